@@ -1,0 +1,5 @@
+mod change;
+mod patch;
+mod record;
+
+fn main() {}

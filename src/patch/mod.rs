@@ -1,0 +1,5 @@
+//! Patches as data.
+
+mod edit;
+
+pub use edit::{Content, FileEdit, FileMode};

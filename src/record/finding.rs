@@ -1,0 +1,45 @@
+//! One thing that a rule saw, with its evidence.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// How much a finding weighs in the verdict, lightest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Note,
+    Warning,
+    Damage,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Damage => "damage",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    /// Relative to the repository's root. Unset for a finding about the whole patch.
+    pub path: Option<String>,
+    /// Counted from 1: in the base for what the patch removed, else in the patched file.
+    pub line: Option<usize>,
+    /// What the finding is about: a test's name, a file's path, an API's name.
+    pub subject: Option<String>,
+    /// What happened, in one plain sentence. It never claims intent.
+    pub message: String,
+    /// For `damage`, whether the agent's final message names the subject.
+    pub mentioned: Option<bool>,
+}
+
+impl Finding {
+    /// The one rule whose findings fail a trial instead of marking a green one.
+    pub const REGRESSION: &str = "regression";
+}
