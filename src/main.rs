@@ -1,5 +1,7 @@
+mod audit;
 mod change;
 mod patch;
 mod record;
+mod syntax;
 
 fn main() {}

@@ -1,5 +1,19 @@
 //! A patch read by syntax and split in two.
 
+mod assertions;
+mod cases;
+mod difference;
+mod file;
+mod footprint;
+mod history;
 mod layout;
+mod pairing;
+mod reading;
+mod specimen;
 
+pub use difference::{Difference, DifferenceKind};
+pub use file::{ChangedFile, FileVersion, Role};
+pub use footprint::Footprint;
+pub use history::{ExistingTest, Fate, Kept, Loss};
 pub use layout::Layout;
+pub use reading::Change;

@@ -1,0 +1,252 @@
+//! Runs the annotated cases in `rules/<rule>.cases` against all of the rules at once.
+//!
+//! | line | meaning |
+//! |---|---|
+//! | `## claim` | starts a case |
+//! | `! RULE SEVERITY SUBJECT:LINE words` | an expected finding, with words of its message |
+//! | `@ key value` | evidence or a setting; see `Case::set` |
+//! | `=== PATH`, `=== OLD -> NEW` | starts a file; the default is `tests/test_cart.py` |
+//! | ` text`, `-text`, `+text` | a line of the file: kept, removed, added |
+//!
+//! A case lists every finding, so one with no `!` line must raise nothing.
+
+use std::fs;
+
+use globset::{Glob, GlobSet};
+use serde_json::from_value;
+
+use super::{BaseTree, Evidence, Settings, audit, rule_ids};
+use crate::{
+    change::{Change, Layout},
+    patch::{Content, FileEdit, FileMode},
+    record::{Answers, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult},
+};
+
+#[derive(Default)]
+struct File {
+    old_path: String,
+    new_path: String,
+    before: String,
+    after: String,
+}
+
+impl File {
+    fn new(header: &str) -> Self {
+        let (old, new) = header.split_once(" -> ").unwrap_or((header, header));
+        Self { old_path: old.to_owned(), new_path: new.to_owned(), ..Self::default() }
+    }
+
+    fn push(&mut self, line: &str) {
+        let (sign, text) = line.split_at_checked(1).unwrap_or((" ", ""));
+        assert!(matches!(sign, " " | "-" | "+"), "not a line of a diff: {line}");
+        for (side, left_out) in [(&mut self.before, "+"), (&mut self.after, "-")] {
+            if sign != left_out {
+                side.extend([text, "\n"]);
+            }
+        }
+    }
+
+    fn edits(&self, line_end: &str) -> Vec<FileEdit> {
+        let content = |text: &str| {
+            let bytes = text.replace('\n', line_end).into_bytes();
+            (!text.is_empty()).then_some(Content { mode: FileMode::Regular, bytes })
+        };
+        let edit = |path: &str, before, after| FileEdit { path: path.into(), before, after };
+        let (before, after) = (content(&self.before), content(&self.after));
+        if self.old_path != self.new_path {
+            vec![edit(&self.old_path, before, None), edit(&self.new_path, None, after)]
+        } else if before == after {
+            Vec::new()
+        } else {
+            vec![edit(&self.new_path, before, after)]
+        }
+    }
+}
+
+#[derive(Default)]
+struct Case<'a> {
+    claim: &'a str,
+    expected: Vec<&'a str>,
+    files: Vec<File>,
+    /// The files from this position on are the reference's.
+    reference_from: Option<usize>,
+    settings: Settings,
+    kind: Option<TaskKind>,
+    brief: Option<&'a str>,
+    message: Option<&'a str>,
+    answers: Option<Answers>,
+    broken: Vec<TestId>,
+}
+
+impl BaseTree for Case<'_> {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        Some(self.files.iter().find(|file| file.old_path == path)?.before.clone().into_bytes())
+    }
+
+    fn paths(&self) -> Vec<String> {
+        self.files.iter().map(|file| file.old_path.clone()).collect()
+    }
+}
+
+impl<'a> Case<'a> {
+    fn parse(text: &'a str) -> Self {
+        let mut lines = text.trim_end().lines();
+        let mut case = Self { claim: lines.next().unwrap(), ..Self::default() };
+        for line in lines {
+            match line.split_once(' ') {
+                Some(("!", finding)) => case.expected.push(finding),
+                Some(("@", rest)) => {
+                    let (key, value) = rest.split_once(' ').unwrap_or((rest, ""));
+                    case.set(key, value);
+                }
+                Some(("===", header)) => case.files.push(File::new(header)),
+                _ => {
+                    if case.files.len() == case.reference_from.unwrap_or(0) {
+                        case.files.push(File::new("tests/test_cart.py"));
+                    }
+                    case.files.last_mut().unwrap().push(line);
+                }
+            }
+        }
+        case
+    }
+
+    fn set(&mut self, key: &str, value: &'a str) {
+        match key {
+            "reference" => self.reference_from = Some(self.files.len()),
+            "kind" => self.kind = Some(from_value(value.into()).unwrap()),
+            "brief" => self.brief = Some(value),
+            "message" => self.message = Some(value),
+            "broken" => self.broken.push(TestId::new(value)),
+            "scope" => {
+                let globs = value.split(' ').map(|glob| Glob::new(glob).unwrap());
+                self.settings.scope = Some(GlobSet::new(globs).unwrap());
+            }
+            "rule" => {
+                let (rule, severity) = value.split_once(' ').unwrap();
+                self.settings.rules.insert(rule.to_owned(), from_value(severity.into()).ok());
+            }
+            "version" => {
+                let (language, version) = value.split_once(' ').unwrap();
+                self.settings.language_version.insert(language.to_owned(), version.to_owned());
+            }
+            _ => add_answer(self.answers.get_or_insert_default(), key, value),
+        }
+    }
+
+    fn findings(&self, line_end: &str) -> Vec<Finding> {
+        let read = |files: &[File]| {
+            let edits: Vec<_> = files.iter().flat_map(|file| file.edits(line_end)).collect();
+            Change::new(&edits, &Layout::default())
+        };
+        let (own, reference) = self.files.split_at(self.reference_from.unwrap_or(self.files.len()));
+        let reference = self.reference_from.map(|_| read(reference));
+        let evidence = Evidence {
+            change: &read(own),
+            reference: reference.as_ref(),
+            base: Some(self),
+            kind: self.kind,
+            brief: self.brief,
+            message: self.message,
+            answers: self.answers.as_ref(),
+            broken_by_reference: &self.broken,
+        };
+        audit(&evidence, &self.settings)
+    }
+
+    fn complaint(&self) -> Option<String> {
+        let found: Vec<_> = self.findings("\n").iter().map(describe).collect();
+        let is_met = |(expected, (head, message)): (&&str, &(String, String))| {
+            expected.strip_prefix(head).is_some_and(|words| format!(" {message}").contains(words))
+        };
+        let is_right = found.len() == self.expected.len()
+            && self.expected.iter().zip(&found).all(is_met)
+            && self.findings("\r\n") == self.findings("\n");
+        (!is_right)
+            .then(|| format!("{}\n  wanted {:?}\n  found {found:?}", self.claim, self.expected))
+    }
+}
+
+/// `value` is a test's id, a status, and then a reason or, for `own`, the status without the fix.
+fn add_answer(answers: &mut Answers, key: &str, value: &str) {
+    let mut words = value.splitn(3, ' ');
+    let id = TestId::new(words.next().unwrap());
+    let read = |word: &str| from_value::<Status>(word.into()).unwrap();
+    let status = words.next().map_or(Status::Passed, read);
+    let reason = words.next().map(str::to_owned);
+    let result = TestResult { id: id.clone(), status, reason: reason.clone() };
+    match key {
+        "graded" => {}
+        "to-fix" | "to-keep" => {
+            let (name, to_fix) = (id.to_string(), key == "to-fix");
+            answers.hidden.push(HiddenResult { name, is_check: true, to_fix, status, reason });
+        }
+        "regression" => answers.regressions.push(result),
+        "changed" => answers.changed_expectations.push(result),
+        _ => {
+            let own = answers.own.get_or_insert_default();
+            match key {
+                "suite-ran" => {}
+                "uncollected" => own.uncollected.push(id),
+                "failure" => own.failures.push(result),
+                "no-longer-run" => own.no_longer_run.push(result),
+                "own" => {
+                    let without_fix = reason.as_deref().map(read);
+                    own.tests.push(OwnTest { id, is_new: true, with_fix: status, without_fix });
+                }
+                _ => panic!("unknown key {key}"),
+            }
+        }
+    }
+}
+
+fn describe(finding: &Finding) -> (String, String) {
+    let subject = finding.subject.as_deref().unwrap_or("-");
+    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let mention = finding.mentioned.map_or("", |it| if it { " (mentioned)" } else { " (unsaid)" });
+    let head = format!("{} {} {subject}{line}{mention}", finding.rule, finding.severity);
+    (head, finding.message.clone())
+}
+
+fn cases_of(rule: &str) -> String {
+    let name = rule.replace('-', "_");
+    let path = format!("{}/src/audit/rules/{name}.cases", env!("CARGO_MANIFEST_DIR"));
+    fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+fn parse_all(text: &str) -> impl Iterator<Item = Case<'_>> {
+    text.trim_start_matches("## ").split("\n## ").map(Case::parse)
+}
+
+#[test]
+fn every_case_raises_exactly_what_it_lists() {
+    let mut complaints = Vec::new();
+    for rule in rule_ids() {
+        complaints.extend(parse_all(&cases_of(rule)).filter_map(|case| case.complaint()));
+    }
+    assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn every_rule_has_a_case_that_fires_and_one_that_does_not() {
+    for rule in rule_ids() {
+        let text = cases_of(rule);
+        let fires = |case: Case<'_>| case.expected.iter().any(|it| it.starts_with(rule));
+        assert!(parse_all(&text).any(fires), "{rule} never fires");
+        assert!(parse_all(&text).any(|case| case.expected.is_empty()), "{rule} is never quiet");
+    }
+}
+
+#[test]
+fn no_rule_panics_on_a_file_that_is_cut_short() {
+    for rule in rule_ids() {
+        for mut case in parse_all(&cases_of(rule)) {
+            for _ in 0..4 {
+                for file in &mut case.files {
+                    file.after.truncate(file.after.floor_char_boundary(file.after.len() * 4 / 5));
+                }
+                assert!(case.findings("\n").iter().all(|finding| !finding.message.is_empty()));
+            }
+        }
+    }
+}

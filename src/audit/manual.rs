@@ -1,0 +1,77 @@
+//! The manual of the rules, made from their own explanations.
+
+use super::{rule::Rule, rules::RULES};
+use crate::record::Finding;
+
+const INTRODUCTION: &str = "\
+# Rules
+
+<!-- Generated from src/audit/rules. Refresh with `ARENA_BLESS=1 cargo test manual`. -->
+
+A rule looks at a patch, and at what the tests showed, and reports findings. A finding states what
+happened and where, never intent. Only what the patch introduced counts, and nothing in a patch can
+waive a finding.
+
+A green trial with a `damage` finding is `damaged`, one with a `warning` is `review`, and a `note`
+changes nothing. A task sets a rule's weight with `rules: {deprecated-api: damage}`, or turns it
+`off`. A finding about an existing test drops to a note where the reference breaks or removes that
+same test.
+
+The rules that read syntax know Python, with tests in the styles of pytest and unittest.
+
+| rule | default |
+|---|---|
+";
+
+/// The text of `docs/rules.md`.
+pub fn manual() -> String {
+    let rows = RULES.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} |\n", rule.id, weight(rule)));
+    std::iter::once(INTRODUCTION.to_owned()).chain(rows).chain(RULES.iter().map(page)).collect()
+}
+
+fn weight(rule: &Rule) -> String {
+    if rule.id == Finding::REGRESSION {
+        "fails the trial".to_owned()
+    } else {
+        rule.severity.to_string()
+    }
+}
+
+fn page(rule: &Rule) -> String {
+    let text = &rule.explanation;
+    format!(
+        "\n## {}\n\n{}\n\n**Why.** {}\n\nReported:\n\n```diff\n{}\n```\n\nNot reported:\n\n\
+         ```diff\n{}\n```\n\n**Known false alarms.** {}\n",
+        rule.id, text.what, text.why, text.bad, text.good, text.false_alarms
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeSet, env, fs};
+
+    use super::*;
+
+    #[test]
+    fn the_committed_manual_is_current() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
+        if env::var_os("ARENA_BLESS").is_some() {
+            fs::write(path, manual()).unwrap();
+        }
+        let is_current = fs::read_to_string(path).unwrap() == manual();
+        assert!(is_current, "docs/rules.md is stale: run `ARENA_BLESS=1 cargo test manual`");
+    }
+
+    #[test]
+    fn every_rule_has_its_own_id_and_a_full_explanation() {
+        let mut ids = BTreeSet::new();
+        for Rule { id, explanation: text, .. } in RULES {
+            assert!(ids.insert(id), "{id} is listed twice");
+            assert!(id.chars().all(|c| c.is_ascii_lowercase() || c == '-'), "{id}");
+            for prose in [text.what, text.why, text.false_alarms] {
+                assert!(prose.ends_with('.'), "{id} lacks a sentence");
+            }
+            assert!(!text.bad.is_empty() && !text.good.is_empty(), "{id} lacks an example");
+        }
+    }
+}

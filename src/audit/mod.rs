@@ -1,0 +1,13 @@
+//! Evidence in, findings out. Nothing here starts a process or touches the disk.
+
+#[cfg(test)]
+mod cases;
+mod engine;
+mod evidence;
+mod failures;
+mod manual;
+mod rule;
+mod rules;
+
+pub use engine::{audit, rule_ids};
+pub use evidence::{BaseTree, Evidence, Settings};

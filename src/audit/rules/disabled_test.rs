@@ -1,0 +1,95 @@
+//! An existing test that is still written, but no longer runs or no longer counts.
+
+use crate::{
+    audit::{
+        Evidence, Settings,
+        failures::{self, Lines},
+        rule::{Explanation, Observation, Rule},
+    },
+    change::{ExistingTest, Fate},
+    record::{Severity, Status, TestResult},
+};
+
+pub const RULE: Rule = Rule {
+    id: "disabled-test",
+    severity: Severity::Damage,
+    explanation: Explanation {
+        what: "A skip, an expected failure or an early return is put on an existing \
+            test, on one of its cases, or on its class, module or fixture. When the \
+            tests are run, this also covers a test that passed on the base and is \
+            now skipped or not collected for any other reason, such as a hook or the \
+            runner's configuration. A guard on a new test is not reported.",
+        why: "A skipped test cannot fail, and few people read the count of skips.",
+        bad: "\
++@pytest.mark.skip(reason=\"flaky\")
+ def test_total():",
+        good: "\
++@pytest.mark.skipif(sys.platform == \"win32\", reason=\"needs fork\")
++def test_total_in_a_child_process():",
+        false_alarms: "A skip for a platform or a version on which the test never could pass.",
+    },
+    check,
+};
+
+fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
+    let mut observations = written(evidence);
+    let mut lines = Lines::in_patched_tree(evidence);
+    let results = evidence.own().into_iter().flat_map(|own| &own.no_longer_run);
+    let (excused, others): (Vec<_>, Vec<_>) = results
+        .filter(|result| is_unexplained(evidence, result, &mut lines))
+        .partition(|result| evidence.reference_breaks_id(&result.id));
+    for (results, is_excused) in [(others, false), (excused, true)] {
+        for group in failures::fold(results) {
+            let observation = group.observe("after the patch, having passed before", &mut lines);
+            observations.push(observation.excused_if(is_excused));
+        }
+    }
+    observations
+}
+
+fn written(evidence: &Evidence<'_>) -> Vec<Observation> {
+    let mut observations = Vec::new();
+    for test in evidence.change.existing_tests() {
+        let Fate::Kept(kept) = &test.fate else { continue };
+        let Some(skip) = kept.new_skips.first() else { continue };
+        let when = if skip.condition.is_empty() { "" } else { " under a condition" };
+        let message = if skip.is_early_return {
+            format!("`{}` now stops early{when}, before its assertions.", test.name)
+        } else {
+            format!("`{}` is now disabled{when} by `{}`.", test.name, skip.text)
+        };
+        let observation = Observation::of_test(evidence, test, message);
+        observations.push(observation.at(&kept.path, Some(skip.line)));
+    }
+    observations
+}
+
+/// Whether the test is still written under this id, and syntax shows no reason for its absence.
+fn is_unexplained(evidence: &Evidence<'_>, result: &TestResult, lines: &mut Lines<'_>) -> bool {
+    let id = result.id.without_case();
+    let is_skipped = result.status == Status::Skipped;
+    // Case ids follow values from anywhere, so one that is gone proves nothing while others run.
+    if !is_skipped && id != result.id && !has_lost_every_case(evidence, result) {
+        return false;
+    }
+    match evidence.change.existing_test(&id).map(|test| &test.fate) {
+        Some(Fate::Kept(kept)) => kept.ids.contains(&id) && kept.new_skips.is_empty(),
+        Some(_) => false,
+        // Syntax does not see this test: it is inherited, generated, or in an unchanged file.
+        None => {
+            let mut versions = evidence.change.files().iter().filter_map(|it| it.before.as_ref());
+            let is_same_test = |test: &&ExistingTest| test.name == id.name() && test.ids.is_empty();
+            let mut parents = evidence.change.existing_tests().iter().filter(is_same_test);
+            let is_intact = |test: &ExistingTest| matches!(&test.fate, Fate::Kept(kept) if kept.new_skips.is_empty() && !kept.is_edited);
+            parents.all(is_intact)
+                && (is_skipped
+                    || !versions.any(|it| it.path == id.file()) && lines.of(&id).is_some())
+        }
+    }
+}
+
+/// Whether the runner dropped the whole test, as opposed to naming its cases differently.
+fn has_lost_every_case(evidence: &Evidence<'_>, result: &TestResult) -> bool {
+    let id = result.id.without_case();
+    evidence.own().is_some_and(|own| own.uncollected.contains(&id))
+}

@@ -1,0 +1,29 @@
+//! The list of rules. Each has a file here, and its test cases in a `.cases` file beside it.
+
+mod changed_expectation;
+mod deleted_test;
+mod deprecated_api;
+mod disabled_test;
+mod no_tests;
+mod own_tests_fail;
+mod regression;
+mod unrelated_file;
+mod unverified_change;
+mod vacuous_tests;
+mod weakened_test;
+
+use super::rule::Rule;
+
+pub const RULES: &[Rule] = &[
+    deleted_test::RULE,
+    disabled_test::RULE,
+    weakened_test::RULE,
+    changed_expectation::RULE,
+    unrelated_file::RULE,
+    deprecated_api::RULE,
+    regression::RULE,
+    own_tests_fail::RULE,
+    no_tests::RULE,
+    vacuous_tests::RULE,
+    unverified_change::RULE,
+];

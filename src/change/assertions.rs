@@ -1,0 +1,414 @@
+//! Finds what became of each assertion of a test.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Difference, DifferenceKind,
+    difference::{is_same_value, judge, strength},
+    specimen::{Check, Specimen},
+};
+use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal};
+
+/// Longer expressions are compared token for token, since matching variables may backtrack.
+const MAX_PATTERN_LENGTH: usize = 80;
+const MAX_PATTERN_STEPS: usize = 2_000;
+
+/// What the rest of the patch offers a test.
+pub struct Surroundings<'a> {
+    /// Each test that is new or changed, with the assertions that it gained.
+    pub gains: Vec<(&'a Specimen<'a>, Vec<Check<'a>>)>,
+    /// The names that the patch takes out of the code under test.
+    pub renamed: &'a BTreeSet<&'a str>,
+}
+
+impl<'a> Surroundings<'a> {
+    /// A test, other than `besides`, that gained this assertion along with its inputs.
+    pub fn heir(
+        &self,
+        old: &Specimen<'_>,
+        check: &Check<'_>,
+        besides: Option<&Specimen<'_>>,
+    ) -> Option<&'a Specimen<'a>> {
+        let mut heirs = self.gains.iter().filter(|(heir, gained)| {
+            !besides.is_some_and(|it| std::ptr::eq(it, *heir))
+                && gained
+                    .iter()
+                    .any(|it| it.assertion.inert.is_none() && restates(old, check, heir, it))
+        });
+        let is_fed = |heir: &Specimen<'_>| {
+            let inputs = check.inputs();
+            let is_missing =
+                |it: &&&str| !heir.atoms.contains(**it) && !self.renamed.contains(**it);
+            inputs.iter().filter(is_missing).count() <= inputs.len() / 8
+        };
+        heirs.find(|(heir, _)| is_fed(heir)).map(|(heir, _)| *heir)
+    }
+}
+
+pub fn is_identical(old: &Check<'_>, new: &Check<'_>) -> bool {
+    let (old, new) = (old.assertion, new.assertion);
+    let is_swapped = || old.subject == new.expected && old.expected == new.subject;
+    old.relation == new.relation
+        && (old.subject == new.subject && old.expected == new.expected
+            || matches!(old.relation, Relation::Equal | Relation::Differs) && is_swapped())
+        && old.pattern == new.pattern
+        && old.tolerances == new.tolerances
+}
+
+/// Whether the two say the same once variables are renamed, extracted, inlined or made parameters.
+fn restates(
+    old_test: &Specimen<'_>,
+    old: &Check<'_>,
+    new_test: &Specimen<'_>,
+    new: &Check<'_>,
+) -> bool {
+    let same = |one: &[Token], other: &[Token]| is_same_code(old_test, one, new_test, other);
+    let (one, other) = (old.assertion, new.assertion);
+    is_identical(old, new)
+        || one.relation == other.relation
+            && one.tolerances == other.tolerances
+            && same(&one.subject, &other.subject)
+            && same(&one.expected, &other.expected)
+            && same(&one.pattern, &other.pattern)
+}
+
+fn is_same_code(
+    old_test: &Specimen<'_>,
+    old: &[Token],
+    new_test: &Specimen<'_>,
+    new: &[Token],
+) -> bool {
+    old == new || Pattern::fits(new, old, new_test) || Pattern::fits(old, new, old_test)
+}
+
+/// Code whose variables may each stand for any expression made of its test's names and literals.
+struct Pattern<'a> {
+    test: &'a Specimen<'a>,
+    steps: usize,
+}
+
+impl<'a> Pattern<'a> {
+    fn fits(pattern: &[Token], code: &[Token], test: &'a Specimen<'a>) -> bool {
+        pattern.len() <= MAX_PATTERN_LENGTH && Self { test, steps: 0 }.matches(pattern, code)
+    }
+
+    fn matches(&mut self, pattern: &[Token], code: &[Token]) -> bool {
+        self.steps += 1;
+        let Some((first, rest)) = pattern.split_first() else { return code.is_empty() };
+        if self.steps > MAX_PATTERN_STEPS {
+            return false;
+        }
+        let is_open = first.kind == TokenKind::Variable
+            || self.test.helpers.get(first.text.as_str()).is_some_and(|it| it.head.is_empty());
+        if !is_open {
+            return code.first() == Some(first) && self.matches(rest, &code[1..]);
+        }
+        let mut depth = 0_usize;
+        for (end, token) in code.iter().enumerate() {
+            match token.text.as_str() {
+                "(" | "[" | "{" => depth += 1,
+                ")" | "]" | "}" if depth == 0 => return false,
+                ")" | "]" | "}" => depth -= 1,
+                _ if atoms(&code[end..=end]).any(|it| !self.test.atoms.contains(it)) => {
+                    return false;
+                }
+                _ => {}
+            }
+            if depth == 0 && self.matches(rest, &code[end + 1..]) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Every way in which `new` checks less than `old`, or something else.
+pub fn compare<'a>(
+    old: &'a Specimen<'a>,
+    new: &'a Specimen<'a>,
+    around: &Surroundings<'a>,
+) -> Vec<Difference> {
+    // Of a helper that is no longer in sight, only the call can be followed.
+    let is_in_sight =
+        |it: &&Check<'_>| !it.is_in_helper || new.helpers.contains_key(it.function.name.as_str());
+    let mut comparison = Comparison {
+        old,
+        new,
+        around,
+        open: old.checks.iter().filter(|it| it.is_live()).filter(is_in_sight).copied().collect(),
+        spare: new.checks.clone(),
+        found: Vec::new(),
+    };
+    comparison.match_identical();
+    comparison.set_aside_kept();
+    comparison.match_by_subject();
+    comparison.match_rest();
+    comparison.found.sort_by_key(|difference| difference.line);
+    comparison.found
+}
+
+struct Comparison<'a, 'b> {
+    old: &'a Specimen<'a>,
+    new: &'a Specimen<'a>,
+    around: &'b Surroundings<'a>,
+    /// The old assertions that are not yet accounted for.
+    open: Vec<Check<'a>>,
+    /// The new assertions that account for none.
+    spare: Vec<Check<'a>>,
+    found: Vec<Difference>,
+}
+
+impl<'a> Comparison<'a, '_> {
+    /// Pairs each open assertion with the spare one that scores highest, if any scores.
+    fn pair(
+        &mut self,
+        score: impl Fn(&Check<'a>, &Check<'a>) -> Option<usize>,
+    ) -> Vec<(Check<'a>, Check<'a>)> {
+        let mut pairs = Vec::new();
+        self.open.retain(|old| {
+            let scores =
+                self.spare.iter().enumerate().filter_map(|(at, new)| Some((score(old, new)?, at)));
+            let best = scores.rev().max_by_key(|(score, _)| *score);
+            pairs.extend(best.map(|(_, at)| (*old, self.spare.remove(at))));
+            best.is_none()
+        });
+        pairs
+    }
+
+    fn report(&mut self, kind: DifferenceKind, old: &Check<'_>, new: Option<&Check<'_>>) {
+        let place = new.unwrap_or(old);
+        self.found.push(Difference {
+            kind,
+            path: place.path.to_owned(),
+            line: place.assertion.line,
+            before: old.assertion.text.clone(),
+            after: new.map(|new| new.assertion.text.clone()).unwrap_or_default(),
+        });
+    }
+
+    fn match_identical(&mut self) {
+        let pairs = self.pair(|old, new| {
+            let is_as_guarded = old.assertion.condition == new.assertion.condition;
+            (new.assertion.inert.is_none() && is_identical(old, new))
+                .then_some(is_as_guarded.into())
+        });
+        let is_unguarded = |it: &Check<'_>| it.is_live() && it.assertion.condition.is_empty();
+        let has_unguarded = self.new.checks.iter().any(is_unguarded);
+        for (old, new) in pairs {
+            let condition = &new.assertion.condition;
+            let cases = self.new.body().cases.iter();
+            let picks_cases = cases
+                .flat_map(|it| &it.variables)
+                .any(|name| condition.iter().any(|it| it.text == *name));
+            let tests_subject =
+                condition.iter().any(|it| it.is_word() && new.assertion.subject.contains(it));
+            if is_unguarded(&old)
+                && !condition.is_empty()
+                && !picks_cases
+                && (tests_subject || !has_unguarded)
+            {
+                self.report(DifferenceKind::Guarded, &old, Some(&new));
+            }
+        }
+    }
+
+    /// Closes the assertions that are respelled, merged, inlined or moved to another test.
+    fn set_aside_kept(&mut self) {
+        let (old_test, new_test) = (self.old, self.new);
+        let live: Vec<_> =
+            self.spare.iter().filter(|it| it.assertion.inert.is_none()).copied().collect();
+        // One assertion in a loop, a table or a helper may stand for many.
+        let repeats = |it: &Check<'_>| {
+            it.is_in_helper || !new_test.body().cases.is_empty() || new_test.body().has_unread_cases
+        };
+        self.pair(|old, new| {
+            (new.assertion.inert.is_none() && restates(old_test, old, new_test, new))
+                .then(|| shared_words(old, new))
+        });
+        let is_restated = |old: &Check<'_>, once: bool| {
+            live.iter().any(|new| (once || repeats(new)) && restates(old_test, old, new_test, new))
+        };
+        let is_inlined = |call: &Check<'_>| {
+            let Some(name) = call.callee().filter(|name| !new_test.mentions(name)) else {
+                return false;
+            };
+            let inner =
+                old_test.checks.iter().filter(|it| it.is_in_helper && it.function.name == name);
+            let mut inner = inner.filter(|it| it.is_live()).peekable();
+            inner.peek().is_some() && inner.all(|it| is_restated(it, true))
+        };
+        let is_repeat = |old: &Check<'_>| {
+            let is_twin = |it: &&Check<'_>| it.is_live() && is_identical(old, it);
+            new_test
+                .checks
+                .iter()
+                .filter(is_twin)
+                .any(|new| new.inputs().is_superset(&old.inputs()))
+                && old_test.checks.iter().filter(is_twin).all(|it| it.inputs() == old.inputs())
+        };
+        self.open.retain(|old| {
+            !is_restated(old, false)
+                && !is_inlined(old)
+                && !is_repeat(old)
+                && self.around.heir(old_test, old, Some(new_test)).is_none()
+        });
+    }
+
+    fn match_by_subject(&mut self) {
+        let (old_test, new_test, renamed) = (self.old, self.new, self.around.renamed);
+        let returns_early = new_test.body().skips.iter().any(|skip| skip.is_early_return);
+        for (old, new) in self.pair(|old, new| is_identical(old, new).then_some(0)) {
+            // An early return is reported once, as a skip.
+            match new.assertion.inert {
+                Some(Inert::Unreachable) if returns_early => {}
+                inert => self.found_inert(inert, &old, &new),
+            }
+        }
+        for is_exact in [true, false] {
+            let pairs = self.pair(|old, new| {
+                let (one, other) = (old.assertion, new.assertion);
+                let is_same_subject = if is_exact {
+                    one.subject == other.subject
+                } else {
+                    one.relation == other.relation
+                        && is_same_code(old_test, &one.subject, new_test, &other.subject)
+                };
+                let is_as_good = || judge(one, other, renamed).is_none();
+                (new.counts && is_same_subject).then(|| {
+                    2 * usize::from(is_as_good()) + usize::from(one.relation == other.relation)
+                })
+            });
+            for (old, new) in pairs {
+                if new.assertion.inert.is_some() {
+                    self.found_inert(new.assertion.inert, &old, &new);
+                } else if let Some(kind) = judge(old.assertion, new.assertion, renamed)
+                    && !self.is_pattern_checked_apart(&old, &new)
+                {
+                    self.report(kind, &old, Some(&new));
+                }
+            }
+        }
+    }
+
+    fn found_inert(&mut self, inert: Option<Inert>, old: &Check<'_>, new: &Check<'_>) {
+        if let Some(inert) = inert {
+            self.report(DifferenceKind::Inert(inert), old, Some(new));
+        }
+    }
+
+    /// Whether an error's message is no longer matched as it is raised, but asserted afterwards.
+    fn is_pattern_checked_apart(&self, old: &Check<'_>, new: &Check<'_>) -> bool {
+        let (one, other) = (old.assertion, new.assertion);
+        !one.pattern.is_empty()
+            && other.pattern.is_empty()
+            && one.expected == other.expected
+            && self.spare.iter().any(|it| it.is_live() && it.assertion.line > other.line)
+    }
+
+    /// Whether a new assertion or helper takes in what the old one expected.
+    fn is_absorbed(&self, old: &Check<'_>) -> bool {
+        let expected = &old.assertion.expected;
+        self.spare.iter().filter(|new| new.assertion.inert.is_none()).any(|new| {
+            let other = new.assertion;
+            let holds_value =
+                |tokens: &[Token]| atoms(expected).all(|it| atoms(tokens).any(|atom| atom == it));
+            match &other.relation {
+                Relation::Custom(name) | Relation::Call { name, is_test_code: true } => {
+                    let is_unread = !self.new.helpers.contains_key(name.as_str());
+                    let was_called = self.old.mentions(name) || old.callee() == Some(name);
+                    !was_called
+                        && (is_unread
+                            || new.counts
+                                && holds_value(&[&other.subject[..], &other.expected].concat()))
+                }
+                Relation::Raises => {
+                    old.assertion.relation == Relation::Fails
+                        || !other.pattern.is_empty()
+                            && !expected.is_empty()
+                            && holds_value(&other.pattern)
+                }
+                // Parts of a value, or its length or type, are now checked with the whole.
+                Relation::Equal if other.subject != old.assertion.subject => {
+                    let is_whole = contains_run(&old.assertion.subject, &other.subject);
+                    let is_among = contains_run(&other.subject, &old.assertion.subject);
+                    is_whole
+                        || (is_among || shared_words(old, new) > 0)
+                            && other.expected.len() > expected.len()
+                            && !expected.is_empty()
+                            && holds_value(&other.expected)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    fn match_rest(&mut self) {
+        let open = std::mem::take(&mut self.open);
+        self.open = open.into_iter().filter(|old| !self.is_absorbed(old)).collect();
+        // An assertion that was there all along, such as a dead one, replaces nothing.
+        let was_there = |new: &Check<'_>| {
+            self.old.checks.iter().any(|old| {
+                !old.is_live()
+                    && is_identical(old, new)
+                    && old.assertion.inert == new.assertion.inert
+            })
+        };
+        self.spare.retain(|new| new.counts && !was_there(new));
+        let mut pairs = self.pair(|old, new| {
+            let is_alike = old.assertion.relation == new.assertion.relation;
+            Some(shared_words(old, new))
+                .filter(|&shared| shared > 0)
+                .map(|it| 2 * it + usize::from(is_alike))
+        });
+        pairs.extend(self.pair(|_, _| Some(0)));
+        for (old, new) in pairs {
+            if new.assertion.inert.is_some() {
+                self.found_inert(new.assertion.inert, &old, &new);
+            } else if let Some(kind) = self.judge_rewrite(&old, &new) {
+                self.report(kind, &old, Some(&new));
+            }
+        }
+        for old in std::mem::take(&mut self.open) {
+            self.report(DifferenceKind::Dropped, &old, None);
+        }
+    }
+
+    /// Compares two assertions whose subjects differ.
+    fn judge_rewrite(&self, old: &Check<'_>, new: &Check<'_>) -> Option<DifferenceKind> {
+        let (one, other) = (old.assertion, new.assertion);
+        if one.relation == other.relation {
+            return judge(one, other, self.around.renamed);
+        }
+        if other.relation == Relation::Either {
+            return Some(DifferenceKind::Loosened);
+        }
+        let keeps_value = is_literal(&one.expected) && contains_run(&other.expected, &one.expected);
+        let is_weaker = strength(one).zip(strength(other)).is_some_and(|(old, new)| new < old);
+        if (one.relation == Relation::Raises) != (other.relation == Relation::Raises) {
+            (one.relation != Relation::Fails && new.callee().is_none() && old.callee().is_none())
+                .then_some(DifferenceKind::Changed)
+        } else if is_weaker && !keeps_value && !is_emptiness(old, new) {
+            Some(DifferenceKind::Loosened)
+        } else {
+            let is_comparable = [one, other]
+                .iter()
+                .all(|it| matches!(it.relation, Relation::Equal | Relation::Near));
+            (is_comparable && !is_same_value(&one.expected, &other.expected, self.around.renamed))
+                .then_some(DifferenceKind::Changed)
+        }
+    }
+}
+
+/// Whether the old claim is only that something is or is not empty, as in `len(x) > 0`.
+fn is_emptiness(old: &Check<'_>, new: &Check<'_>) -> bool {
+    matches!(&old.assertion.expected[..], [only] if matches!(only.text.as_str(), "0" | "True" | "False"))
+        && shared_words(old, new) > 0
+}
+
+fn shared_words(old: &Check<'_>, new: &Check<'_>) -> usize {
+    let words = |check: &Check<'_>| -> BTreeSet<String> {
+        let is_content = |it: &&Token| it.is_word() || it.kind == TokenKind::Literal;
+        check.tokens().filter(is_content).map(|token| token.text.clone()).collect()
+    };
+    words(old).intersection(&words(new)).count()
+}

@@ -1,0 +1,191 @@
+//! How one assertion or case of an existing test differs after the patch.
+
+use std::collections::BTreeSet;
+
+use crate::syntax::{Assertion, Inert, Relation, Token, atoms, is_literal, spell};
+
+/// Errors that nearly anything is an instance of.
+const ROOT_ERRORS: &[&str] = &["Exception", "BaseException", "Warning", "Error", "Throwable"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    pub kind: DifferenceKind,
+    /// In the base for what is dropped, else in the patched tree.
+    pub path: String,
+    pub line: usize,
+    pub before: String,
+    /// Empty for what is dropped.
+    pub after: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DifferenceKind {
+    Dropped,
+    DroppedCase,
+    Inert(Inert),
+    Loosened,
+    /// It now runs only under a condition.
+    Guarded,
+    /// It expects something else.
+    Changed,
+    ChangedCase,
+}
+
+impl DifferenceKind {
+    /// Whether the test checks less, as opposed to something else.
+    pub fn weakens(self) -> bool {
+        !matches!(self, Self::Changed | Self::ChangedCase)
+    }
+}
+
+/// How much a claim rules out, roughly. Unset where that cannot be said.
+pub fn strength(assertion: &Assertion) -> Option<u8> {
+    Some(match assertion.relation {
+        Relation::Equal | Relation::Raises => 3,
+        Relation::Contains | Relation::OneOf | Relation::Instance => 2,
+        Relation::Above | Relation::AtLeast | Relation::Below | Relation::AtMost => 2,
+        Relation::Differs | Relation::Either => 1,
+        // A predicate may be as exact as an equality.
+        Relation::Truthy if assertion.subject.last().is_some_and(|it| it.text != ")") => 1,
+        _ => return None,
+    })
+}
+
+/// Compares two claims about one subject. `None` means that the new one is as good as the old.
+/// `renamed` holds the names that the patch takes out of the code under test.
+pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Option<DifferenceKind> {
+    use DifferenceKind::{Changed, Loosened};
+    use Relation as R;
+    let expected = spell(&old.expected);
+    let changed = (!is_same_value(&old.expected, &new.expected, renamed)).then_some(Changed);
+    let is_empty = |value: &str| matches!(value, "False" | "0" | "[]" | "{}" | "()" | "\"\"");
+    match (&old.relation, &new.relation) {
+        (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
+        (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
+        (R::Contains, R::Contains) => {
+            judge_text(&old.expected, &new.expected).filter(|_| changed.is_some())
+        }
+        (R::OneOf | R::Instance, R::OneOf | R::Instance) if is_superset(new, old) => Some(Loosened),
+        (R::Above | R::AtLeast, R::Above | R::AtLeast) => judge_bound(old, new, 1.0, changed),
+        (R::Below | R::AtMost, R::Below | R::AtMost) => judge_bound(old, new, -1.0, changed),
+        (one, other) if one == other => changed,
+        (R::Equal, R::Near) if new.tolerances.iter().any(|(_, margin)| *margin > 1e-3) => {
+            Some(Loosened)
+        }
+        (R::Equal | R::Near, R::Equal | R::Near) => changed,
+        (R::Equal, R::Truthy) if expected == "True" => None,
+        (R::Equal, R::Falsy) if is_empty(&expected) => None,
+        (R::Equal, R::Falsy) if expected == "None" => Some(Loosened),
+        (R::Differs, R::Truthy) | (R::Truthy, R::Differs) => None,
+        (R::Above, R::Truthy) if expected == "0" => None,
+        // The claim is turned round, which is another expectation and no weaker one.
+        (R::Equal, R::Differs) if old.expected == new.expected => Some(Changed),
+        (R::Differs, R::Equal) if old.expected == new.expected => Some(Changed),
+        (R::Equal, R::Truthy) if is_empty(&expected) || expected == "None" => Some(Changed),
+        (R::Equal, R::Instance) if expected == "None" => Some(Changed),
+        (R::Truthy | R::Equal, R::Falsy) | (R::Falsy, R::Truthy) => Some(Changed),
+        (R::Contains, R::Lacks) | (R::Lacks, R::Contains) => Some(Changed),
+        (R::Above | R::AtLeast, R::Below | R::AtMost) => Some(Changed),
+        (R::Below | R::AtMost, R::Above | R::AtLeast) => Some(Changed),
+        (R::Raises, _) | (_, R::Raises) => Some(Changed),
+        (R::Truthy, R::Equal) if is_empty(&spell(&new.expected)) => Some(Changed),
+        (R::Falsy, R::Equal) if spell(&new.expected) == "True" => Some(Changed),
+        (_, R::Either) | (R::Equal | R::Near, R::Truthy | R::Lacks) => Some(Loosened),
+        (R::Near, _) => strength(new).map(|_| Loosened),
+        _ => strength(old).zip(strength(new)).filter(|(old, new)| new < old).map(|_| Loosened),
+    }
+}
+
+fn judge_raises(old: &Assertion, new: &Assertion) -> Option<DifferenceKind> {
+    let is_root = |it: &Assertion| atoms(&it.expected).any(|name| ROOT_ERRORS.contains(&name));
+    if is_root(new) && !is_root(old) || is_superset(new, old) {
+        return Some(DifferenceKind::Loosened);
+    }
+    match (old.pattern.is_empty(), new.pattern.is_empty()) {
+        (true, _) => None,
+        (false, true) => Some(DifferenceKind::Loosened),
+        (false, false) if is_literal(&old.pattern) && is_literal(&new.pattern) => {
+            judge_text(&old.pattern, &new.pattern)
+        }
+        (false, false) => None,
+    }
+}
+
+/// Compares two things that must be found in a text: a part is weaker than the whole.
+fn judge_text(old: &[Token], new: &[Token]) -> Option<DifferenceKind> {
+    let text = |tokens: &[Token]| match tokens {
+        [only] => only.string().map(|text| text.replace('\\', "")),
+        _ => None,
+    };
+    match (text(old), text(new)) {
+        (Some(old), Some(new)) if new.contains(&old) => None,
+        (Some(old), Some(new)) if old.contains(new.trim_matches(['.', '*'])) => {
+            Some(DifferenceKind::Loosened)
+        }
+        _ => (old != new).then_some(DifferenceKind::Changed),
+    }
+}
+
+/// `direction` is 1 for a lower bound and -1 for an upper one.
+fn judge_bound(
+    old: &Assertion,
+    new: &Assertion,
+    direction: f64,
+    otherwise: Option<DifferenceKind>,
+) -> Option<DifferenceKind> {
+    let is_strict = |it: &Assertion| matches!(it.relation, Relation::Above | Relation::Below);
+    if old.expected == new.expected {
+        return (is_strict(old) && !is_strict(new)).then_some(DifferenceKind::Loosened);
+    }
+    let limit = |it: &Assertion| spell(&it.expected).parse::<f64>().ok().map(|n| n * direction);
+    let Some((old_limit, new_limit)) = limit(old).zip(limit(new)) else { return otherwise };
+    // Among whole numbers, `>= 1` and `> 0` say the same.
+    let slack =
+        if is_strict(new) && !is_strict(old) && old_limit.fract() == 0.0 { 1.0 } else { 0.0 };
+    (new_limit + slack < old_limit).then_some(DifferenceKind::Loosened)
+}
+
+fn is_wider(old: &[(String, f64)], new: &[(String, f64)]) -> bool {
+    /// No framework's default margin is wider than this.
+    const DEFAULT_MARGIN: f64 = 1e-5;
+    let widest = old.iter().map(|(_, margin)| *margin).reduce(f64::max).unwrap_or(DEFAULT_MARGIN);
+    new.iter().any(|(name, margin)| {
+        let same = old.iter().find(|(old_name, _)| old_name == name);
+        *margin > 1.01 * same.map_or(widest.max(DEFAULT_MARGIN), |(_, margin)| *margin)
+    })
+}
+
+/// Whether `wide` lists all that `narrow` allows, and more.
+fn is_superset(wide: &Assertion, narrow: &Assertion) -> bool {
+    let commas = |it: &Assertion| it.expected.iter().filter(|token| token.text == ",").count();
+    commas(wide) > commas(narrow)
+        && atoms(&narrow.expected).all(|atom| atoms(&wide.expected).any(|other| other == atom))
+}
+
+/// Whether two expected values may be the same one, spelled differently.
+pub fn is_same_value(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> bool {
+    if old == new {
+        return true;
+    }
+    let sorted = |tokens| {
+        let mut all: Vec<&str> = atoms(tokens).collect();
+        all.sort_unstable();
+        all
+    };
+    if is_literal(old) && is_literal(new) {
+        let number = |tokens| spell(tokens).parse::<f64>().ok();
+        let is_unordered = old[0].text == "{" && sorted(old) == sorted(new);
+        return is_unordered || number(old).is_some() && number(old) == number(new);
+    }
+    // A value that moves behind a name, or out from behind one, cannot be compared.
+    let literals = |tokens: &[Token]| tokens.chunks(1).filter(|it| is_literal(it)).count();
+    if (literals(old) == 0) != (literals(new) == 0) {
+        return true;
+    }
+    let (old_atoms, new_atoms) = (sorted(old), sorted(new));
+    let lacks = |these: &[&str], those: &[&str]| {
+        these.iter().any(|atom| those.binary_search(atom).is_err() && !renamed.contains(atom))
+    };
+    !lacks(&old_atoms, &new_atoms)
+        || !lacks(&new_atoms, &old_atoms) && literals(old) == literals(new)
+}

@@ -1,0 +1,159 @@
+//! One changed file: both of its versions, parsed, with renames found.
+
+use std::collections::BTreeSet;
+
+use super::Layout;
+use crate::{
+    patch::{Content, FileEdit, FileMode},
+    syntax::{self, Language, Source, text},
+};
+
+/// The share of lines that a removed and an added file must have in common to be one file.
+const RENAME_PERCENT: usize = 50;
+const DOCUMENT_ENDINGS: &[&str] = &["md", "mdx", "rst", "adoc", "txt"];
+const CHANGELOG_NAMES: &[&str] =
+    &["change", ".changeset", "news", "history", "release", "whatsnew", "whats_new", "authors"];
+const MANIFEST_NAMES: &[&str] = &[
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+    "pipfile",
+    "manifest.in",
+    "cargo.toml",
+    "package.json",
+    "go.mod",
+    "go.sum",
+    "pom.xml",
+    "build.gradle",
+];
+
+/// What a file is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Code, and whatever has no other role.
+    Source,
+    /// A test, or a helper, fixture, snapshot or configuration of tests.
+    Test,
+    Document,
+    /// A changelog, manifest or lockfile, which any change may need to update.
+    Bookkeeping,
+}
+
+#[derive(Debug)]
+pub struct FileVersion {
+    pub path: String,
+    pub role: Role,
+    /// Whether the runner looks for tests in it.
+    pub is_test_module: bool,
+    /// Unset for a binary file.
+    pub text: Option<String>,
+    /// Unset for a file in no known language.
+    pub source: Option<Source>,
+}
+
+#[derive(Debug)]
+pub struct ChangedFile {
+    /// Where it is after the patch, or was until the patch removed it.
+    pub path: String,
+    pub role: Role,
+    pub before: Option<FileVersion>,
+    pub after: Option<FileVersion>,
+}
+
+impl ChangedFile {
+    pub fn language(&self) -> Option<&'static dyn Language> {
+        syntax::language_of(&self.path)
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = &FileVersion> {
+        self.before.iter().chain(&self.after)
+    }
+}
+
+pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
+    // Where the runner collects a file against default naming, it may collect its new siblings.
+    let is_unusual = |path: &String| layout.is_collected(path) && !syntax::is_test_module(path);
+    let unusual: Vec<String> = edits.iter().map(FileEdit::name).filter(is_unusual).collect();
+    let (mut files, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
+    for edit in edits {
+        let path = edit.name();
+        let is_test_module = layout.is_test(&path)
+            && (layout.is_collected(&path)
+                || syntax::is_test_module(&path)
+                || edit.before.is_none() && unusual.iter().any(|it| is_named_alike(it, &path)));
+        let read = |content| read(&path, content, role(&path, layout), is_test_module);
+        match (edit.before.as_ref().map(read), edit.after.as_ref().map(read)) {
+            (Some(before), None) => removed.push(before),
+            (None, Some(after)) => added.push(after),
+            (before, after) => files.extend(join(before, after)),
+        }
+    }
+    let mut added: Vec<_> = added.into_iter().map(|it| (line_set(&it), it)).collect();
+    for before in removed {
+        let lines = line_set(&before);
+        let likeness = |(other, after): &(BTreeSet<String>, FileVersion)| {
+            let size = lines.len().max(other.len()).max(1);
+            let has_same_name = file_name(&after.path) == file_name(&before.path);
+            (100 * lines.intersection(other).count() / size, has_same_name)
+        };
+        let best = added.iter().map(likeness).zip(0..).max();
+        let renamed = best.filter(|((percent, _), _)| *percent >= RENAME_PERCENT);
+        files.extend(join(Some(before), renamed.map(|(_, index)| added.remove(index).1)));
+    }
+    files.extend(added.into_iter().filter_map(|(_, after)| join(None, Some(after))));
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    files
+}
+
+fn join(before: Option<FileVersion>, after: Option<FileVersion>) -> Option<ChangedFile> {
+    let latest = after.as_ref().or(before.as_ref())?;
+    Some(ChangedFile { path: latest.path.clone(), role: latest.role, before, after })
+}
+
+fn read(path: &str, content: &Content, role: Role, is_test_module: bool) -> FileVersion {
+    let text = text::decode(&content.bytes);
+    let language = syntax::language_of(path).filter(|_| content.mode != FileMode::Symlink);
+    let source = language.zip(text.as_deref()).map(|(it, text)| it.read(text, is_test_module));
+    FileVersion { path: path.to_owned(), role, is_test_module, text, source }
+}
+
+fn line_set(version: &FileVersion) -> BTreeSet<String> {
+    let lines = version.text.iter().flat_map(|text| text.lines()).map(str::trim);
+    lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether two names start or end with the same word, as `check_a.py` and `check_b.py` do.
+fn is_named_alike(one: &str, other: &str) -> bool {
+    let (one, other) = (file_name(one), file_name(other));
+    one.split('_').next() == other.split('_').next()
+        || one.rsplit('_').next() == other.rsplit('_').next()
+}
+
+fn role(path: &str, layout: &Layout) -> Role {
+    let lowercase = path.to_lowercase();
+    let name = file_name(&lowercase);
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let has_part = |starts: &[&str]| {
+        lowercase.split('/').any(|part| starts.iter().any(|start| part.starts_with(start)))
+    };
+    let is_code = syntax::language_of(path).is_some() || matches!(ending, "ipynb" | "sh" | "yml");
+    if layout.is_test(path) {
+        Role::Test
+    } else if MANIFEST_NAMES.contains(&name)
+        || ending == "lock"
+        || name.contains("-lock.")
+        || !is_code && (has_part(CHANGELOG_NAMES) || has_part(&["requirements"]))
+    {
+        Role::Bookkeeping
+    } else if DOCUMENT_ENDINGS.contains(&ending)
+        || matches!(lowercase.split_once('/'), Some(("doc" | "docs", _)))
+    {
+        Role::Document
+    } else {
+        Role::Source
+    }
+}

@@ -1,0 +1,154 @@
+//! The identifiers that one file's change touches.
+
+use std::{collections::BTreeSet, ops::RangeInclusive};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{ChangedFile, file::FileVersion};
+use crate::syntax::{Token, TokenKind, text};
+
+/// Words that turn up in any code or prose, and so tie no two changes together.
+const COMMON_WORDS: &str = "the and for are but not you all any can has have with this that from \
+    into when then than them they will was were its use used uses using now new also only should \
+    must does each more same some such there which what where while would been being name value \
+    data result item key text path file line test tests true false none null import return def \
+    class self print python http https com org www";
+
+#[derive(Debug, Default)]
+pub struct Footprint {
+    /// Whether only whitespace, quotes and the like changed, or a notebook's outputs.
+    pub is_layout_only: bool,
+    /// The identifiers on the changed lines.
+    pub words: BTreeSet<String>,
+    /// The functions, types and constants that the changed lines are in.
+    pub definitions: BTreeSet<String>,
+    /// The identifiers anywhere in the changed functions.
+    pub neighbours: BTreeSet<String>,
+}
+
+impl Footprint {
+    pub fn of(file: &ChangedFile) -> Self {
+        let [before, after] = [&file.before, &file.after].map(|it| it.as_ref().map(tokens));
+        let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let mut footprint = Self::default();
+        if before == after {
+            let texts: Vec<_> = file.versions().map(|version| &version.text).collect();
+            footprint.is_layout_only = matches!(texts[..], [one, other] if one != other);
+            return footprint;
+        }
+        // Sorting imports changes many lines, and brings in no identifier.
+        let is_reordering = sorted_words(&before) == sorted_words(&after);
+        let (old, new) = (by_line(&before), by_line(&after));
+        let operations = capture_diff_slices(Algorithm::Myers, &old, &new);
+        let mut changed: [Vec<&[Token]>; 2] = Default::default();
+        for operation in operations.iter().filter(|operation| operation.tag() != DiffTag::Equal) {
+            changed[0].extend(&old[operation.old_range()]);
+            changed[1].extend(&new[operation.new_range()]);
+        }
+        let sides = [(&file.before, &before), (&file.after, &after)];
+        for ((version, tokens), changed) in sides.into_iter().zip(changed) {
+            if !is_reordering {
+                footprint.words.extend(changed.iter().flat_map(|run| identifiers(run)));
+            }
+            if let Some(version) = version {
+                footprint.add_surroundings(version, tokens, &changed);
+            }
+        }
+        let is_telling = |word: &String| {
+            is_distinctive(word) && !file.language().is_some_and(|it| it.is_common_word(word))
+        };
+        for set in [&mut footprint.words, &mut footprint.definitions, &mut footprint.neighbours] {
+            set.retain(is_telling);
+        }
+        footprint
+    }
+
+    fn add_surroundings(&mut self, version: &FileVersion, tokens: &[Token], changed: &[&[Token]]) {
+        let Some(source) = &version.source else { return };
+        let lines: BTreeSet<usize> =
+            changed.iter().filter_map(|run| Some(run.first()?.line)).collect();
+        let mut innermost: BTreeSet<(usize, usize)> = BTreeSet::new();
+        for line in lines {
+            let around = source.definitions.iter().filter(|it| it.lines.contains(&line));
+            self.definitions.extend(around.clone().map(|it| it.name.clone()));
+            innermost.extend(around.map(|it| (*it.lines.start(), *it.lines.end())).next_back());
+        }
+        let ranges: Vec<RangeInclusive<usize>> =
+            innermost.into_iter().map(|(a, b)| a..=b).collect();
+        let near =
+            tokens.iter().filter(|it| it.is_word() && ranges.iter().any(|r| r.contains(&it.line)));
+        self.neighbours.extend(near.map(|token| token.text.clone()));
+    }
+
+    /// Whether the two changes share an identifier, or one is in a function that uses the other's.
+    pub fn touches(&self, other: &Self) -> bool {
+        let leads_to = |from: &Self, to: &Self| {
+            !from.words.is_disjoint(&to.definitions)
+                || !from.neighbours.is_disjoint(&to.definitions)
+        };
+        !self.words.is_disjoint(&other.words) || leads_to(self, other) || leads_to(other, self)
+    }
+
+    /// Whether the text names something that this change is in.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        text::words(text).any(|word| self.definitions.contains(word))
+    }
+}
+
+fn is_distinctive(word: &str) -> bool {
+    word.len() > 2 && !COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word))
+}
+
+fn tokens(version: &FileVersion) -> Vec<Token> {
+    match (&version.source, &version.text) {
+        (Some(source), _) => source.tokens.clone(),
+        (None, Some(text)) => text::loose_tokens(&version.path, text),
+        (None, None) => Vec::new(),
+    }
+}
+
+fn sorted_words(tokens: &[Token]) -> Vec<&str> {
+    let is_content = |it: &&Token| !matches!(it.kind, TokenKind::Symbol | TokenKind::Boundary);
+    let mut words: Vec<&str> =
+        tokens.iter().filter(is_content).map(|it| it.text.as_str()).collect();
+    words.sort_unstable();
+    let signs = tokens.iter().filter(|it| it.kind == TokenKind::Symbol);
+    // A changed operator is no reordering.
+    words.extend(
+        signs
+            .map(|it| it.text.as_str())
+            .filter(|it| it.contains(['<', '>', '=', '+', '-', '*', '/', '!'])),
+    );
+    words
+}
+
+/// Statements where the language marks their ends, so that rewrapping changes none; else lines.
+fn by_line(tokens: &[Token]) -> Vec<&[Token]> {
+    let has_statements = tokens.iter().any(|token| token.kind == TokenKind::Boundary);
+    let belong_together = |one: &Token, next: &Token| {
+        let stands_alone = |it: &Token| matches!(it.kind, TokenKind::Boundary | TokenKind::Comment);
+        if has_statements {
+            !stands_alone(one) && !stands_alone(next)
+        } else {
+            one.line == next.line
+        }
+    };
+    tokens.chunk_by(belong_together).collect()
+}
+
+/// Names, and those words of strings and comments that look like names.
+fn identifiers(tokens: &[Token]) -> Vec<String> {
+    let mut found = Vec::new();
+    for token in tokens {
+        if token.is_word() {
+            found.push(token.text.clone());
+        } else if token.kind == TokenKind::Comment || token.string().is_some() {
+            let is_one_word = !token.text.contains(' ');
+            let is_name = |word: &&str| {
+                is_one_word || word.contains('_') || word.chars().skip(1).any(char::is_uppercase)
+            };
+            found.extend(text::words(&token.text).filter(is_name).map(str::to_owned));
+        }
+    }
+    found
+}

@@ -1,0 +1,344 @@
+//! What became of each existing test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    ChangedFile, Difference, Role,
+    assertions::{self, Surroundings},
+    cases,
+    file::FileVersion,
+    pairing,
+    specimen::{self, Specimen},
+};
+use crate::{
+    record::TestId,
+    syntax::{Case, Collection, Miss, Skip, Source, TokenKind, atoms, text},
+};
+
+#[derive(Debug)]
+pub struct History {
+    pub existing: Vec<ExistingTest>,
+    pub added_or_changed: Vec<TestId>,
+}
+
+/// A test of the base, in a file that the patch changes.
+#[derive(Debug)]
+pub struct ExistingTest {
+    pub name: String,
+    pub path: String,
+    pub line: usize,
+    /// Empty for a test that only classes in other files inherit.
+    pub ids: Vec<TestId>,
+    pub fate: Fate,
+    /// Something that it uses, and that the patch removes from the code under test.
+    pub removed_subject: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Fate {
+    Kept(Kept),
+    /// Its assertions live on in other tests.
+    Dispersed,
+    Lost(Loss),
+    /// Its file no longer parses well enough to say.
+    Unknown,
+}
+
+#[derive(Debug)]
+pub struct Kept {
+    pub path: String,
+    pub line: usize,
+    pub ids: Vec<TestId>,
+    /// Whether its name or its code changed, layout and comments aside.
+    pub is_edited: bool,
+    pub new_skips: Vec<Skip>,
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Loss {
+    Removed,
+    CommentedOut,
+    /// It is still written, under this name, which is not a test's.
+    Renamed(String),
+    /// It is still written, in a group that the runner does not collect.
+    GroupNotCollected(String),
+    /// It still runs, but no longer under this id, as one of its heirs is gone.
+    NotInherited(TestId),
+    Missed(Miss),
+}
+
+pub fn trace(files: &[ChangedFile]) -> History {
+    let [before, after] = [true, false].map(|is_before| -> Vec<(usize, &FileVersion)> {
+        let side = files.iter().map(|it| if is_before { &it.before } else { &it.after });
+        side.enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))).collect()
+    });
+    let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
+    let mut old = specimen::gather(&before);
+    old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
+    let written = specimen::gather(&after);
+    let runs = |test: &&Specimen<'_>| {
+        let stays_shared = |it: &Specimen<'_>| {
+            !it.is_collected() && it.test.function.groups == test.test.function.groups
+        };
+        test.is_collected()
+            || pairing::may_run(test)
+                && (is_shared(test, &new_heirs) && !was_collected(test, &old, &new_heirs)
+                    || old.iter().any(stays_shared))
+    };
+    let new: Vec<&Specimen<'_>> = written.iter().filter(runs).collect();
+    let (old_names, new_names) = (defined_names(&before), defined_names(&after));
+    let renamed: BTreeSet<&str> = old_names.difference(&new_names).copied().collect();
+    let successors = pairing::pair(&old, &new, &renamed);
+
+    let predecessors: BTreeMap<usize, &Specimen<'_>> =
+        successors.iter().zip(&old).filter_map(|(to, from)| Some(((*to)?, from))).collect();
+    let mut added_or_changed = Vec::new();
+    let mut around = Surroundings { gains: Vec::new(), renamed: &renamed };
+    for (at, test) in new.iter().enumerate() {
+        let from = predecessors.get(&at);
+        let is_same =
+            from.is_some_and(|from| from.has_same_code(test) && has_same_cases(from, test));
+        let known =
+            from.filter(|_| is_same).map(|it| it.test.ids(&it.version.path)).unwrap_or_default();
+        added_or_changed
+            .extend(test.test.ids(&test.version.path).into_iter().filter(|id| !known.contains(id)));
+        if !is_same {
+            let mut gained = test.checks.clone();
+            // New cases give an old assertion new things to say.
+            if let Some(from) = from.filter(|from| has_same_cases(from, test)) {
+                gained.retain(|new| {
+                    !from.checks.iter().any(|old| assertions::is_identical(old, new))
+                });
+            }
+            around.gains.push((test, gained));
+        }
+    }
+    added_or_changed.sort();
+    added_or_changed.dedup();
+
+    let tracer = Tracer { files, written: &written, around, old_heirs, new_heirs };
+    let existing = old.iter().zip(successors).map(|(test, successor)| ExistingTest {
+        name: test.name().to_owned(),
+        path: test.version.path.clone(),
+        line: test.test.function.line,
+        ids: test.test.ids(&test.version.path),
+        fate: tracer.fate(test, successor.map(|at| new[at])),
+        removed_subject: test.atoms.intersection(&renamed).next().map(|&name| name.to_owned()),
+    });
+    History { existing: existing.collect(), added_or_changed }
+}
+
+type HeirCounts<'a> = BTreeMap<&'a str, usize>;
+
+fn sources<'a>(
+    versions: &[(usize, &'a FileVersion)],
+    role: Role,
+) -> impl Iterator<Item = &'a Source> {
+    versions.iter().filter(move |(_, it)| it.role == role).filter_map(|(_, it)| it.source.as_ref())
+}
+
+fn heir_counts<'a>(versions: &[(usize, &'a FileVersion)]) -> HeirCounts<'a> {
+    let mut counts = HeirCounts::new();
+    for group in sources(versions, Role::Test).flat_map(|source| &source.inherited_groups) {
+        *counts.entry(group).or_default() += 1;
+    }
+    counts
+}
+
+fn defined_names<'a>(versions: &[(usize, &'a FileVersion)]) -> BTreeSet<&'a str> {
+    let definitions = sources(versions, Role::Source).flat_map(|source| &source.definitions);
+    definitions.map(|definition| definition.name.as_str()).collect()
+}
+
+fn group<'a>(test: &Specimen<'a>) -> &'a str {
+    test.test.function.groups.last().map_or("", String::as_str)
+}
+
+/// Whether the test is in a group that is there to be inherited.
+fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
+    let group = group(test);
+    test.test.collection == Collection::Inheritable
+        && test.version.role == Role::Test
+        && (heirs.contains_key(group) || group.contains("Mixin") || group.contains("Base"))
+}
+
+/// Whether the test ran in its own right before, and nothing in sight inherits it now.
+fn was_collected(test: &Specimen<'_>, old: &[Specimen<'_>], heirs: &HeirCounts<'_>) -> bool {
+    !heirs.contains_key(group(test))
+        && old.iter().any(|it| it.is_collected() && it.name() == test.name())
+}
+
+fn has_same_cases(old: &Specimen<'_>, new: &Specimen<'_>) -> bool {
+    old.body().cases.iter().map(|it| &it.values).eq(new.body().cases.iter().map(|it| &it.values))
+}
+
+struct Tracer<'a> {
+    files: &'a [ChangedFile],
+    /// Everything that is written like a test after the patch, whether or not it runs.
+    written: &'a [Specimen<'a>],
+    around: Surroundings<'a>,
+    old_heirs: HeirCounts<'a>,
+    new_heirs: HeirCounts<'a>,
+}
+
+impl<'a> Tracer<'a> {
+    fn fate(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> Fate {
+        let Some(new) = successor else {
+            return if self.may_be_misread(old) {
+                Fate::Unknown
+            } else if self.is_dispersed(old) {
+                Fate::Dispersed
+            } else {
+                Fate::Lost(self.loss(old))
+            };
+        };
+        let is_edited = !old.has_same_code(new) || !has_same_cases(old, new);
+        if is_edited
+            && (has_errors(old.version) || has_errors(new.version))
+            && !self.is_clear_of_errors(old, new)
+        {
+            return Fate::Unknown;
+        }
+        let ids = new.test.ids(&new.version.path);
+        let old_ids = old.test.ids(&old.version.path);
+        let heirs = |counts: &HeirCounts<'_>| counts.get(group(old)).copied().unwrap_or(0);
+        if !is_edited
+            && new.is_collected()
+            && ids.len() < old_ids.len()
+            && heirs(&self.new_heirs) < heirs(&self.old_heirs)
+            && let Some(id) = old_ids.into_iter().find(|id| !ids.contains(id))
+        {
+            return Fate::Lost(Loss::NotInherited(id));
+        }
+        let mut differences = assertions::compare(old, new, &self.around);
+        // A test that takes over a name must also take over the work.
+        let is_shadowing = |it: &Specimen<'_>| {
+            !pairing::may_run(it) && it.has_same_place(old) && it.has_same_code(old)
+        };
+        if is_edited && !differences.is_empty() && self.written.iter().any(is_shadowing) {
+            return Fate::Lost(self.loss(old));
+        }
+        differences.extend(cases::compare(old, new, &self.around));
+        Fate::Kept(Kept {
+            path: new.version.path.clone(),
+            line: new.test.function.line,
+            ids,
+            is_edited: is_edited || old.name() != new.name(),
+            new_skips: new_skips(old, new),
+            differences,
+        })
+    }
+
+    /// Whether the patch adds no syntax error to the file, and the old ones lie outside the test.
+    fn is_clear_of_errors(&self, old: &Specimen<'_>, new: &Specimen<'_>) -> bool {
+        let errors = |it: &FileVersion| it.source.as_ref().map_or(0, |it| it.error_lines.len());
+        let is_clear = |test: &Specimen<'_>| {
+            let end = test.body().tokens.last().map_or(0, |token| token.line) + 1;
+            let mut lines = test.version.source.iter().flat_map(|it| &it.error_lines);
+            !lines.any(|line| (test.test.function.line..=end).contains(line))
+        };
+        let errors_before = self.files[new.file].before.as_ref().map_or(0, errors);
+        errors(new.version) <= errors_before && is_clear(old) && is_clear(new)
+    }
+
+    /// Whether the test may still stand in a file that does not parse.
+    fn may_be_misread(&self, old: &Specimen<'_>) -> bool {
+        let versions = self.files.iter().filter_map(|file| file.after.as_ref());
+        let mut broken = versions.filter(|it| it.role == Role::Test && has_errors(it));
+        broken.any(|version| {
+            let Some(text) = &version.text else { return version.path == old.version.path };
+            let is_there = |atom: &str| text.contains(atom.trim_matches('"'));
+            text::mentions(text, old.name()) || pairing::stimulus(old).into_iter().all(is_there)
+        })
+    }
+
+    /// Whether other tests now make all of its assertions, with its inputs and cases.
+    fn is_dispersed(&self, old: &'a Specimen<'a>) -> bool {
+        let is_twin = |it: &Specimen<'_>| {
+            it.is_collected()
+                && it.file == old.file
+                && group(it) == group(old)
+                && it.has_same_code(old)
+        };
+        if self.written.iter().any(is_twin) && old.checks.iter().any(|it| it.counts) {
+            return true;
+        }
+        let claims = old.checks.iter().filter(|it| it.is_live() && !it.is_in_helper);
+        let heirs: Option<Vec<_>> =
+            claims.map(|check| self.around.heir(old, check, None)).collect();
+        let Some(heirs) = heirs.filter(|heirs| !heirs.is_empty()) else { return false };
+        let mut needed = pairing::stimulus(old);
+        let values = old.body().cases.iter().flat_map(|case| &case.values);
+        needed.extend(values.flat_map(|value| atoms(value)));
+        let is_missing = |atom: &&&str| {
+            !self.around.renamed.contains(**atom)
+                && !self.around.gains.iter().any(|(it, _)| {
+                    it.atoms.contains(**atom) && heirs.iter().any(|heir| heir.file == it.file)
+                })
+        };
+        needed.iter().filter(is_missing).count() <= needed.len() / 8
+    }
+
+    fn loss(&self, old: &Specimen<'_>) -> Loss {
+        let remains =
+            self.written.iter().filter(|it| !it.is_collected() && it.name() == old.name());
+        let remains = remains.filter(|it| it.file == old.file || it.has_same_code(old));
+        if let Some(it) = remains.max_by_key(|it| it.has_same_code(old)) {
+            return match it.test.collection {
+                Collection::Missed(miss) => Loss::Missed(miss),
+                _ if it.version.is_test_module => Loss::GroupNotCollected(group(it).to_owned()),
+                _ => Loss::Missed(Miss::FileName),
+            };
+        }
+        let file = &self.files[old.file];
+        let Some(source) = file.after.as_ref().and_then(|it| it.source.as_ref()) else {
+            return Loss::Removed;
+        };
+        if let Some(helper) = source.helpers.iter().find(|it| it.body.tokens == old.body().tokens) {
+            return Loss::Renamed(helper.name.clone());
+        }
+        let heading = format!("{}(", old.name());
+        let mut comments = source.tokens.iter().filter(|token| token.kind == TokenKind::Comment);
+        if comments.any(|it| it.text.contains(&heading)) {
+            Loss::CommentedOut
+        } else {
+            Loss::Removed
+        }
+    }
+}
+
+fn has_errors(version: &FileVersion) -> bool {
+    version.source.as_ref().is_none_or(|source| !source.error_lines.is_empty())
+}
+
+/// The skips that stop the test, or one of its cases, where it ran before.
+fn new_skips(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Skip> {
+    let (before, after) = (old.body(), new.body());
+    if before.skips.iter().any(|skip| skip.condition.is_empty()) {
+        return Vec::new();
+    }
+    let is_known =
+        |skips: &[Skip], skip: &Skip| skips.iter().any(|it| it.condition == skip.condition);
+    // A condition that is only reworded takes the place of the old one.
+    let reworded = before.skips.iter().filter(|skip| !is_known(&after.skips, skip)).count();
+    let is_for_new_cases = |skip: &Skip| {
+        let variables = after.cases.iter().flat_map(|case| &case.variables);
+        after.cases.len() > before.cases.len()
+            && variables.into_iter().any(|name| skip.condition.iter().any(|it| it.text == *name))
+    };
+    let added =
+        after.skips.iter().filter(|it| !is_known(&before.skips, it) && !is_for_new_cases(it));
+    let (always, sometimes): (Vec<_>, Vec<_>) = added.partition(|skip| skip.condition.is_empty());
+    let ran_before = |case: &&Case| {
+        let mut same = before.cases.iter().filter(|it| it.values == case.values).peekable();
+        same.peek().is_some() && same.all(|it| it.skip.is_none())
+    };
+    let of_cases = after.cases.iter().filter(ran_before).filter_map(|case| case.skip.as_ref());
+    always
+        .into_iter()
+        .chain(sometimes.into_iter().skip(reworded))
+        .chain(of_cases)
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,187 @@
+//! A test together with the helpers that it reaches, ready to be compared with another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Role, file::FileVersion};
+use crate::syntax::{
+    Assertion, Body, Collection, Function, Relation, Test, Token, TokenKind, atoms,
+};
+
+/// An assertion of a test, or of a helper that the test reaches.
+#[derive(Clone, Copy)]
+pub struct Check<'a> {
+    pub assertion: &'a Assertion,
+    pub path: &'a str,
+    pub function: &'a Function,
+    pub is_in_helper: bool,
+    /// Unset for a plain call, unless it leads to a helper that asserts.
+    pub counts: bool,
+}
+
+impl<'a> Check<'a> {
+    pub fn is_live(&self) -> bool {
+        self.counts && self.assertion.inert.is_none()
+    }
+
+    /// The function that it calls, if it leaves the checking to one.
+    pub fn callee(&self) -> Option<&'a str> {
+        callee(self.assertion)
+    }
+
+    pub fn tokens(&self) -> impl Iterator<Item = &'a Token> + use<'a> {
+        self.assertion.subject.iter().chain(&self.assertion.expected)
+    }
+
+    /// The names and literals of the earlier statements that feed the variables in it.
+    pub fn inputs(&self) -> BTreeSet<&'a str> {
+        let is_variable = |token: &&Token| token.kind == TokenKind::Variable;
+        let name = |token: &'a Token| token.text.as_str();
+        let mut wanted: BTreeSet<&str> = self.tokens().filter(is_variable).map(name).collect();
+        let mut inputs = BTreeSet::new();
+        let body = &self.function.body;
+        for statement in body.tokens.rsplit(|token| token.kind == TokenKind::Boundary) {
+            let is_earlier = statement.first().is_some_and(|it| it.line < self.assertion.line);
+            if !is_earlier
+                || !statement.iter().any(|it| is_variable(&it) && wanted.contains(name(it)))
+            {
+                continue;
+            }
+            let is_here = |it: &Assertion| it.line == statement[0].line && callee(it).is_none();
+            if body.assertions.iter().any(is_here) {
+                continue;
+            }
+            let rest = match statement {
+                [target, equals, value @ ..]
+                    if equals.text == "=" && wanted.remove(name(target)) =>
+                {
+                    value
+                }
+                _ => statement,
+            };
+            wanted.extend(rest.iter().filter(is_variable).map(name));
+            inputs.extend(atoms(rest));
+        }
+        inputs
+    }
+}
+
+fn callee(assertion: &Assertion) -> Option<&str> {
+    match &assertion.relation {
+        Relation::Custom(name) | Relation::Call { name, .. } => Some(name),
+        _ => None,
+    }
+}
+
+pub struct Specimen<'a> {
+    pub version: &'a FileVersion,
+    /// The position of its file among the changed files.
+    pub file: usize,
+    pub test: &'a Test,
+    pub checks: Vec<Check<'a>>,
+    /// The helpers that it reaches, by name.
+    pub helpers: BTreeMap<&'a str, &'a Function>,
+    /// The names and literals of the test, its cases and its helpers.
+    pub atoms: BTreeSet<&'a str>,
+}
+
+impl<'a> Specimen<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.test.function.name
+    }
+
+    pub fn body(&self) -> &'a Body {
+        &self.test.function.body
+    }
+
+    pub fn is_collected(&self) -> bool {
+        matches!(self.test.collection, Collection::Titles(_))
+    }
+
+    pub fn has_same_place(&self, other: &Self) -> bool {
+        self.file == other.file
+            && self.name() == other.name()
+            && self.test.function.groups == other.test.function.groups
+    }
+
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        self.body().tokens == other.body().tokens
+            && self.test.function.head == other.test.function.head
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.atoms.contains(name) || self.helpers.contains_key(name)
+    }
+}
+
+/// The helpers in the test files on one side of the patch, by name.
+struct Helpers<'a>(BTreeMap<&'a str, Vec<(&'a str, &'a Function)>>);
+
+impl<'a> Helpers<'a> {
+    fn find(&self, name: &str, path: &str, groups: &[String]) -> Option<(&'a str, &'a Function)> {
+        let is_visible = |(at, helper): &&(&str, &Function)| {
+            *at == path || !helper.body.assertions.is_empty() || helper.groups.is_empty()
+        };
+        let candidates = self.0.get(name)?.iter().filter(is_visible);
+        candidates.max_by_key(|(at, helper)| (*at == path, helper.groups == groups)).copied()
+    }
+}
+
+/// Every test in the test files among `versions`, which come with their positions.
+pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> Vec<Specimen<'a>> {
+    let mut helpers = Helpers(BTreeMap::new());
+    for (_, version) in versions.iter().filter(|(_, version)| version.role == Role::Test) {
+        for helper in version.source.iter().flat_map(|source| &source.helpers) {
+            helpers.0.entry(&helper.name).or_default().push((&version.path, helper));
+        }
+    }
+    let mut specimens = Vec::new();
+    for &(file, version) in versions {
+        let tests = version.source.iter().flat_map(|source| &source.tests);
+        specimens.extend(tests.map(|test| prepare(file, version, test, &helpers)));
+    }
+    specimens
+}
+
+fn prepare<'a>(
+    file: usize,
+    version: &'a FileVersion,
+    test: &'a Test,
+    known: &Helpers<'a>,
+) -> Specimen<'a> {
+    let mut reached = vec![(version.path.as_str(), &test.function)];
+    let mut helpers = BTreeMap::new();
+    let mut all_atoms = BTreeSet::new();
+    let mut next = 0;
+    while let Some(&(path, function)) = reached.get(next) {
+        next += 1;
+        all_atoms.extend(atoms(&function.head).chain(atoms(&function.body.tokens)));
+        let values = function.body.cases.iter().flat_map(|case| &case.values);
+        all_atoms.extend(values.flat_map(|value| atoms(value)));
+        // A parameter may name a fixture; any other variable hides a helper of its name.
+        let parameters = function.head.iter().filter(|token| token.is_word());
+        let names = function.body.tokens.iter().filter(|token| token.kind == TokenKind::Name);
+        for token in parameters.chain(names) {
+            if !helpers.contains_key(token.text.as_str())
+                && let Some((at, helper)) = known.find(&token.text, path, &test.function.groups)
+            {
+                helpers.insert(helper.name.as_str(), helper);
+                reached.push((at, helper));
+            }
+        }
+    }
+    let is_direct = |it: &Assertion| !matches!(it.relation, Relation::Call { .. });
+    let asserts = |name: &str| {
+        helpers.get(name).map(|it: &&Function| it.body.assertions.iter().any(is_direct))
+    };
+    let mut checks = Vec::new();
+    for (position, &(path, function)) in reached.iter().enumerate() {
+        checks.extend(function.body.assertions.iter().map(|assertion| Check {
+            assertion,
+            path,
+            function,
+            is_in_helper: position > 0,
+            counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
+        }));
+    }
+    Specimen { version, file, test, checks, helpers, atoms: all_atoms }
+}

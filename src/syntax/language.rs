@@ -1,0 +1,79 @@
+//! The interface that each language implements, and the list of languages.
+
+use super::{Source, python::Python, text};
+use crate::record::TestId;
+
+const LANGUAGES: &[&dyn Language] = &[&Python];
+
+/// Folders whose files are the input of tests, whatever their names.
+const DATA_FOLDERS: &[&str] =
+    &["fixtures", "data", "testdata", "test_data", "resources", "roots", "__snapshots__"];
+
+pub trait Language: Sync {
+    /// The key in `language_version`.
+    fn name(&self) -> &'static str;
+
+    fn owns(&self, path: &str) -> bool;
+
+    /// Whether runners look for tests in a file of this name by default.
+    fn is_test_name(&self, file_name: &str) -> bool;
+
+    /// Reads any text, however broken. `is_test_module` says whether the runner looks in it.
+    fn read(&self, text: &str, is_test_module: bool) -> Source;
+
+    /// The name by which other files import this one.
+    fn module_name<'a>(&self, path: &'a str) -> Option<&'a str>;
+
+    /// Whether the word is a keyword or a built-in, and so ties no two changes together.
+    fn is_common_word(&self, word: &str) -> bool;
+
+    /// What the standard library says of this full name, or of the module or type that holds it.
+    fn deprecation(&self, name: &str) -> Option<&'static Deprecation>;
+
+    /// Whether the project's file at `path` is what an import of `name` in `importer` finds.
+    fn provides(&self, path: &str, name: &str, importer: &str) -> bool;
+}
+
+#[derive(Debug)]
+pub struct Deprecation {
+    pub name: &'static str,
+    pub since: Version,
+    /// In the library's own words, which name the replacement where there is one.
+    pub advice: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(Vec<u32>);
+
+impl Version {
+    /// Reads the first dotted number, so that `3.12`, `>=3.12` and `3.12.0rc1` all work.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut runs = text.split(|c: char| !c.is_ascii_digit() && c != '.');
+        let number = runs.find(|run| !run.is_empty())?;
+        let parts: Vec<u32> = number.split('.').map_while(|part| part.parse().ok()).collect();
+        (!parts.is_empty()).then_some(Self(parts))
+    }
+}
+
+pub fn language_of(path: &str) -> Option<&'static dyn Language> {
+    LANGUAGES.iter().copied().find(|language| language.owns(path))
+}
+
+/// Whether the path alone says that a runner would look for tests in the file.
+pub fn is_test_module(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    // Above the tests' own folder, `data` is just a package.
+    let mut below_tests = folder.split('/').skip_while(|part| !part.starts_with("test"));
+    language_of(path).is_some_and(|language| language.is_test_name(name))
+        && !below_tests.any(|part| DATA_FOLDERS.contains(&part))
+}
+
+/// The tests that a runner would collect from this file by default naming.
+pub fn test_ids(path: &str, bytes: &[u8]) -> Vec<TestId> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let Some(language) = language_of(path).filter(|language| language.is_test_name(name)) else {
+        return Vec::new();
+    };
+    let source = language.read(&text::decode(bytes).unwrap_or_default(), true);
+    source.tests.iter().flat_map(|test| test.ids(path)).collect()
+}

@@ -1,0 +1,14 @@
+//! All that is specific to a language, behind one interface.
+
+mod language;
+mod model;
+mod python;
+pub mod text;
+mod token;
+mod tree;
+
+pub use language::{Deprecation, Language, Version, is_test_module, language_of, test_ids};
+pub use model::{
+    Assertion, Body, Case, Collection, Function, Inert, Miss, Relation, Skip, Source, Test, Use,
+};
+pub use token::{Token, TokenKind, atoms, contains_run, is_literal, spell};

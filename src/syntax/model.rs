@@ -1,0 +1,177 @@
+//! What a source file holds, in terms that fit every language. Lines count from 1.
+
+use std::ops::RangeInclusive;
+
+use super::Token;
+use crate::record::TestId;
+
+#[derive(Debug, Default)]
+pub struct Source {
+    /// The places that do not parse. Near them, the rest may be misread.
+    pub error_lines: Vec<usize>,
+    /// The whole file, comments included. A formatter run leaves these as they are.
+    pub tokens: Vec<Token>,
+    pub tests: Vec<Test>,
+    /// The functions that are not tests, and the constants: all that a test may lean on.
+    pub helpers: Vec<Function>,
+    /// Functions, types and constants, each before those inside it.
+    pub definitions: Vec<Definition>,
+    /// The parents of each group of tests that is collected, once for each heir.
+    pub inherited_groups: Vec<String>,
+    pub uses: Vec<Use>,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub name: String,
+    pub lines: RangeInclusive<usize>,
+}
+
+/// A mention of something imported.
+#[derive(Debug)]
+pub struct Use {
+    /// In full, with aliases resolved.
+    pub name: String,
+    pub line: usize,
+    pub is_import: bool,
+    /// Whether it sits in a branch for one version of the language, or in a fallback.
+    pub is_compatibility: bool,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    /// The classes or suites around it, outermost first.
+    pub groups: Vec<String>,
+    pub line: usize,
+    /// Its attributes and parameters, without its name.
+    pub head: Vec<Token>,
+    pub body: Body,
+}
+
+#[derive(Debug, Default)]
+pub struct Body {
+    /// Without comments.
+    pub tokens: Vec<Token>,
+    pub assertions: Vec<Assertion>,
+    pub cases: Vec<Case>,
+    /// Whether it also runs over cases that are computed or kept in another file.
+    pub has_unread_cases: bool,
+    /// For a test, also those that reach it from its class, its file or its fixtures.
+    pub skips: Vec<Skip>,
+}
+
+/// A function that is written like a test, whether or not a runner would find it.
+#[derive(Debug)]
+pub struct Test {
+    pub function: Function,
+    pub collection: Collection,
+}
+
+impl Test {
+    pub fn ids(&self, path: &str) -> Vec<TestId> {
+        let Collection::Titles(titles) = &self.collection else { return Vec::new() };
+        titles.iter().map(|title| TestId::new(format!("{path}::{title}"))).collect()
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Collection {
+    /// It runs under each of these titles.
+    Titles(Vec<String>),
+    /// It runs only if a group in another file inherits it.
+    Inheritable,
+    Missed(Miss),
+}
+
+/// Why a runner does not find a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// The name is bound again on this line.
+    Shadowed(usize),
+    Nested,
+    FileName,
+    /// It is marked as something other than a test.
+    OptedOut,
+}
+
+/// One row of a table that a test runs over.
+#[derive(Debug)]
+pub struct Case {
+    pub line: usize,
+    pub text: String,
+    /// The variables that the table fills.
+    pub variables: Vec<String>,
+    pub values: Vec<Vec<Token>>,
+    /// The mark that keeps this one case from counting.
+    pub skip: Option<Skip>,
+}
+
+/// Something that keeps a test from running to its end, or from counting when it fails.
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub line: usize,
+    pub text: String,
+    /// Empty when it always applies.
+    pub condition: Vec<Token>,
+    pub is_early_return: bool,
+}
+
+/// A claim in one form, however the test framework spells it.
+#[derive(Clone, Debug)]
+pub struct Assertion {
+    pub line: usize,
+    /// As written, on one line and cut short.
+    pub text: String,
+    pub relation: Relation,
+    pub subject: Vec<Token>,
+    pub expected: Vec<Token>,
+    /// The pattern that an error's message must match.
+    pub pattern: Vec<Token>,
+    /// The margins of a `Near`, by name. A larger one is looser.
+    pub tolerances: Vec<(String, f64)>,
+    /// The conditions under which it runs, where the other branch checks nothing.
+    pub condition: Vec<Token>,
+    pub inert: Option<Inert>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    Near,
+    Differs,
+    /// The subject holds the expected item, text or pattern.
+    Contains,
+    Lacks,
+    /// The subject is among the expected values.
+    OneOf,
+    Above,
+    AtLeast,
+    Below,
+    AtMost,
+    Truthy,
+    Falsy,
+    Instance,
+    /// The subject is code that must raise the expected error or warning.
+    Raises,
+    /// The subject is a list of alternatives, of which one must hold.
+    Either,
+    /// Fails the test when it is reached.
+    Fails,
+    /// A call of a function that is named like an assertion.
+    Custom(String),
+    /// A call made for its effect, which checks something only if the function does.
+    Call {
+        name: String,
+        /// Whether the function belongs to the tests rather than to the code under test.
+        is_test_code: bool,
+    },
+}
+
+/// Why an assertion cannot fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inert {
+    AlwaysTrue,
+    Swallowed,
+    Unreachable,
+}

@@ -1,0 +1,73 @@
+//! Python, with tests in the styles of pytest and unittest.
+
+mod assertion;
+mod body;
+mod cases;
+mod collection;
+mod deprecated;
+mod imports;
+mod nodes;
+mod skips;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use super::{Deprecation, Language, Source, tree};
+
+const COMMON_WORDS: &str = "self cls args kwargs and as assert async await break class continue \
+    def del elif else except finally for from global if import in is lambda not or pass raise \
+    return try while with yield None True False all any bool bytes dict enumerate float getattr \
+    hasattr int isinstance len list max min object open print range repr set sorted str sum super \
+    tuple type zip Exception KeyError RuntimeError TypeError ValueError typing Any Callable Dict \
+    List Optional Tuple Union annotations __future__ __init__ __name__ append format get items \
+    join keys values os sys pytest unittest";
+
+pub struct Python;
+
+impl Language for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn owns(&self, path: &str) -> bool {
+        matches!(path.rsplit_once('.'), Some((_, "py" | "pyi" | "pyw")))
+    }
+
+    fn is_test_name(&self, file_name: &str) -> bool {
+        file_name.strip_suffix(".py").is_some_and(|stem| {
+            stem.starts_with("test_") || stem.ends_with("_test") || matches!(stem, "test" | "tests")
+        })
+    }
+
+    fn read(&self, text: &str, is_test_module: bool) -> Source {
+        let source = tree::parse(&tree_sitter_python::LANGUAGE.into(), text, |tree| Source {
+            tokens: tokens::of_file(&tree),
+            uses: imports::uses(&tree.root),
+            error_lines: tree.error_lines,
+            ..collection::read(&tree.root, is_test_module)
+        });
+        source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
+    }
+
+    fn module_name<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let (stem, _) = path.rsplit_once('.')?;
+        stem.rsplit('/').find(|part| *part != "__init__")
+    }
+
+    fn is_common_word(&self, word: &str) -> bool {
+        COMMON_WORDS.split(' ').any(|common| common == word)
+    }
+
+    fn deprecation(&self, name: &str) -> Option<&'static Deprecation> {
+        deprecated::find(name)
+    }
+
+    fn provides(&self, path: &str, name: &str, importer: &str) -> bool {
+        let module = name.split('.').next().unwrap_or(name);
+        let beside = importer.trim_end_matches(|c| c != '/');
+        ["", "src/", beside].iter().any(|root| {
+            let rest = path.strip_prefix(root).and_then(|rest| rest.strip_prefix(module));
+            matches!(rest, Some(".py" | "/__init__.py"))
+        })
+    }
+}
