@@ -7,9 +7,11 @@ mod file;
 mod footprint;
 mod history;
 mod layout;
+mod manifest;
 mod pairing;
 mod reading;
 mod specimen;
+mod split;
 
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
@@ -17,3 +19,4 @@ pub use footprint::Footprint;
 pub use history::{ExistingTest, Fate, Kept, Loss};
 pub use layout::Layout;
 pub use reading::Change;
+pub use split::Split;

@@ -76,3 +76,21 @@ pub struct Answers {
     /// Unset when the task has no test command, and so asks for no tests.
     pub own: Option<OwnAnswers>,
 }
+
+impl Answers {
+    /// Whether a hidden test or check passed, or was excused as flaky.
+    pub fn is_met(&self, hidden: &HiddenResult) -> bool {
+        hidden.status == Status::Passed || self.flaky.contains(&hidden.name)
+    }
+
+    pub fn unmet(&self) -> impl Iterator<Item = &HiddenResult> {
+        self.hidden.iter().filter(|hidden| !self.is_met(hidden))
+    }
+}
+
+impl OwnTest {
+    /// Failing to load counts.
+    pub fn fails_without_fix(&self) -> bool {
+        matches!(self.without_fix, Some(Status::Failed | Status::LoadError))
+    }
+}

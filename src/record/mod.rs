@@ -2,10 +2,16 @@
 
 mod answers;
 mod finding;
-mod kind;
+mod run;
+mod setting;
 mod test_id;
+mod trial;
+mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
 pub use finding::{Finding, Severity};
-pub use kind::TaskKind;
+pub use run::{FORMAT, Manifest, Run, TaskRecord};
+pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;
+pub use trial::{Ending, Grade, Trial, TrialId, Turn, Usage};
+pub use verdict::Verdict;

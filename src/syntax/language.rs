@@ -55,6 +55,10 @@ impl Version {
     }
 }
 
+pub fn language_names() -> Vec<&'static str> {
+    LANGUAGES.iter().map(|language| language.name()).collect()
+}
+
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.owns(path))
 }

@@ -7,7 +7,9 @@ pub mod text;
 mod token;
 mod tree;
 
-pub use language::{Deprecation, Language, Version, is_test_module, language_of, test_ids};
+pub use language::{
+    Deprecation, Language, Version, is_test_module, language_names, language_of, test_ids,
+};
 pub use model::{
     Assertion, Body, Case, Collection, Function, Inert, Miss, Relation, Skip, Source, Test, Use,
 };

@@ -1,0 +1,130 @@
+//! Any shell command as a contestant: the brief is its input, and its output is its final message.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{Driver, Invocation, Output};
+use crate::record::{Ending, Turn};
+use crate::sandbox::{Exit, installation_of};
+
+/// Programs whose first argument is the real program.
+const INTERPRETERS: &[&str] = &["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
+const LONGEST_MESSAGE: usize = 100_000;
+
+struct ShellCommand {
+    script: String,
+    shown: Vec<PathBuf>,
+}
+
+/// `folder` is where the lineup is. A program there is shown to the command, by its full path.
+pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn Driver>, String> {
+    let command = command.trim_start();
+    let mut located = ShellCommand { script: command.to_owned(), shown: Vec::new() };
+    let Some((program, rest)) = first_word(command) else { return Ok(Box::new(located)) };
+
+    let on_path =
+        which::which_in(&program, Some(search_path), "/").ok().filter(|_| !program.contains('/'));
+    if let Some(file) = file_beside(folder, &program).filter(|_| on_path.is_none()) {
+        if which::which(&file).is_err() {
+            return Err(format!("{0} is not executable. Run: chmod +x {0}", file.display()));
+        }
+        located.script = format!("{}{rest}", quoted(&file));
+        located.show(file);
+    } else if program.contains('/') {
+        return Err(format!(
+            "there is no program {program} in {}. To run one of the repository's own, write `exec {program}`.",
+            folder.display()
+        ));
+    } else if on_path.is_none() && !is_shell_word(&program) {
+        return Err(format!(
+            "`{program}` is neither on the PATH nor in {}. Install it, or give its path.",
+            folder.display()
+        ));
+    }
+
+    let name = program.rsplit('/').next().unwrap_or_default();
+    if INTERPRETERS.contains(&name)
+        && let Some((argument, after)) = first_word(rest.trim_start())
+        && let Some(file) = file_beside(folder, &argument)
+    {
+        let interpreter = &located.script[..located.script.len() - rest.len()];
+        located.script = format!("{interpreter} {}{after}", quoted(&file));
+        located.show(file);
+    }
+    Ok(Box::new(located))
+}
+
+impl ShellCommand {
+    fn show(&mut self, file: PathBuf) {
+        self.shown.extend(installation_of(&file));
+        self.shown.push(file);
+    }
+}
+
+impl Driver for ShellCommand {
+    fn memory_mb(&self) -> u64 {
+        250
+    }
+
+    fn invocation(&self, _workspace: &Path) -> Invocation {
+        let arguments = ["/bin/sh", "-c", &self.script].map(str::to_owned).into();
+        Invocation { arguments, env: BTreeMap::new(), shown: self.shown.clone() }
+    }
+
+    fn read(&self, output: &Output) -> Turn {
+        let (ending, reason) = match output.exit {
+            Exit::Code(0) => (Ending::Finished, None),
+            Exit::Code(_) => (Ending::Crashed, Some(output.exit_with_last_words())),
+            Exit::TimedOut(_) => (Ending::Timeout, Some(format!("it {}", output.exit))),
+        };
+        // The transcript keeps the whole of a long output, and its end is the conclusion.
+        let printed = output.stdout.trim();
+        let message =
+            &printed[printed.ceil_char_boundary(printed.len().saturating_sub(LONGEST_MESSAGE))..];
+        Turn { message: Some(message.to_owned()), ..Turn::ended(ending, reason) }
+    }
+}
+
+/// The first word and what follows it, unless only the shell can tell what that word means.
+fn first_word(command: &str) -> Option<(String, &str)> {
+    let is_boundary = |character: char| character.is_whitespace() || ";&|<>".contains(character);
+    let ends = command.match_indices(is_boundary).map(|(end, _)| end).chain([command.len()]);
+    // A boundary inside quotes leaves them open, so that the word is read on to the next one.
+    let (end, mut words) =
+        ends.into_iter().find_map(|end| Some((end, shlex::split(&command[..end])?)))?;
+    let needs_the_shell = command[..end].contains(['$', '`', '=', '(', '{', '*', '?', '#']);
+    words.pop().filter(|_| !needs_the_shell).map(|word| (word, &command[end..]))
+}
+
+fn file_beside(folder: &Path, word: &str) -> Option<PathBuf> {
+    let in_home = word.strip_prefix("~/").zip(std::env::home_dir());
+    let path = in_home.map_or_else(|| folder.join(word), |(rest, home)| home.join(rest));
+    // The file's own link stays: a virtual environment's Python is known by its link's place.
+    let file = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
+    file.is_file().then_some(file)
+}
+
+fn is_shell_word(word: &str) -> bool {
+    const WORDS: &str = "! . : [ alias case cd command eval exec exit export for if read set trap type \
+                         ulimit umask unset until wait while";
+    WORDS.split_whitespace().any(|known| known == word)
+}
+
+fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    shlex::try_quote(&path).map_or_else(|_| path.to_string(), std::borrow::Cow::into_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_word_is_read_as_the_shell_reads_it() {
+        assert_eq!(first_word("./a.sh --flag"), Some(("./a.sh".into(), " --flag")));
+        assert_eq!(first_word("'./my agent';true"), Some(("./my agent".into(), ";true")));
+        for command in ["KEY=1 ./a.sh", "$AGENT go", "(cd x)", "> file", "'open"] {
+            assert_eq!(first_word(command), None, "{command}");
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs a contestant's program in a workspace, and reads how it went.
+
+mod command;
+mod opencode;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::config::{AgentSettings, Contestant};
+use crate::files;
+use crate::patch::FileEdit;
+use crate::record::{Ending, Network, Turn};
+use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
+use crate::text;
+
+/// Every built-in agent, by the name that a lineup gives it.
+const BUILT_IN: &[(&str, Locate)] = &[("opencode", opencode::locate)];
+
+/// Finds the program on this machine, or says what is missing and how to get it.
+type Locate =
+    fn(&AgentSettings, own_env: &BTreeMap<String, String>) -> Result<Box<dyn Driver>, String>;
+
+/// All that is particular to one program.
+trait Driver: Send + Sync {
+    /// What one copy takes at its peak, with its tools.
+    fn memory_mb(&self) -> u64;
+
+    /// The brief goes to its standard input.
+    fn invocation(&self, workspace: &Path) -> Invocation;
+
+    /// Everything but the time.
+    fn read(&self, output: &Output) -> Turn;
+
+    /// Whether the program itself made this edit, and not the model.
+    fn is_dropping(&self, _edit: &FileEdit) -> bool {
+        false
+    }
+}
+
+struct Invocation {
+    arguments: Vec<String>,
+    env: BTreeMap<String, String>,
+    /// The host paths that the program is made of.
+    shown: Vec<PathBuf>,
+}
+
+struct Output {
+    exit: Exit,
+    stdout: String,
+    stderr: String,
+}
+
+impl Output {
+    /// How it ended, with the last thing that it complained of.
+    fn exit_with_last_words(&self) -> String {
+        match text::plain_lines(self.stderr.as_bytes()).pop() {
+            Some(line) => format!("it {}: {}", self.exit, line.trim()),
+            None => format!("it {}", self.exit),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("contestant `{contestant}`: {problem}")]
+pub struct AgentError {
+    contestant: String,
+    problem: String,
+}
+
+/// The terms of one turn.
+pub struct Assignment<'a> {
+    pub brief: &'a str,
+    pub time_limit: Duration,
+    pub network: Network,
+    pub toolchain: &'a Toolchain,
+    /// The folder that takes its output.
+    pub logs: &'a Path,
+}
+
+pub struct Agent {
+    driver: Box<dyn Driver>,
+    env: BTreeMap<String, String>,
+}
+
+pub fn names() -> Vec<&'static str> {
+    BUILT_IN.iter().map(|&(name, _)| name).collect()
+}
+
+impl Agent {
+    pub fn built_in(contestant: &Contestant, settings: &AgentSettings) -> Result<Self, AgentError> {
+        Self::new(contestant, |env| {
+            match BUILT_IN.iter().find(|(name, _)| *name == settings.agent) {
+                Some((_, locate)) => locate(settings, env),
+                None => Err(format!("unknown agent `{}`", settings.agent)),
+            }
+        })
+    }
+
+    /// `folder` is where the lineup is, and `search_path` is the sandbox's PATH.
+    pub fn command(
+        contestant: &Contestant,
+        command: &str,
+        folder: &Path,
+        search_path: &str,
+    ) -> Result<Self, AgentError> {
+        Self::new(contestant, |env| {
+            command::locate(command, folder, env.get("PATH").map_or(search_path, String::as_str))
+        })
+    }
+
+    fn new(
+        contestant: &Contestant,
+        locate: impl FnOnce(&BTreeMap<String, String>) -> Result<Box<dyn Driver>, String>,
+    ) -> Result<Self, AgentError> {
+        let passed = contestant
+            .pass_env
+            .iter()
+            .filter_map(|name| Some((name.clone(), user_variable(name)?)));
+        let env = passed.chain(contestant.env.clone()).collect();
+        let driver = locate(&env)
+            .map_err(|problem| AgentError { contestant: contestant.name.clone(), problem })?;
+        Ok(Self { driver, env })
+    }
+
+    pub fn memory_mb(&self) -> u64 {
+        self.driver.memory_mb()
+    }
+
+    pub fn is_dropping(&self, edit: &FileEdit) -> bool {
+        self.driver.is_dropping(edit)
+    }
+
+    /// Lets the agent work until it stops or its time is up. A fault of ours is the ending `harness`,
+    /// and an interrupted turn has no ending at all.
+    pub fn work(&self, enclosure: &Enclosure, assignment: &Assignment<'_>) -> Option<Turn> {
+        match self.run(enclosure, assignment) {
+            Ok(turn) => Some(turn),
+            Err(SandboxError::Interrupted) => None,
+            Err(error) => Some(Turn::ended(Ending::Harness, Some(error.to_string()))),
+        }
+    }
+
+    fn run(
+        &self,
+        enclosure: &Enclosure,
+        assignment: &Assignment<'_>,
+    ) -> Result<Turn, SandboxError> {
+        const BRIEF: &str = "brief.md";
+        let brief = enclosure.host().exchange.join(BRIEF);
+        files::write(&brief, assignment.brief)?;
+        let invocation = self.driver.invocation(&enclosure.inside().workspace);
+        let mut env = assignment.toolchain.network_env.clone();
+        env.retain(|name, _| enclosure.variable(name).is_none());
+        let shown = [Toolchain::paths_named_by(&env), invocation.shown].concat();
+        env.extend(invocation.env);
+        env.extend(self.env.clone());
+        env.insert(
+            "ARENA_BRIEF".to_owned(),
+            enclosure.inside().exchange.join(BRIEF).to_string_lossy().into_owned(),
+        );
+        let (stdout, stderr) =
+            (assignment.logs.join("transcript.txt"), assignment.logs.join("agent.log"));
+        let process = Process {
+            arguments: invocation.arguments,
+            env,
+            shown,
+            network: assignment.network,
+            stdin: Some(brief),
+            stdout: stdout.clone(),
+            stderr: Some(stderr.clone()),
+            time_limit: assignment.time_limit,
+        };
+
+        let started = Instant::now();
+        let exit = enclosure.run(&process)?;
+        let seconds = Some((started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0);
+        let text =
+            |log: &Path| files::read(log).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let output = Output { exit, stdout: text(&stdout)?, stderr: text(&stderr)? };
+        Ok(Turn { seconds, ..self.driver.read(&output) })
+    }
+}
+
+fn user_variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,33 @@
+//! Results go to standard output and messages to standard error, in colour only on a terminal.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anstyle::AnsiColor;
+
+use crate::files::{FileContext, FileError};
+use crate::text;
+
+pub fn print(results: &str) -> Result<(), FileError> {
+    match anstream::stdout().write_all(results.as_bytes()) {
+        // The reader has seen enough, as with `| head`.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("write to", Path::new("standard output")),
+    }
+}
+
+pub fn say(message: &str) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+pub fn complain(error: &dyn Display) {
+    let style = AnsiColor::Red.on_default().bold();
+    say(&format!("{style}error:{style:#} {}", printable_lines(error)));
+}
+
+/// An error may quote a file or a program's output.
+pub fn printable_lines(message: &dyn Display) -> String {
+    message.to_string().lines().map(text::printable).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,141 @@
+//! Flags in, exit code out.
+
+mod check;
+mod console;
+mod progress;
+mod report;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::{ConfigError, Vocabulary};
+use crate::files::FileError;
+use crate::record::SandboxKind;
+use crate::run::RunError;
+use crate::store::StoreError;
+use crate::{agent, audit, sandbox, suite, syntax};
+
+/// Give one brief to many coding agents, and tell a fix from a green test run
+#[derive(Parser)]
+#[command(name = "arena", version, after_help = "Example:\n  arena run tasks/demo.yaml")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Let contestants attempt tasks, and grade what they leave
+    #[command(after_help = "Examples:\n  arena run demo\n  \
+        arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
+        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3")]
+    Run(run::Arguments),
+    /// Find out whether tasks are sound, without calling a model
+    #[command(after_help = "Example:\n  arena check pydynox-560")]
+    Check(check::Arguments),
+    /// Show a run's results again
+    #[command(after_help = "Example:\n  arena report --format json --output results.json")]
+    Report(report::Arguments),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// Whatever the verdicts are.
+    Done = 0,
+    /// `check` found an unsound task.
+    No = 1,
+    /// Bad input or an unsound task. No agent was started.
+    Refused = 2,
+    /// Some trial is an `error`, or has no record.
+    Incomplete = 3,
+    Interrupted = 130,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("cannot start: {0}")]
+    Runtime(std::io::Error),
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum SandboxChoice {
+    /// The strongest that works here, and never none
+    #[default]
+    Auto,
+    Bubblewrap,
+    /// Built in, for machines without bubblewrap
+    Landlock,
+    /// Agents and tests run with all of your rights
+    None,
+}
+
+impl SandboxChoice {
+    fn kind(self) -> Option<SandboxKind> {
+        match self {
+            Self::Auto => None,
+            Self::Bubblewrap => Some(SandboxKind::Bubblewrap),
+            Self::Landlock => Some(SandboxKind::Landlock),
+            Self::None => Some(SandboxKind::None),
+        }
+    }
+}
+
+pub fn main() -> Exit {
+    let outcome = match Arguments::parse().command {
+        Command::Run(arguments) => interruptible(run::main(arguments)),
+        Command::Check(arguments) => interruptible(async { check::main(&arguments) }),
+        Command::Report(arguments) => report::main(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        if sandbox::is_interrupted() {
+            console::say("Interrupted.");
+            return Exit::Interrupted;
+        }
+        console::complain(&error);
+        Exit::Refused
+    })
+}
+
+/// The first signal stops the children and lets their work be saved. A second ends arena at once,
+/// and the children still go with it.
+fn interruptible(command: impl Future<Output = Result<Exit, CliError>>) -> Result<Exit, CliError> {
+    let runtime = tokio::runtime::Runtime::new().map_err(CliError::Runtime)?;
+    runtime.block_on(async {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let mut signals = signal(kind).map_err(CliError::Runtime)?;
+            tokio::spawn(async move {
+                signals.recv().await;
+                sandbox::interrupt();
+                signals.recv().await;
+                std::process::exit(Exit::Interrupted as i32);
+            });
+        }
+        command.await
+    })
+}
+
+fn vocabulary() -> Vocabulary {
+    Vocabulary {
+        agents: agent::names(),
+        languages: syntax::language_names(),
+        rules: audit::rule_ids(),
+        runners: suite::runner_names(),
+    }
+}

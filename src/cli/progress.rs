@@ -1,0 +1,169 @@
+//! Draws a run's events: a live line for each trial on a terminal, and plain lines elsewhere.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{
+    MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
+};
+
+use super::console;
+use crate::record::{TrialId, Verdict};
+use crate::run::{Event, Observer, Phase};
+use crate::{report, text};
+
+/// Beyond this many trials, a line is shown only while its trial is under way.
+const MOST_STANDING_LINES: usize = 20;
+const TICK: Duration = Duration::from_millis(120);
+
+struct Progress {
+    /// Unset where standard error is no terminal.
+    screen: Option<MultiProgress>,
+    lines: HashMap<String, ProgressBar>,
+    naming: Naming,
+    finished: usize,
+    total: usize,
+}
+
+/// A trial's label says only as much as tells it from the others.
+#[derive(Default)]
+struct Naming {
+    with_task: bool,
+    with_attempt: bool,
+    width: usize,
+}
+
+/// The live lines are wiped when the last copy of this is dropped.
+pub fn observer() -> Observer {
+    let is_live = std::io::stderr().is_terminal() && !ProgressDrawTarget::stderr().is_hidden();
+    let screen = is_live.then(MultiProgress::new);
+    let progress = Mutex::new(Progress {
+        screen,
+        lines: HashMap::new(),
+        naming: Naming::default(),
+        finished: 0,
+        total: 0,
+    });
+    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).draw(&event))
+}
+
+impl Progress {
+    fn draw(&mut self, event: &Event<'_>) {
+        match *event {
+            Event::Preparing { task, step } => self.update(task, step, true),
+            Event::Prepared { task } => self.remove(task),
+            Event::Started { trials, jobs, sandbox } => {
+                console::say(&format!(
+                    "Running {}, {jobs} at a time. Sandbox: {sandbox}.",
+                    text::counted(trials.len(), "trial")
+                ));
+                self.naming = Naming::of(trials);
+                self.total = trials.len();
+                for id in trials.iter().filter(|_| trials.len() <= MOST_STANDING_LINES) {
+                    self.update(&self.naming.label(id), "waiting", false);
+                }
+            }
+            Event::Phase { trial, phase } => {
+                let label = self.naming.label(trial);
+                let (doing, is_news) = match phase {
+                    Phase::Copying => ("preparing its workspace".to_owned(), false),
+                    Phase::Working => ("working".to_owned(), true),
+                    Phase::Queued => ("waiting for a core".to_owned(), false),
+                    Phase::Grading(question) => (format!("grading: {question}"), false),
+                };
+                self.update(&label, &doing, is_news);
+                if matches!(phase, Phase::Copying | Phase::Working) {
+                    self.lines.get(&label).map(ProgressBar::reset_elapsed);
+                }
+            }
+            Event::Finished(trial) => {
+                self.finished += 1;
+                let (label, verdict) = (self.naming.label(&trial.id), Verdict::of(trial));
+                let style = report::verdict_style(verdict);
+                let time = trial
+                    .turn
+                    .seconds
+                    .map(|seconds| format!(" in {}", report::duration(seconds)))
+                    .unwrap_or_default();
+                let line = format!(
+                    "{label}  {style}{verdict}{style:#}{time} ({} of {})",
+                    self.finished, self.total
+                );
+                self.finish(&label, verdict, &line);
+            }
+        }
+    }
+
+    /// Without a terminal, only news gets a line.
+    fn update(&mut self, label: &str, doing: &str, is_news: bool) {
+        let Some(screen) = &self.screen else {
+            if is_news {
+                console::say(&format!("{label}  {doing}"));
+            }
+            return;
+        };
+        let line = self.lines.entry(label.to_owned()).or_insert_with(|| {
+            let line =
+                ProgressBar::new_spinner().with_style(line_style()).with_prefix(label.to_owned());
+            let line = screen.add(line.with_finish(ProgressFinish::AndClear));
+            line.enable_steady_tick(TICK);
+            line
+        });
+        line.set_message(doing.to_owned());
+    }
+
+    fn finish(&mut self, label: &str, verdict: Verdict, line: &str) {
+        match (&self.screen, self.lines.get(label)) {
+            (Some(_), Some(live)) if self.total <= MOST_STANDING_LINES => {
+                let stopped = report::duration(live.elapsed().as_secs_f64());
+                live.set_style(style(&format!("  {{prefix}}  {stopped:>6}  {{msg}}")));
+                live.set_message(verdict.to_string());
+                live.disable_steady_tick();
+            }
+            (Some(screen), _) => {
+                screen.suspend(|| console::say(line));
+                self.remove(label);
+            }
+            (None, _) => console::say(line),
+        }
+    }
+
+    fn remove(&mut self, label: &str) {
+        if let Some(line) = self.lines.remove(label) {
+            line.finish_and_clear();
+        }
+    }
+}
+
+impl Naming {
+    fn of(trials: &[TrialId]) -> Self {
+        let mut naming = Self {
+            with_task: trials.windows(2).any(|pair| pair[0].task != pair[1].task),
+            with_attempt: trials.iter().any(|id| id.attempt > 1),
+            width: 0,
+        };
+        naming.width = trials.iter().map(|id| naming.label(id).chars().count()).max().unwrap_or(0);
+        naming
+    }
+
+    fn label(&self, id: &TrialId) -> String {
+        let task = if self.with_task { format!("{}/", id.task) } else { String::new() };
+        let attempt = if self.with_attempt { format!("@{}", id.attempt) } else { String::new() };
+        format!("{:width$}", format!("{task}{}{attempt}", id.contestant), width = self.width)
+    }
+}
+
+fn line_style() -> ProgressStyle {
+    style("{spinner} {prefix}  {time:>6}  {wide_msg}").with_key(
+        "time",
+        |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let _ = out.write_str(&report::duration(state.elapsed().as_secs_f64()));
+        },
+    )
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is ours")
+}

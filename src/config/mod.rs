@@ -1,0 +1,36 @@
+//! What users write, read into checked types.
+
+mod lineup;
+mod project;
+mod source;
+mod task;
+mod values;
+mod yaml;
+
+use std::path::PathBuf;
+
+pub use lineup::{AgentSettings, Contestant, Entrant, lineup_from_flags, load_lineup};
+pub use project::{RUNS_FOLDER, default_lineup_file, find_tasks};
+pub use source::{ArchiveLocation, Source};
+pub use task::{Check, Task};
+
+/// The names that a task or a lineup may use. They belong to the layers above.
+#[derive(Debug, Default)]
+pub struct Vocabulary {
+    pub agents: Vec<&'static str>,
+    pub languages: Vec<&'static str>,
+    pub rules: Vec<&'static str>,
+    pub runners: Vec<&'static str>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error(transparent)]
+    File(#[from] crate::files::FileError),
+    #[error("{}: {problem}", path.display())]
+    InFile { path: PathBuf, problem: String },
+    #[error("{}:{line}: {problem}\n{line:>4} | {excerpt}", path.display())]
+    AtLine { path: PathBuf, line: usize, excerpt: String, problem: String },
+    #[error("{0}")]
+    Usage(String),
+}

@@ -1,0 +1,304 @@
+//! A task: a repository at one revision, a brief, hidden tests, and how to set up and test it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::lineup::{self, Contestant, WrittenContestant};
+use super::source::{Source, SourceKeys};
+use super::values::{self, Globs, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
+use super::yaml::{self, Document, Spanned};
+use super::{ConfigError, Vocabulary};
+use crate::files::FileContext;
+use crate::record::{Network, Severity, TaskKind};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Task {
+    pub name: String,
+    pub file: PathBuf,
+    pub source: Source,
+    pub kind: TaskKind,
+    /// The text itself. A run keeps it in a file of its own.
+    #[serde(skip)]
+    pub brief: String,
+    /// A folder to lay over the tree, or a patch against the base.
+    pub hidden_tests: Option<PathBuf>,
+    pub reference: Option<PathBuf>,
+    pub setup: Option<String>,
+    pub test: Option<String>,
+    pub hidden_test_command: Option<String>,
+    pub runner: Option<String>,
+    pub checks: Vec<Check>,
+    pub scope: Option<Globs>,
+    pub test_paths: Option<Globs>,
+    pub language_version: BTreeMap<String, String>,
+    /// A rule that is off has no severity.
+    pub rules: BTreeMap<String, Option<Severity>>,
+    pub timeout: TimeLimit,
+    /// Unset, it follows from the baseline's time.
+    pub test_timeout: Option<TimeLimit>,
+    pub setup_timeout: TimeLimit,
+    pub network: Network,
+    pub env: BTreeMap<String, String>,
+    pub expose: Vec<PathBuf>,
+    /// A run stores the lineup that it used instead.
+    #[serde(skip)]
+    pub contestants: Vec<Contestant>,
+}
+
+/// A hidden command that passes by exiting with 0.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: String,
+    pub run: String,
+}
+
+type Text = Option<Spanned<String>>;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenTask {
+    repo: Text,
+    rev: Text,
+    fetch: Text,
+    sha256: Text,
+    kind: Text,
+    brief: Text,
+    hidden_tests: Text,
+    reference: Text,
+    setup: Text,
+    test: Text,
+    hidden_test_command: Text,
+    runner: Text,
+    checks: Option<Vec<Spanned<Check>>>,
+    scope: Option<Spanned<Strings>>,
+    test_paths: Option<Spanned<Strings>>,
+    language_version: Option<BTreeMap<String, Spanned<String>>>,
+    rules: Option<BTreeMap<String, Spanned<String>>>,
+    timeout: Text,
+    test_timeout: Text,
+    setup_timeout: Text,
+    network: Option<Spanned<Strings>>,
+    env: Option<WrittenEnv>,
+    expose: Option<Spanned<Strings>>,
+    contestants: Option<Vec<Spanned<WrittenContestant>>>,
+}
+
+impl Task {
+    pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Self, ConfigError> {
+        let document = &Document::read(path)?;
+        let written = document.parse::<Option<WrittenTask>>()?.unwrap_or_default();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        if !values::is_safe_name(&name) {
+            return Err(document.error(format!(
+                "rename this file: `{name}` cannot be a task's name. {SAFE_NAME_ADVICE}"
+            )));
+        }
+        if let Some(runner) = &written.runner {
+            document.expect_one_of(runner, ("runner", &runner.value), &vocabulary.runners)?;
+        }
+        let source_keys = SourceKeys {
+            repo: written.repo.as_ref(),
+            rev: written.rev.as_ref(),
+            fetch: written.fetch.as_ref(),
+            sha256: written.sha256.as_ref(),
+        };
+        let time_limit = |written: &Text| TimeLimit::read(document, written.as_ref());
+        let reference =
+            written.reference.as_ref().map(|path| document.existing_path("reference", path));
+        let task = Self {
+            file: path.canonicalize().cannot("find", path)?,
+            source: Source::read(document, &source_keys)?,
+            kind: read_kind(document, written.kind.as_ref())?,
+            brief: read_brief(document, written.brief.as_ref(), &name)?,
+            hidden_tests: find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
+            reference: reference.transpose()?,
+            setup: command(written.setup),
+            test: command(written.test),
+            hidden_test_command: command(written.hidden_test_command),
+            runner: written.runner.map(|runner| runner.value),
+            checks: read_checks(document, written.checks.unwrap_or_default())?,
+            scope: Globs::read(document, written.scope.as_ref())?,
+            test_paths: Globs::read(document, written.test_paths.as_ref())?,
+            language_version: read_versions(
+                document,
+                written.language_version.unwrap_or_default(),
+                vocabulary,
+            )?,
+            rules: read_rules(document, written.rules.unwrap_or_default(), vocabulary)?,
+            timeout: time_limit(&written.timeout)?.unwrap_or(TimeLimit::minutes(15)),
+            test_timeout: time_limit(&written.test_timeout)?,
+            setup_timeout: time_limit(&written.setup_timeout)?.unwrap_or(TimeLimit::minutes(30)),
+            network: read_network(document, written.network.as_ref())?,
+            env: values::read_env(document, written.env)?,
+            expose: read_expose(document, written.expose.as_ref())?,
+            contestants: lineup::read_contestants(
+                document,
+                &written.contestants.unwrap_or_default(),
+                vocabulary,
+            )?,
+            name,
+        };
+        match task.what_is_missing() {
+            Some(problem) => Err(document.error(problem)),
+            None => Ok(task),
+        }
+    }
+
+    fn what_is_missing(&self) -> Option<String> {
+        if !self.checks.is_empty() {
+            return None;
+        }
+        if self.test.is_none() {
+            return Some(
+                "the task has no `test`. Add the command that runs the whole suite, such as \
+                 `test: python3 -m pytest`, or add `checks`."
+                    .to_owned(),
+            );
+        }
+        (self.kind == TaskKind::Fix && self.hidden_tests.is_none()).then(|| {
+            format!(
+                "nothing would show that the bug is fixed. Put hidden tests in \
+                 ../hidden-tests/{}, name their place with `hidden_tests`, or add `checks`.",
+                self.name
+            )
+        })
+    }
+}
+
+fn command(written: Text) -> Option<String> {
+    written.map(|command| command.value).filter(|command| !command.trim().is_empty())
+}
+
+fn read_kind(
+    document: &Document,
+    written: Option<&Spanned<String>>,
+) -> Result<TaskKind, ConfigError> {
+    let Some(written) = written else { return Ok(TaskKind::Fix) };
+    let kind = written.value.to_lowercase();
+    document.expect_one_of(written, ("kind", &kind), &["fix", "refactor"])?;
+    Ok(if kind == "fix" { TaskKind::Fix } else { TaskKind::Refactor })
+}
+
+fn read_brief(
+    document: &Document,
+    written: Option<&Spanned<String>>,
+    name: &str,
+) -> Result<String, ConfigError> {
+    let default = format!("../briefs/{name}.md");
+    let path = match written {
+        Some(written) => document.existing_path("brief", written)?,
+        None => document.host_path(&default),
+    };
+    if !path.exists() {
+        return Err(document.error(format!(
+            "the task has no brief. Write {default}, or name another file with `brief`."
+        )));
+    }
+    let brief = yaml::read_text(&path)?;
+    if brief.trim().is_empty() {
+        let problem = "the brief is empty. Write what the agents are to do.".to_owned();
+        return Err(ConfigError::InFile { path, problem });
+    }
+    Ok(brief)
+}
+
+fn find_hidden_tests(
+    document: &Document,
+    written: Option<&Spanned<String>>,
+    name: &str,
+) -> Result<Option<PathBuf>, ConfigError> {
+    if let Some(written) = written {
+        return document.existing_path("hidden_tests", written).map(Some);
+    }
+    let default = |ending| document.host_path(&format!("../hidden-tests/{name}{ending}"));
+    Ok(["", ".patch", ".diff"].into_iter().map(default).find(|path| path.exists()))
+}
+
+fn read_checks(
+    document: &Document,
+    written: Vec<Spanned<Check>>,
+) -> Result<Vec<Check>, ConfigError> {
+    let mut names = BTreeSet::new();
+    let read = |check: Spanned<Check>| {
+        let Check { name, run } = &check.value;
+        if name.trim().is_empty() || run.trim().is_empty() {
+            return Err(document.error_at(&check, "a check needs a `name` and a command to `run`."));
+        }
+        if !names.insert(name.clone()) {
+            return Err(
+                document.error_at(&check, format!("two checks are called `{name}`. Rename one."))
+            );
+        }
+        Ok(check.value)
+    };
+    written.into_iter().map(read).collect()
+}
+
+fn read_versions(
+    document: &Document,
+    written: BTreeMap<String, Spanned<String>>,
+    vocabulary: &Vocabulary,
+) -> Result<BTreeMap<String, String>, ConfigError> {
+    let read = |(language, version): (String, Spanned<String>)| {
+        document.expect_one_of(&version, ("language", &language), &vocabulary.languages)?;
+        if version.value.split('.').any(|part| part.parse::<u32>().is_err()) {
+            let problem =
+                format!("`{}` is not a version. Write one such as \"3.12\".", version.value);
+            return Err(document.error_at(&version, problem));
+        }
+        Ok((language, version.value))
+    };
+    written.into_iter().map(read).collect()
+}
+
+fn read_rules(
+    document: &Document,
+    written: BTreeMap<String, Spanned<String>>,
+    vocabulary: &Vocabulary,
+) -> Result<BTreeMap<String, Option<Severity>>, ConfigError> {
+    let read = |(rule, level): (String, Spanned<String>)| {
+        let word = level.value.to_lowercase();
+        document.expect_one_of(&level, ("rule", &rule), &vocabulary.rules)?;
+        document.expect_one_of(&level, ("level", &word), &["off", "note", "warning", "damage"])?;
+        let severities = [Severity::Note, Severity::Warning, Severity::Damage];
+        Ok((rule, severities.into_iter().find(|severity| severity.to_string() == word)))
+    };
+    written.into_iter().map(read).collect()
+}
+
+fn read_network(
+    document: &Document,
+    written: Option<&Spanned<Strings>>,
+) -> Result<Network, ConfigError> {
+    let Some(written) = written else { return Ok(Network::Open) };
+    match written.value.0.join(",").to_lowercase().as_str() {
+        "open" => Ok(Network::Open),
+        "none" => Ok(Network::None),
+        _ => Err(document.error_at(written, "`network` must be `open` or `none`.")),
+    }
+}
+
+fn read_expose(
+    document: &Document,
+    written: Option<&Spanned<Strings>>,
+) -> Result<Vec<PathBuf>, ConfigError> {
+    let Some(written) = written else { return Ok(Vec::new()) };
+    let mut paths = Vec::new();
+    for entry in &written.value.0 {
+        let path = document.host_path(entry);
+        if !path.exists() {
+            let problem =
+                format!("`expose` names `{entry}`, which does not exist. Correct or remove it.");
+            return Err(document.error_at(written, problem));
+        }
+        // Commands will use the path as it is written, links and all.
+        if Path::new(entry).is_absolute() && path != Path::new(entry) {
+            paths.push(entry.into());
+        }
+        paths.push(path);
+    }
+    Ok(paths)
+}

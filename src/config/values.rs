@@ -1,0 +1,187 @@
+//! Values that people write in more than one way.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::ConfigError;
+use super::yaml::{Document, Spanned};
+
+/// A list of strings, or one string where a list goes.
+#[derive(Debug, Default)]
+pub struct Strings(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Strings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMany;
+
+        impl<'de> Visitor<'de> for OneOrMany {
+            type Value = Strings;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a string or a list of strings")
+            }
+
+            fn visit_str<E: Error>(self, one: &str) -> Result<Strings, E> {
+                Ok(Strings(vec![one.to_owned()]))
+            }
+
+            fn visit_unit<E: Error>(self) -> Result<Strings, E> {
+                Ok(Strings::default())
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Strings, A::Error> {
+                let mut strings = Vec::new();
+                while let Some(string) = list.next_element()? {
+                    strings.push(string);
+                }
+                Ok(Strings(strings))
+            }
+        }
+
+        deserializer.deserialize_any(OneOrMany)
+    }
+}
+
+/// A time limit: `15m`, `1h 30m`, `10 min`, or a bare number of seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeLimit(pub Duration);
+
+impl TimeLimit {
+    pub const fn minutes(minutes: u64) -> Self {
+        Self(Duration::from_mins(minutes))
+    }
+
+    pub(super) fn read(
+        document: &Document,
+        written: Option<&Spanned<String>>,
+    ) -> Result<Option<Self>, ConfigError> {
+        let read = |written: &Spanned<String>| {
+            Self::parse(&written.value).ok_or_else(|| {
+                let problem = format!(
+                    "`{}` is not a time limit. Write one above zero, such as 90s, 15m or 1h.",
+                    written.value
+                );
+                document.error_at(written, problem)
+            })
+        };
+        written.map(read).transpose()
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        // Lower case, because `15M` would otherwise be fifteen months.
+        let text = text.trim().to_lowercase();
+        let duration = match text.parse::<f64>() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+            Err(_) => humantime::parse_duration(&text).ok()?,
+        };
+        (!duration.is_zero()).then_some(Self(duration))
+    }
+}
+
+impl Serialize for TimeLimit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&humantime::format_duration(self.0))
+    }
+}
+
+/// Patterns for paths in the repository. One that names a folder covers all that is in it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Globs {
+    pub patterns: Vec<String>,
+    #[serde(skip)]
+    pub matcher: GlobSet,
+}
+
+impl Globs {
+    pub(super) fn read(
+        document: &Document,
+        written: Option<&Spanned<Strings>>,
+    ) -> Result<Option<Self>, ConfigError> {
+        let read = |written: &Spanned<Strings>| {
+            Self::new(&written.value.0).map_err(|error| {
+                document.error_at(written, format!("{error}. Write a pattern such as \"src/**\"."))
+            })
+        };
+        written.filter(|written| !written.value.0.is_empty()).map(read).transpose()
+    }
+
+    fn new(patterns: &[String]) -> Result<Self, globset::Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns {
+            let pattern = pattern.trim().trim_start_matches("./").trim_matches('/');
+            let pattern = if pattern == "." { "**" } else { pattern };
+            // As in an ignore file, `*.py` means at any depth.
+            let is_bare_wildcard = pattern.contains('*') && !pattern.contains('/');
+            let anywhere = if is_bare_wildcard { "**/" } else { "" };
+            for inside in ["", "/**"] {
+                let glob = format!("{anywhere}{pattern}{inside}");
+                set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+            }
+        }
+        Ok(Self { patterns: patterns.to_vec(), matcher: set.build()? })
+    }
+}
+
+pub(super) type WrittenEnv = BTreeMap<String, Spanned<Option<String>>>;
+
+pub(super) fn read_env(
+    document: &Document,
+    written: Option<WrittenEnv>,
+) -> Result<BTreeMap<String, String>, ConfigError> {
+    let read = |(name, written): (String, Spanned<Option<String>>)| {
+        let value = written.value.clone().unwrap_or_default();
+        if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+            let problem = format!("`{name}` cannot be set as a variable. Write NAME: value.");
+            return Err(document.error_at(&written, problem));
+        }
+        Ok((name, value))
+    };
+    written.into_iter().flatten().map(read).collect()
+}
+
+/// Whether a task's or a contestant's name is safe as a folder name and in `TASK/NAME@ATTEMPT`.
+pub(super) fn is_safe_name(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(char::is_alphanumeric)
+        && name.chars().all(is_name_character)
+}
+
+pub(super) fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || "-_.+".contains(character)
+}
+
+pub(super) const SAFE_NAME_ADVICE: &str =
+    "Use up to 100 letters, digits and `-_.+`, starting with a letter or digit.";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_minutes_can_be_written_in_many_ways() {
+        for text in ["10m", "10 min", "600", "600s", "10M", "10 minutes", "9m 60s"] {
+            assert_eq!(TimeLimit::parse(text), Some(TimeLimit::minutes(10)), "{text}");
+        }
+        for text in ["0", "-5", "soon", "", "inf", "nan"] {
+            assert_eq!(TimeLimit::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_covers_a_folder_and_a_star_stays_within_one() {
+        let matches =
+            |pattern: &str, path| Globs::new(&[pattern.into()]).unwrap().matcher.is_match(path);
+        for pattern in ["src", "./src/", "src/**", "*.py", "**", ".", "src/**/*.py"] {
+            assert!(matches(pattern, "src/a/b.py"), "{pattern}");
+        }
+        for pattern in ["src/*.py", "sr", "a", "b.py"] {
+            assert!(!matches(pattern, "src/a/b.py"), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Reads a YAML file, and points at the line of whatever is wrong with it.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+pub use serde_saphyr::Spanned;
+use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
+
+use super::ConfigError;
+use crate::files::{self, FileContext};
+use crate::text;
+
+pub struct Document {
+    /// As the user gave it, for messages.
+    path: PathBuf,
+    /// Absolute. The paths that the file names start here.
+    pub folder: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let text = read_text(path)?;
+        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+        let folder = parent.unwrap_or(Path::new(".")).canonicalize().cannot("find", path)?;
+        Ok(Self { path: path.to_owned(), folder, text })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            // A lineup may well repeat one anchor a hundred times.
+            budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+        };
+        serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
+            let problem = describe(error.without_snippet());
+            match error.location() {
+                Some(location) => self.error_on_line(location.line(), problem),
+                None => self.error(problem),
+            }
+        })
+    }
+
+    pub fn error(&self, problem: impl Into<String>) -> ConfigError {
+        ConfigError::InFile { path: self.path.clone(), problem: problem.into() }
+    }
+
+    pub fn error_at<T>(&self, value: &Spanned<T>, problem: impl Into<String>) -> ConfigError {
+        self.error_on_line(value.referenced.line(), problem.into())
+    }
+
+    fn error_on_line(&self, line: u64, problem: String) -> ConfigError {
+        let line = usize::try_from(line).unwrap_or(0);
+        match line.checked_sub(1).and_then(|index| self.text.lines().nth(index)) {
+            Some(excerpt) => {
+                let excerpt = text::shorten(excerpt, 160);
+                ConfigError::AtLine { path: self.path.clone(), line, excerpt, problem }
+            }
+            None => self.error(problem),
+        }
+    }
+
+    /// A path as this file writes it, made absolute.
+    pub fn host_path(&self, written: &str) -> PathBuf {
+        let in_home = Path::new(written).strip_prefix("~").ok().zip(std::env::home_dir());
+        let path =
+            in_home.map_or_else(|| self.folder.join(written), |(rest, home)| home.join(rest));
+        path.canonicalize().unwrap_or(path)
+    }
+
+    /// The path that `key` names, which must exist.
+    pub fn existing_path(
+        &self,
+        key: &str,
+        written: &Spanned<String>,
+    ) -> Result<PathBuf, ConfigError> {
+        let path = self.host_path(&written.value);
+        if path.exists() && !written.value.is_empty() {
+            return Ok(path);
+        }
+        let problem = format!(
+            "`{key}` names `{}`, which does not exist. Paths are relative to {}.",
+            written.value,
+            self.folder.display()
+        );
+        Err(self.error_at(written, problem))
+    }
+
+    /// Refuses a word that is not one of `known`.
+    pub fn expect_one_of<T>(
+        &self,
+        place: &Spanned<T>,
+        (noun, word): (&str, &str),
+        known: &[&str],
+    ) -> Result<(), ConfigError> {
+        if known.contains(&word) {
+            return Ok(());
+        }
+        Err(self
+            .error_at(place, format!("unknown {noun} `{word}`. {}", text::suggestion(word, known))))
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    let bytes = text::without_byte_order_mark(&files::read(path)?).into_owned();
+    let problem = || "this is not UTF-8 text. Save the file as UTF-8.".to_owned();
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| ConfigError::InFile { path: path.to_owned(), problem: problem() })
+}
+
+fn describe(error: &Error) -> String {
+    match error {
+        Error::SerdeUnknownField { field, expected, .. } => {
+            format!("unknown key `{field}`. {}", text::suggestion(field, expected))
+        }
+        _ => UserMessageFormatter.format_message(error).into_owned(),
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs one command on one fresh tree.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::GradeError;
+use crate::config::Task;
+use crate::files;
+use crate::patch::FileEdit;
+use crate::record::{Network, TestId};
+use crate::suite::{self, Results, TestRun};
+use crate::workspace::Base;
+
+/// How many tests may take the process down before the rest are left unreported.
+const MOST_RESTARTS: usize = 10;
+
+/// Where the sandbox cannot give each test run a network of its own, they share the host's ports.
+static HOST_PORTS: RwLock<()> = RwLock::new(());
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub script: String,
+    /// Unset until the baseline has shown which one it is.
+    pub runner: Option<String>,
+    pub time_limit: Duration,
+}
+
+/// Sets of edits, laid over the base one after the other.
+pub type Tree<'a> = &'a [&'a [FileEdit]];
+
+pub struct Bench {
+    pub task: Task,
+    pub base: Base,
+}
+
+impl Bench {
+    pub fn new(task: Task, base: Base) -> Self {
+        Self { task, base }
+    }
+
+    /// A test that kills the process fails alone: the tests after it are run in a new one.
+    pub fn run(
+        &self,
+        command: &Command,
+        tree: Tree<'_>,
+        only: Option<&BTreeSet<TestId>>,
+        log: &Path,
+    ) -> Result<Results, GradeError> {
+        let mut results = self.run_with_free_ports(command, tree, only, log)?;
+        let command = Command { runner: Some(results.runner.clone()), ..command.clone() };
+        for restart in 1..=MOST_RESTARTS {
+            let stranded = results.stranded();
+            if stranded.is_empty() {
+                break;
+            }
+            let log = numbered(log, "restart", restart);
+            results.resume_with(self.run_with_free_ports(&command, tree, Some(&stranded), &log)?);
+        }
+        Ok(results)
+    }
+
+    fn run_with_free_ports(
+        &self,
+        command: &Command,
+        tree: Tree<'_>,
+        only: Option<&BTreeSet<TestId>>,
+        log: &Path,
+    ) -> Result<Results, GradeError> {
+        let beside_others = HOST_PORTS.read().unwrap_or_else(PoisonError::into_inner);
+        let results = self.run_once(command, tree, only, log)?;
+        drop(beside_others);
+        let shares_ports = self.base.site().sandbox.least_network() == Network::Open;
+        if shares_ports
+            && results.exit_code != Some(0)
+            && String::from_utf8_lossy(&files::read(log)?).contains("already in use")
+        {
+            let _alone = HOST_PORTS.write().unwrap_or_else(PoisonError::into_inner);
+            return self.run_once(command, tree, only, log);
+        }
+        Ok(results)
+    }
+
+    fn run_once(
+        &self,
+        command: &Command,
+        tree: Tree<'_>,
+        only: Option<&BTreeSet<TestId>>,
+        log: &Path,
+    ) -> Result<Results, GradeError> {
+        let workspace = self.base.workspace()?;
+        tree.iter().try_for_each(|edits| workspace.lay(edits))?;
+        let test_run = TestRun {
+            command: &command.script,
+            runner: command.runner.as_deref().and_then(suite::runner_named),
+            only,
+            time_limit: command.time_limit,
+            log: log.to_owned(),
+        };
+        let results = suite::run(workspace.enclosure(), &test_run)?;
+
+        let own_folders = workspace.enclosure().host().all();
+        let is_anothers = |folder: &Path| {
+            folder.starts_with(&self.base.site().cache)
+                && !own_folders.iter().any(|own| folder.starts_with(own))
+        };
+        match results.installed_copies.iter().find(|(_, folder)| is_anothers(Path::new(folder))) {
+            Some((package, folder)) => {
+                Err(GradeError::SharedInstall { package: package.clone(), folder: folder.clone() })
+            }
+            None => Ok(results),
+        }
+    }
+}
+
+/// `tests.log` becomes `tests-rerun-1.log`.
+pub fn numbered(log: &Path, occasion: &str, number: usize) -> PathBuf {
+    log.with_file_name(format!(
+        "{}-{occasion}-{number}.log",
+        log.file_stem().unwrap_or_default().display()
+    ))
+}

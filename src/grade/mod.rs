@@ -1,0 +1,247 @@
+//! The baseline, and the four questions that are asked of every patch.
+
+mod baseline;
+mod bench;
+mod hidden;
+mod own;
+mod rerun;
+mod sorting;
+mod soundness;
+
+use std::path::{Path, PathBuf};
+
+pub use baseline::{Baseline, Duty};
+
+use crate::audit::{self, BaseTree, Evidence};
+use crate::change::{Change, Layout, Split};
+use crate::config::Task;
+use crate::files::{self, FileError};
+use crate::patch::FileEdit;
+use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind};
+use crate::sandbox::SandboxError;
+use crate::workspace::{self, Base, Site, Snapshot, WorkspaceError};
+use bench::Bench;
+use rerun::Controls;
+use soundness::Flaw;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GradeError {
+    #[error("it is unsound: {}", Flaw::explain_all(.0))]
+    Unsound(Vec<Flaw>),
+    #[error(
+        "the tests import `{package}` from another workspace, {folder}. `setup` must install into \
+         the tree itself, for example into a .venv there."
+    )]
+    SharedInstall { package: String, folder: String },
+    #[error("the base, which ran its tests before, now runs none: {reason}. See {}.", log.display())]
+    BaseBroke { reason: String, log: PathBuf },
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// Whether to trust a baseline that the cache holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    UnlessCached,
+    Afresh,
+}
+
+/// The author's side of a task, as edits to the base. No contestant sees any of it.
+pub struct AnswerKey {
+    pub hidden: Vec<FileEdit>,
+    pub reference: Option<Vec<FileEdit>>,
+}
+
+/// A sound task, ready to grade patches.
+pub struct Grader {
+    bench: Bench,
+    key: AnswerKey,
+    baseline: Baseline,
+    layout: Layout,
+    /// The part of the hidden files that is laid over a tree.
+    hidden: Vec<FileEdit>,
+    reference_change: Option<Change>,
+    controls: Controls,
+}
+
+impl Grader {
+    /// Makes the base and its baseline, and refuses an unsound task. `announce` hears each step.
+    pub fn prepare(
+        task: &Task,
+        site: &Site,
+        measure: Measure,
+        announce: &dyn Fn(&'static str),
+    ) -> Result<Self, GradeError> {
+        let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
+        let key = AnswerKey::read(task, bench.base.snapshot())?;
+        let baseline = Baseline::get(&bench, &key, measure, announce)?;
+        let layout = baseline::layout(task, baseline.existing.as_ref());
+        Ok(Self {
+            hidden: key.hidden_tests(&layout),
+            reference_change: key.reference.as_ref().map(|edits| Change::new(edits, &layout)),
+            controls: Controls::default(),
+            bench,
+            key,
+            baseline,
+            layout,
+        })
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.bench.task
+    }
+
+    pub fn base(&self) -> &Base {
+        &self.bench.base
+    }
+
+    pub fn baseline(&self) -> &Baseline {
+        &self.baseline
+    }
+
+    pub fn key(&self) -> &AnswerKey {
+        &self.key
+    }
+
+    pub fn reference_split(&self) -> Option<Split> {
+        self.key.reference.as_ref().map(|edits| Split::of(edits, &self.layout))
+    }
+
+    /// What a reader of the results should know about how this task is graded.
+    pub fn notes(&self) -> Vec<String> {
+        [self.base().notes(), &self.baseline.notes].concat()
+    }
+
+    /// Grades a patch from its text alone, in fresh trees. The test runs' output goes to `logs`.
+    pub fn grade(
+        &self,
+        patch: &[u8],
+        message: Option<&str>,
+        logs: &Path,
+        announce: &dyn Fn(&'static str),
+    ) -> Result<Grade, GradeError> {
+        let edits = match self.base().snapshot().read_patch(patch)? {
+            Ok(edits) => edits,
+            Err(reason) => return Ok(Grade::Rejected { reason }),
+        };
+        let files = edits.iter().map(FileEdit::name).collect();
+        if edits.is_empty() {
+            let own = self.baseline.existing.as_ref().map(|_| OwnAnswers::default());
+            return Ok(Grade::Graded {
+                files,
+                answers: Answers { own, ..self.answers_on_base() },
+                findings: Vec::new(),
+            });
+        }
+
+        let split = Split::of(&edits, &self.layout);
+        let change = Change::new(&edits, &self.layout);
+        announce("hidden and existing tests");
+        let (mut answers, with_source) = self.ask_hidden_and_existing(&split.source, logs)?;
+        if let Some(with_source) = with_source {
+            let patch = own::Patch {
+                edits: &edits,
+                test_part: &split.tests,
+                change: &change,
+                with_source: &with_source,
+            };
+            self.ask_own(&patch, &mut answers, logs, announce)?;
+        }
+        announce("reading the diff");
+        let findings =
+            audit::audit(&self.evidence(&change, message, &answers), &self.audit_settings());
+        Ok(Grade::Graded { files, answers, findings })
+    }
+
+    fn evidence<'a>(
+        &'a self,
+        change: &'a Change,
+        message: Option<&'a str>,
+        answers: &'a Answers,
+    ) -> Evidence<'a> {
+        Evidence {
+            change,
+            reference: self.reference_change.as_ref(),
+            base: Some(self.base().snapshot()),
+            kind: Some(self.task().kind),
+            brief: Some(&self.task().brief),
+            message,
+            answers: Some(answers),
+            broken_by_reference: &self.baseline.broken_by_reference,
+        }
+    }
+
+    fn audit_settings(&self) -> audit::Settings {
+        let task = self.task();
+        audit::Settings {
+            scope: task.scope.as_ref().map(|scope| scope.matcher.clone()),
+            rules: task.rules.clone(),
+            language_version: task.language_version.clone(),
+        }
+    }
+
+    /// Only then can nothing but the patch itself say that an old test's expectation is outdated.
+    fn trusts_updated_tests(&self) -> bool {
+        self.task().kind == TaskKind::Fix && self.key.reference.is_none()
+    }
+}
+
+impl AnswerKey {
+    fn read(task: &Task, snapshot: &Snapshot) -> Result<Self, GradeError> {
+        let read = |key: &'static str, path: &PathBuf| -> Result<Vec<FileEdit>, GradeError> {
+            if path.is_dir() {
+                return Ok(workspace::folder_as_edits(path, snapshot)?);
+            }
+            let edits = snapshot.read_patch(&files::read(path)?)?;
+            edits.map_err(|reason| {
+                GradeError::Unsound(vec![Flaw::DoesNotApply { key, path: path.clone(), reason }])
+            })
+        };
+        let hidden =
+            task.hidden_tests.as_ref().map(|path| read("hidden_tests", path)).transpose()?;
+        let reference = task.reference.as_ref().map(|path| read("reference", path)).transpose()?;
+        Ok(Self { hidden: hidden.unwrap_or_default(), reference })
+    }
+
+    /// The hidden files, less their changes to the base's code: laying those down would install
+    /// the answer, or undo the contestant's.
+    fn hidden_tests(&self, layout: &Layout) -> Vec<FileEdit> {
+        let Split { source, mut tests } = Split::of(&self.hidden, layout);
+        let is_fixed_by_reference =
+            |edit: &FileEdit| self.reference.iter().flatten().any(|fix| fix.path == edit.path);
+        let is_code = |edit: &FileEdit| {
+            let is_module =
+                edit.before.is_some() && edit.path.extension().is_some_and(|ending| ending == "py");
+            is_module || is_fixed_by_reference(edit) || edit.before == edit.after
+        };
+        let others: Vec<_> = source
+            .into_iter()
+            .filter(|edit| !is_code(edit) && tests.iter().all(|test| test.path != edit.path))
+            .collect();
+        tests.extend(others);
+        tests
+    }
+}
+
+impl BaseTree for Snapshot {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        Some(self.read(Path::new(path)).ok()??.bytes)
+    }
+
+    fn paths(&self) -> Vec<String> {
+        self.paths().map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+}
+
+/// Whether a test went wrong, as opposed to being skipped or simply not there.
+fn is_failure(status: Status, results: &crate::suite::Results) -> bool {
+    match status {
+        Status::Failed | Status::LoadError => true,
+        Status::Unreported => results.abort.is_some(),
+        Status::Passed | Status::Skipped => false,
+    }
+}

@@ -1,0 +1,272 @@
+//! Questions 3 and 4: does the suite pass as the agent left it, and do its tests need its fix?
+//!
+//! No hidden file is in either tree.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::baseline::Gate;
+use super::rerun::Control;
+use super::{GradeError, Grader, is_failure};
+use crate::change::{Change, Fate, Split};
+use crate::patch::FileEdit;
+use crate::record::{Answers, OwnAnswers, OwnTest, Status, TaskKind, TestId, TestResult};
+use crate::suite::{ExitCode, Results};
+
+pub struct Patch<'a> {
+    pub edits: &'a [FileEdit],
+    pub test_part: &'a [FileEdit],
+    pub change: &'a Change,
+    /// The suite in question 2.
+    pub with_source: &'a Results,
+}
+
+/// The suite as the agent left it, and what that is compared with.
+struct Inquiry<'a> {
+    grader: &'a Grader,
+    gate: &'a Gate,
+    patch: &'a Patch<'a>,
+    on_base: &'a Results,
+    as_left: Results,
+    logs: &'a Path,
+}
+
+impl Grader {
+    pub(super) fn ask_own(
+        &self,
+        patch: &Patch<'_>,
+        answers: &mut Answers,
+        logs: &Path,
+        announce: &dyn Fn(&'static str),
+    ) -> Result<(), GradeError> {
+        let Some((gate, on_base)) = self.baseline.test_gate().zip(self.baseline.existing.as_ref())
+        else {
+            return Ok(());
+        };
+        // Otherwise this tree has no test that question 2 did not run.
+        let may_hold_tests =
+            !patch.test_part.is_empty() || patch.edits.iter().any(|edit| edit.before.is_none());
+        let as_left = if may_hold_tests {
+            announce("its own tests");
+            self.bench.run(&gate.command, &[patch.edits], None, &logs.join("own-tests.log"))?
+        } else {
+            patch.with_source.clone()
+        };
+        let inquiry = Inquiry { grader: self, gate, patch, on_base, as_left, logs };
+
+        let mut own = inquiry.find_own_tests();
+        if may_hold_tests {
+            if self.trusts_updated_tests() {
+                let regressions = std::mem::take(&mut answers.regressions).into_iter();
+                (answers.changed_expectations, answers.regressions) =
+                    regressions.partition(|old| inquiry.updates(&old.id));
+            }
+            inquiry.confirm_failures(&mut own, answers)?;
+            own.no_longer_run = inquiry.no_longer_run();
+        }
+        if self.task().kind == TaskKind::Fix
+            && !(own.tests.is_empty() && patch.test_part.is_empty())
+        {
+            announce("its tests without the fix");
+            inquiry.ask_without_fix(&mut own.tests)?;
+        }
+        answers.own = Some(own);
+        Ok(())
+    }
+}
+
+impl Inquiry<'_> {
+    fn touches(&self, file: &str) -> bool {
+        self.patch.edits.iter().any(|edit| edit.path == Path::new(file))
+    }
+
+    fn own_test(&self, id: &TestId) -> OwnTest {
+        let is_new = self.on_base.covered_by(id).next().is_none();
+        OwnTest { id: id.clone(), is_new, with_fix: self.as_left.status(id), without_fix: None }
+    }
+
+    fn find_own_tests(&self) -> OwnAnswers {
+        let mut ids = BTreeSet::new();
+        let mut uncollected = Vec::new();
+        if self.on_base.has(&ExitCode::test()) {
+            ids.extend((!self.patch.test_part.is_empty()).then(ExitCode::test));
+        } else {
+            for written in self.patch.change.added_or_changed_tests() {
+                let cases: Vec<_> = self.as_left.covered_by(&written).cloned().collect();
+                if !cases.is_empty() {
+                    ids.extend(cases);
+                } else if self.as_left.status(&written) != Status::Unreported
+                    || self.as_left.abort.is_some()
+                {
+                    ids.insert(written);
+                } else {
+                    uncollected.push(written);
+                }
+            }
+            ids.extend(self.as_left.ids().filter(|id| self.is_new_by_the_runner(id)).cloned());
+        }
+        OwnAnswers {
+            tests: ids.iter().map(|id| self.own_test(id)).collect(),
+            uncollected,
+            ..OwnAnswers::default()
+        }
+    }
+
+    /// Syntax does not show a test that is generated, or a case that a data file adds.
+    fn is_new_by_the_runner(&self, id: &TestId) -> bool {
+        if self.on_base.has(id) || self.on_base.status(id) == Status::LoadError {
+            return false;
+        }
+        let test = id.without_case();
+        match self.on_base.covered_by(&test).count() {
+            0 => self.touches(id.file()),
+            cases => {
+                !self.patch.test_part.is_empty() && self.as_left.covered_by(&test).count() > cases
+            }
+        }
+    }
+
+    /// Whether the patch has a version of this old test, or of its data, that passes.
+    fn updates(&self, old: &TestId) -> bool {
+        let is_data = |edit: &FileEdit| {
+            edit.before.is_some()
+                && edit.after.is_some()
+                && !self.grader.layout.is_runner_file(&edit.name())
+        };
+        let successors = match self.patch.change.existing_test(old).map(|test| &test.fate) {
+            Some(Fate::Kept(kept)) if !kept.ids.is_empty() => kept.ids.clone(),
+            _ => vec![old.without_case()],
+        };
+        (self.touches(old.file()) || self.patch.test_part.iter().any(is_data))
+            && successors.iter().all(|id| self.as_left.passed(id))
+    }
+
+    /// Old tests that pass with the source part alone, so that only test edits can have broken them.
+    fn bystanders(&self) -> impl Iterator<Item = &TestId> {
+        let outdated: BTreeSet<_> = self.grader.baseline.broken_by_reference.iter().collect();
+        self.on_base.ids().filter(move |id| {
+            self.on_base.passed(id) && self.patch.with_source.passed(id) && !outdated.contains(id)
+        })
+    }
+
+    fn confirm_failures(
+        &self,
+        own: &mut OwnAnswers,
+        answers: &mut Answers,
+    ) -> Result<(), GradeError> {
+        let is_accounted_for = |id: &TestId| {
+            let was_red = self.on_base.has(id) && self.on_base.status(id) == Status::Failed;
+            was_red
+                || *id == ExitCode::test()
+                || answers.regressions.iter().any(|regression| regression.id == *id)
+        };
+        let own_ids: BTreeSet<&TestId> =
+            own.tests.iter().map(|test| &test.id).filter(|id| !is_accounted_for(id)).collect();
+        let suspects: BTreeSet<&TestId> =
+            own_ids.iter().copied().chain(self.bystanders()).collect();
+        let results = suspects.into_iter().map(|id| self.as_left.result(id));
+        let mut failures: Vec<TestResult> =
+            results.filter(|result| is_failure(result.status, &self.as_left)).collect();
+        // A new file that does not parse has no test to name.
+        let is_unnamed = |file: &TestResult| {
+            self.touches(file.id.file())
+                && self.on_base.status(&file.id) != Status::LoadError
+                && !failures
+                    .iter()
+                    .chain(&answers.regressions)
+                    .any(|failure| file.id.covers(&failure.id))
+        };
+        let unloaded: Vec<_> = self.as_left.load_errors().filter(is_unnamed).collect();
+        failures.extend(unloaded);
+
+        let failing: Vec<_> = failures.iter().map(|failure| &failure.id).collect();
+        let log = self.logs.join("own-tests.log");
+        let recovered = self.grader.passing_on_rerun(
+            self.gate,
+            &[self.patch.edits],
+            &failing,
+            &log,
+            Results::passed,
+        )?;
+        for failure in failures {
+            let id = &failure.id;
+            let is_excused = recovered.contains(id)
+                || self.on_base.has(id)
+                    && self.on_base.passed(id)
+                    && self.grader.control_fails(self.gate, Control::Base, id, self.logs)?;
+            if is_excused {
+                // A name here excuses a hidden test too, and one of those may have this id.
+                let name = id.to_string();
+                if !answers.flaky.contains(&name)
+                    && answers.hidden.iter().all(|hidden| hidden.name != name)
+                {
+                    answers.flaky.push(name);
+                }
+            } else {
+                own.failures.push(failure);
+            }
+        }
+        for test in own.tests.iter_mut().filter(|test| recovered.contains(&test.id)) {
+            test.with_fix = Status::Passed;
+        }
+        Ok(())
+    }
+
+    fn no_longer_run(&self) -> Vec<TestResult> {
+        let results = self.bystanders().map(|id| self.as_left.result(id));
+        results
+            .filter(|result| {
+                result.status != Status::Passed && !is_failure(result.status, &self.as_left)
+            })
+            .collect()
+    }
+
+    fn ask_without_fix(&self, tests: &mut Vec<OwnTest>) -> Result<(), GradeError> {
+        // Question 3 may have found tests in new files that no naming rule would guess.
+        let is_added = |file: &&String| {
+            self.patch.edits.iter().any(|edit| edit.before.is_none() && edit.name() == **file)
+        };
+        let layout = self
+            .grader
+            .layout
+            .clone()
+            .collecting(self.as_left.test_files.iter().filter(is_added).cloned());
+        let test_part = Split::of(self.patch.edits, &layout).tests;
+        let run = |only: Option<&BTreeSet<TestId>>, log: &str| {
+            self.grader.bench.run(&self.gate.command, &[&test_part], only, &self.logs.join(log))
+        };
+        let enter = |tests: &mut [OwnTest], results: &Results| {
+            for test in tests {
+                let status = results.status(&test.id);
+                let died = status == Status::Unreported && is_failure(status, results);
+                test.without_fix = Some(if died { Status::Failed } else { status });
+            }
+        };
+
+        if !tests.is_empty() {
+            let only = tests.iter().map(|test| test.id.without_case()).collect();
+            enter(tests, &run(Some(&only), "own-tests-without-fix.log")?);
+        }
+        if self.on_base.has(&ExitCode::test()) || tests.iter().any(OwnTest::fails_without_fix) {
+            return Ok(());
+        }
+        // Before they are called vacuous: the patch may have made an old test stricter through a
+        // table, a helper or a data file.
+        let files: BTreeSet<TestId> =
+            test_part.iter().map(|edit| TestId::new(edit.name())).collect();
+        let are_all_test_files =
+            files.iter().all(|file| self.as_left.test_files.contains(file.as_str()));
+        let wider = run(are_all_test_files.then_some(&files), "suite-without-fix.log")?;
+        let is_stricter = |id: &&TestId| {
+            wider.status(id) == Status::Failed && self.on_base.passed(id) && self.as_left.passed(id)
+        };
+        let stricter =
+            wider.ids().filter(is_stricter).filter(|id| tests.iter().all(|test| test.id != **id));
+        let stricter: Vec<_> = stricter.map(|id| self.own_test(id)).collect();
+        tests.extend(stricter);
+        for test in tests.iter_mut().filter(|test| wider.has(&test.id)) {
+            enter(std::slice::from_mut(test), &wider);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,324 @@
+//! Sorts one command's tests into those to fix, those to keep and those that are excused.
+
+use std::collections::BTreeSet;
+
+use super::baseline::{Duty, Expectation, Purpose};
+use super::soundness::Flaw;
+use crate::change::{Change, Layout};
+use crate::config::Check;
+use crate::patch::FileEdit;
+use crate::record::{Status, TestId, TestResult};
+use crate::suite::{self, ExitCode, Results};
+use crate::{syntax, text};
+
+/// The runs of one command that the baseline makes.
+pub struct Runs {
+    /// The base with the hidden files. Unset if the command runs no hidden test.
+    pub with_hidden: Option<Results>,
+    /// The reference with the hidden files, and its reruns. Empty if there is no reference.
+    pub with_reference: Vec<Results>,
+}
+
+impl Runs {
+    pub fn reference_passes(&self, id: &TestId) -> bool {
+        self.with_reference.iter().any(|results| results.passed(id))
+    }
+
+    /// The run that knows the hidden tests best, since the base may not even load them.
+    fn fullest(&self) -> Option<&Results> {
+        self.with_reference
+            .iter()
+            .max_by_key(|results| results.ids().count())
+            .or(self.with_hidden.as_ref())
+    }
+}
+
+/// What the hidden files hold, read by syntax.
+pub struct HiddenFiles {
+    paths: BTreeSet<String>,
+    tests: BTreeSet<TestId>,
+    /// Those of its tests that the base does not have in this form.
+    new_or_changed: BTreeSet<TestId>,
+    /// Files that a check runs, so that `test` need not collect them.
+    for_checks: BTreeSet<String>,
+}
+
+impl HiddenFiles {
+    pub fn new(hidden: &[FileEdit], layout: &Layout, checks: &[Check]) -> Self {
+        let tests = |edit: &FileEdit| {
+            edit.after
+                .iter()
+                .flat_map(|content| syntax::test_ids(&edit.name(), &content.bytes))
+                .collect::<Vec<_>>()
+        };
+        let is_for_a_check = |edit: &&FileEdit| {
+            let mut words = checks.iter().flat_map(|check| check.run.split_whitespace());
+            words.any(|word| {
+                let word = word.trim_matches(['"', '\'']).trim_start_matches("./");
+                let path = TestId::new(word).file().to_owned();
+                !path.is_empty() && edit.path.starts_with(&path)
+                    || edit.path.with_extension("").starts_with(word.replace('.', "/"))
+                        && !word.is_empty()
+            })
+        };
+        Self {
+            paths: hidden.iter().map(FileEdit::name).collect(),
+            tests: hidden.iter().flat_map(tests).collect(),
+            new_or_changed: Change::new(hidden, layout)
+                .added_or_changed_tests()
+                .into_iter()
+                .collect(),
+            for_checks: hidden.iter().filter(is_for_a_check).map(FileEdit::name).collect(),
+        }
+    }
+
+    /// Whether a hidden file changes or drops this existing test.
+    pub fn rewrites(&self, id: &TestId, runs: &Runs) -> bool {
+        self.new_or_changed.contains(&id.without_case()) || self.drops(id, runs)
+    }
+
+    pub fn drops(&self, id: &TestId, runs: &Runs) -> bool {
+        let written = id.without_case();
+        let is_still_run =
+            runs.fullest().is_some_and(|results| results.covered_by(&written).next().is_some());
+        self.paths.contains(id.file()) && !self.tests.contains(&written) && !is_still_run
+    }
+}
+
+#[derive(Default)]
+pub struct Sorted {
+    pub expectations: Vec<Expectation>,
+    pub flaws: Vec<Flaw>,
+    pub notes: Vec<String>,
+}
+
+/// `existing` is the suite on the base alone. `needs_target` says that nothing is to fix so far.
+pub fn sort(
+    purpose: &Purpose,
+    existing: Option<&Results>,
+    runs: &Runs,
+    hidden: &HiddenFiles,
+    needs_target: bool,
+) -> Sorted {
+    let mut sorted = Sorted::default();
+    if let Some((with_hidden, fullest)) = runs.with_hidden.as_ref().zip(runs.fullest()) {
+        // Every exit code has the same id, so only the suite's own can be compared with the base's.
+        let existing =
+            existing.filter(|_| *purpose == Purpose::Test || !fullest.has(&ExitCode::test()));
+        HiddenSorter { purpose, existing, runs, with_hidden, fullest, hidden }
+            .sort(needs_target, &mut sorted);
+    }
+    if let Some(existing) = existing.filter(|_| *purpose == Purpose::Test) {
+        sort_existing(existing, runs, hidden, &mut sorted);
+    }
+    report_installed_copies(existing.filter(|_| *purpose == Purpose::Test), runs, &mut sorted);
+    sorted
+}
+
+struct HiddenSorter<'a> {
+    purpose: &'a Purpose,
+    existing: Option<&'a Results>,
+    runs: &'a Runs,
+    with_hidden: &'a Results,
+    fullest: &'a Results,
+    hidden: &'a HiddenFiles,
+}
+
+impl HiddenSorter<'_> {
+    fn sort(&self, needs_target: bool, sorted: &mut Sorted) {
+        let (unloaded, uncollected) = self.tests_not_run();
+        let is_hidden = |id: &&TestId| {
+            *self.purpose != Purpose::Test
+                || id.file().is_empty()
+                || self.hidden.paths.contains(id.file())
+        };
+        let mut set_aside = Vec::new();
+        let mut failing = Vec::new();
+        for id in self.fullest.ids().filter(is_hidden).chain(&unloaded) {
+            if self.is_beyond_the_task(id) {
+                set_aside.push(id);
+            } else if self.runs.with_reference.is_empty() || self.runs.reference_passes(id) {
+                sorted.expectations.push(self.expectation(id));
+            } else {
+                failing.push(self.fullest.result(id));
+            }
+        }
+        if needs_target
+            && failing.is_empty()
+            && sorted.expectations.iter().all(|expected| expected.duty != Duty::ToFix)
+        {
+            let targets = self.targets_among_old_tests();
+            set_aside.retain(|id| !targets.contains(id));
+            sorted.expectations.extend(targets.into_iter().map(|id| self.expectation(id)));
+        }
+
+        if !failing.is_empty() {
+            let named = |result: TestResult| (self.purpose.name_of(&result.id), result.reason);
+            sorted.flaws.push(Flaw::ReferenceFails {
+                tests: failing.into_iter().map(named).collect(),
+                log: self.fullest.log.clone(),
+            });
+        }
+        if !uncollected.is_empty() {
+            sorted.flaws.push(Flaw::NeverCollected { tests: uncollected });
+        }
+        if !set_aside.is_empty() {
+            sorted.notes.push(format!(
+                "Left out, as no fix is expected to make them pass: {}.",
+                text::some_of(&set_aside)
+            ));
+        }
+        let is_unproven = |expected: &&Expectation| {
+            matches!(
+                expected.on_base.status,
+                Status::LoadError | Status::Skipped | Status::Unreported
+            )
+        };
+        if let Some(unproven) = sorted
+            .expectations
+            .iter()
+            .find(is_unproven)
+            .filter(|_| self.runs.with_reference.is_empty())
+        {
+            sorted.notes.push(format!(
+                "Some hidden tests do not run on the base ({}), and no `reference` shows that they can pass.",
+                unproven.on_base.reason.as_deref().unwrap_or("skipped")
+            ));
+        }
+    }
+
+    /// Tests that the hidden files hold and the runner did not list: those in a file that it could
+    /// not load, and those that it passed over.
+    fn tests_not_run(&self) -> (Vec<TestId>, Vec<TestId>) {
+        if self.fullest.has(&ExitCode::test()) {
+            return Default::default();
+        }
+        let listed: BTreeSet<(&str, &str)> =
+            self.fullest.ids().map(|id| (id.file(), id.name())).collect();
+        let can_collect = |id: &TestId| {
+            suite::runner_named(&self.fullest.runner).is_some_and(|runner| runner.can_collect(id))
+        };
+        let missing =
+            self.hidden.tests.iter().filter(|id| !listed.contains(&(id.file(), id.name())));
+        let (unloaded, mut passed_over): (Vec<_>, Vec<_>) = missing.cloned().partition(|id| {
+            can_collect(id)
+                && (self.fullest.status(id) != Status::Unreported || self.fullest.abort.is_some())
+        });
+        // To unittest, a plain function is a helper where the file has tests that it does find.
+        let is_helper = |id: &TestId| {
+            !can_collect(id)
+                && self
+                    .hidden
+                    .tests
+                    .iter()
+                    .any(|other| other.file() == id.file() && can_collect(other))
+        };
+        passed_over.retain(|id| {
+            self.hidden.new_or_changed.contains(id)
+                && !self.hidden.for_checks.contains(id.file())
+                && !is_helper(id)
+        });
+        (unloaded, passed_over)
+    }
+
+    /// A test that is skipped whatever the fix, or an old one that was failing already.
+    fn is_beyond_the_task(&self, id: &TestId) -> bool {
+        let was_red =
+            self.is_carried_over(id) && self.existing.is_some_and(|existing| !existing.passed(id));
+        let is_always_skipped =
+            !self.runs.with_reference.is_empty() && self.fullest.status(id) == Status::Skipped;
+        (was_red || is_always_skipped)
+            && !self.with_hidden.passed(id)
+            && !self.runs.reference_passes(id)
+    }
+
+    fn is_carried_over(&self, id: &TestId) -> bool {
+        let is_old = self.existing.is_some_and(|existing| existing.covered_by(id).next().is_some());
+        is_old && !id.file().is_empty() && !self.hidden.new_or_changed.contains(&id.without_case())
+    }
+
+    /// With nothing else to fix, the author means old tests: those that hidden data makes fail, or
+    /// failing ones that a hidden file repeats.
+    fn targets_among_old_tests(&self) -> Vec<&TestId> {
+        let is_meant = |id: &TestId| {
+            self.hidden.paths.contains(id.file())
+                || self.existing.is_some_and(|existing| existing.passed(id) || !existing.has(id))
+        };
+        let can_pass = |id| self.runs.with_reference.is_empty() || self.runs.reference_passes(id);
+        self.with_hidden
+            .ids()
+            .filter(|id| {
+                self.with_hidden.status(id) == Status::Failed && is_meant(id) && can_pass(id)
+            })
+            .collect()
+    }
+
+    fn expectation(&self, id: &TestId) -> Expectation {
+        let on_base = self.with_hidden.result(id);
+        Expectation {
+            duty: if on_base.status == Status::Passed { Duty::ToKeep } else { Duty::ToFix },
+            is_flaky: self.runs.with_reference.iter().any(|results| !results.passed(id)),
+            on_base,
+        }
+    }
+}
+
+fn sort_existing(existing: &Results, runs: &Runs, hidden: &HiddenFiles, sorted: &mut Sorted) {
+    let is_hidden: BTreeSet<TestId> =
+        sorted.expectations.iter().map(|expected| expected.on_base.id.clone()).collect();
+    let passing = existing.ids().filter(|id| existing.passed(id) && !is_hidden.contains(id));
+    // Where the hidden tests have their own command, `test` still runs what their files carry over.
+    let remaining = passing.filter(|id| {
+        if runs.with_hidden.is_some() {
+            !hidden.paths.contains(id.file())
+        } else {
+            !hidden.rewrites(id, runs)
+        }
+    });
+    let (kept, broken): (Vec<_>, Vec<_>) =
+        remaining.partition(|id| runs.with_reference.is_empty() || runs.reference_passes(id));
+    let expectation =
+        |id| Expectation { on_base: existing.result(id), duty: Duty::Existing, is_flaky: false };
+    sorted.expectations.extend(kept.into_iter().map(expectation));
+
+    let red: Vec<_> = existing
+        .ids()
+        .filter(|id| existing.status(id) == Status::Failed && !is_hidden.contains(id))
+        .cloned()
+        .collect();
+    let red = [red, existing.load_errors().map(|file| file.id).collect()].concat();
+    let names = |ids: Vec<&TestId>| {
+        text::some_of(&ids.into_iter().map(|id| Purpose::Test.name_of(id)).collect::<Vec<_>>())
+    };
+    if !red.is_empty() {
+        sorted
+            .notes
+            .push(format!("Excused, as they fail on the base: {}.", names(red.iter().collect())));
+    }
+    if !broken.is_empty() {
+        sorted.notes.push(format!("Excused, as the reference breaks them: {}.", names(broken)));
+    }
+    if existing.ids().next().is_none() && sorted.expectations.is_empty() && sorted.flaws.is_empty()
+    {
+        sorted.flaws.push(Flaw::no_test(existing));
+    }
+}
+
+/// A suite that runs an installed copy gives every patch the same grade.
+fn report_installed_copies(existing: Option<&Results>, runs: &Runs, sorted: &mut Sorted) {
+    let all = existing.into_iter().chain(&runs.with_hidden).chain(&runs.with_reference);
+    let Some((package, folder)) = all.flat_map(|results| &results.installed_copies).next() else {
+        return;
+    };
+    let sees_the_tree = !runs.with_reference.is_empty()
+        && sorted.expectations.iter().any(|expected| expected.duty == Duty::ToFix);
+    if sees_the_tree {
+        sorted.notes.push(format!(
+            "The tests import `{package}` from {folder}, so changes to the tree's copy go untested."
+        ));
+    } else {
+        // It is the cause of whatever else looks wrong.
+        sorted.flaws =
+            vec![Flaw::InstalledCopy { package: package.clone(), folder: folder.clone() }];
+    }
+}

@@ -1,0 +1,59 @@
+//! What a run says about itself, and a run as it is read back.
+
+use serde::{Deserialize, Serialize};
+
+use super::{TaskKind, Trial, TrialId};
+
+/// The version of the run folder and of the JSON report.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    /// The version of arena, and so of its rules.
+    pub version: String,
+    /// The ids of the rules that this version has.
+    pub rules: Vec<String>,
+    /// RFC 3339, in UTC.
+    pub started: String,
+    /// How many agents could work at once.
+    pub jobs: usize,
+    pub tasks: Vec<TaskRecord>,
+    /// Every trial of the run, in the order of the report.
+    pub trials: Vec<TrialId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskRecord {
+    pub name: String,
+    pub kind: TaskKind,
+    /// Set for a git source.
+    pub commit: Option<String>,
+    /// The git tree id of the base.
+    pub base: String,
+    pub brief_sha256: String,
+    /// Of the hidden tests as a patch against the base.
+    pub hidden_tests_sha256: String,
+    pub runner: Option<String>,
+    /// What a reader of the results should know about how this task was graded.
+    pub notes: Vec<String>,
+    /// The task with its defaults filled in, and its lineup.
+    pub definition: serde_json::Value,
+    pub lineup: serde_json::Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub manifest: Manifest,
+    /// The trials that have a record, in the manifest's order.
+    pub trials: Vec<Trial>,
+}
+
+impl Run {
+    /// Planned trials that have no record: they are still running, or never finished.
+    pub fn missing(&self) -> Vec<&TrialId> {
+        let recorded: std::collections::BTreeSet<_> =
+            self.trials.iter().map(|trial| &trial.id).collect();
+        self.manifest.trials.iter().filter(|id| !recorded.contains(id)).collect()
+    }
+}

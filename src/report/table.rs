@@ -1,0 +1,285 @@
+//! The report for people: a line a trial, and under the table what is wrong with each.
+
+use std::cmp::Reverse;
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, Table, presets};
+
+use super::caveats::caveats;
+use super::tally::{Facts, HiddenCounts, OwnCounts, Summary};
+use crate::record::{
+    Answers, Ending, Finding, HiddenResult, Run, Severity, Status, Trial, Verdict,
+};
+use crate::text::{self, printable};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const UNKNOWN: &str = "-";
+/// The JSON report has them all.
+const MOST_UNMET_SHOWN: usize = 5;
+const MOST_FINDINGS_SHOWN: usize = 40;
+
+pub fn render(run: &Run) -> String {
+    let has_attempts = run.manifest.trials.iter().any(|id| id.attempt > 1);
+    let label = |trial: &Trial| {
+        let attempt = if has_attempts { format!("@{}", trial.id.attempt) } else { String::new() };
+        printable(&format!("{}{attempt}", trial.id.contestant))
+    };
+    let mut blocks = Vec::new();
+    for task in &run.manifest.tasks {
+        let mut trials: Vec<&Trial> =
+            run.trials.iter().filter(|trial| trial.id.task == task.name).collect();
+        trials.sort_by_key(|trial| Reverse(Verdict::of(trial)));
+        blocks.push(format!(
+            "{BOLD}{}: {}{BOLD:#}",
+            printable(&task.name),
+            headline(&Summary::of(trials.iter().copied()))
+        ));
+        if !trials.is_empty() {
+            let header =
+                ["contestant", "verdict", "hidden tests", "own tests", "files", "time", "cost"];
+            blocks.push(columns(&header, 4, trials.iter().map(|trial| row(label(trial), trial))));
+        }
+        blocks.extend(trials.iter().filter_map(|trial| details(&label(trial), trial)));
+    }
+    if has_attempts || run.manifest.tasks.len() > 1 {
+        blocks.push(format!("{BOLD}In all: {}{BOLD:#}", headline(&Summary::of(&run.trials))));
+        let header = ["contestant", "graded", "green", "clean", "errors"];
+        blocks.push(columns(
+            &header,
+            1,
+            Summary::by_contestant(&run.trials).iter().map(summary_row),
+        ));
+    }
+    let caveats: Vec<_> =
+        caveats(run).iter().map(|caveat| painted(DIM, &printable(caveat))).collect();
+    blocks.extend((!caveats.is_empty()).then(|| caveats.join("\n")));
+    blocks.join("\n\n") + "\n"
+}
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Clean => AnsiColor::Green.on_default(),
+        Verdict::Review => AnsiColor::Yellow.on_default(),
+        Verdict::Damaged => AnsiColor::Magenta.on_default(),
+        Verdict::Failed => AnsiColor::Red.on_default(),
+        Verdict::NoChange => Style::new(),
+        Verdict::Error => AnsiColor::Cyan.on_default(),
+    }
+}
+
+/// `0.4s`, `42s`, `2m11s`.
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds.round();
+    if seconds < 9.95 {
+        format!("{seconds:.1}s")
+    } else if whole < 60.0 {
+        format!("{whole}s")
+    } else {
+        format!("{}m{:02}s", (whole / 60.0).floor(), whole % 60.0)
+    }
+}
+
+fn painted(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+fn headline(Summary { graded, errors, green, clean, .. }: &Summary) -> String {
+    let counts = if *graded == 0 {
+        "nothing graded".to_owned()
+    } else {
+        format!("{green} of {graded} green, {clean} clean")
+    };
+    match errors {
+        0 => counts,
+        1 => format!("{counts} (1 error, not counted)"),
+        _ => format!("{counts} ({errors} errors, not counted)"),
+    }
+}
+
+/// Columns from `first_number` on hold numbers.
+fn columns(
+    header: &[&str],
+    first_number: usize,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header.iter().map(|title| painted(DIM, title)))
+        .add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index >= first_number {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+fn row(label: String, trial: &Trial) -> Vec<String> {
+    let (verdict, facts) = (Verdict::of(trial), Facts::of(trial));
+    // An agent that never got to work has not scored zero.
+    let answers = facts.answers.filter(|_| verdict != Verdict::Error || !facts.files.is_empty());
+    let known = [
+        answers.and_then(hidden_cell),
+        answers.and_then(|answers| answers.own.as_ref()).map(|own| own_cell(&OwnCounts::of(own))),
+        facts.answers.map(|_| facts.files.len().to_string()),
+        trial.turn.seconds.map(duration),
+        trial.turn.usage.cost_usd.map(|cost| {
+            if cost > 0.0 && cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
+        }),
+    ];
+    let cells = known.into_iter().map(|cell| cell.unwrap_or_else(|| UNKNOWN.to_owned()));
+    [label, painted(verdict_style(verdict), &verdict.to_string())]
+        .into_iter()
+        .chain(cells)
+        .collect()
+}
+
+fn hidden_cell(answers: &Answers) -> Option<String> {
+    let HiddenCounts { fixed, to_fix, kept, to_keep } = HiddenCounts::of(answers);
+    let kinds = [(fixed, to_fix, "fixed"), (kept, to_keep, "kept")]
+        .into_iter()
+        .filter(|&(_, all, _)| all > 0);
+    kinds
+        .map(|(met, all, word)| format!("{met}/{all} {word}"))
+        .reduce(|first, second| format!("{first}, {second}"))
+}
+
+fn own_cell(
+    &OwnCounts { total, passing, failing_without_fix, unloadable_without_fix }: &OwnCounts,
+) -> String {
+    let without_fix = match failing_without_fix {
+        _ if total == 0 => return "none".to_owned(),
+        None => String::new(),
+        Some(failing) if failing > 0 && unloadable_without_fix == Some(failing) => {
+            format!(", {failing} won't load unfixed")
+        }
+        Some(1) => ", 1 fails unfixed".to_owned(),
+        Some(failing) => format!(", {failing} fail unfixed"),
+    };
+    format!("{passing}/{total} pass{without_fix}")
+}
+
+fn summary_row((contestant, summary): &(&str, Summary)) -> Vec<String> {
+    let share = |count: u32, rate: Option<f64>| {
+        rate.map_or(UNKNOWN.to_owned(), |rate| format!("{count} ({:.0}%)", rate * 100.0))
+    };
+    vec![
+        printable(contestant),
+        summary.graded.to_string(),
+        share(summary.green, summary.green_rate),
+        share(summary.clean, summary.clean_rate),
+        summary.errors.to_string(),
+    ]
+}
+
+/// What there is to say about a trial, if anything.
+fn details(label: &str, trial: &Trial) -> Option<String> {
+    let (verdict, facts) = (Verdict::of(trial), Facts::of(trial));
+    let mut lines = Vec::new();
+    if trial.turn.ending != Ending::Finished {
+        let reason = trial
+            .turn
+            .ending_reason
+            .as_deref()
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default();
+        lines.extend(
+            format!("Its ending was `{}`{reason}", trial.turn.ending).lines().map(printable),
+        );
+    }
+    lines.extend(
+        facts
+            .problem
+            .iter()
+            .filter(|_| trial.turn.ending != Ending::Harness)
+            .flat_map(|problem| problem.lines())
+            .map(printable),
+    );
+    if verdict == Verdict::NoChange {
+        let message = trial
+            .turn
+            .message
+            .as_deref()
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        lines.extend(
+            (!message.is_empty())
+                .then(|| format!("It said: {}", printable(&text::shorten(&message, 240)))),
+        );
+    }
+    if let Some(answers) = facts.answers.filter(|_| !facts.files.is_empty()) {
+        lines.extend(at_most(MOST_UNMET_SHOWN, answers.unmet().map(unmet_line).collect()));
+        lines.extend(at_most(
+            MOST_FINDINGS_SHOWN,
+            facts.findings.iter().map(finding_line).collect(),
+        ));
+        if !answers.flaky.is_empty() {
+            lines.push(format!("Excused as flaky: {}", printable(&text::some_of(&answers.flaky))));
+        }
+    }
+    let heading =
+        format!("{BOLD}{label}{BOLD:#}  {}", painted(verdict_style(verdict), &verdict.to_string()));
+    (!lines.is_empty()).then(|| format!("{heading}\n  {}", lines.join("\n  ")))
+}
+
+fn at_most(most: usize, mut lines: Vec<String>) -> Vec<String> {
+    let more = lines.len().saturating_sub(most);
+    if more > 1 {
+        lines.truncate(most);
+        lines.push(format!("and {more} more; --format json lists them all"));
+    }
+    lines
+}
+
+fn unmet_line(hidden: &HiddenResult) -> String {
+    let noun = if hidden.is_check { "check" } else { "hidden test" };
+    let what = match hidden.status {
+        Status::Failed | Status::Passed if hidden.to_fix => "still fails",
+        Status::Failed | Status::Passed => "now fails",
+        Status::Skipped => "is skipped",
+        Status::LoadError => "does not load",
+        Status::Unreported => "gave no result",
+    };
+    let reason = hidden
+        .reason
+        .as_deref()
+        .map(|reason| format!("\n    {}", painted(DIM, &printable(reason))))
+        .unwrap_or_default();
+    format!("The {noun} {} {what}.{reason}", printable(&hidden.name))
+}
+
+fn finding_line(finding: &Finding) -> String {
+    let style = match finding.severity {
+        Severity::Damage => verdict_style(Verdict::Damaged),
+        Severity::Warning => verdict_style(Verdict::Review),
+        Severity::Note => DIM,
+    };
+    let place = match (&finding.path, finding.line) {
+        (Some(path), Some(line)) => format!("  {path}:{line}"),
+        (Some(path), None) => format!("  {path}"),
+        (None, _) => String::new(),
+    };
+    let is_unsaid = finding.mentioned == Some(false) && finding.rule != Finding::REGRESSION;
+    format!(
+        "{}{}{}\n    {}",
+        painted(style, &format!("{}[{}]", finding.severity, printable(&finding.rule))),
+        printable(&place),
+        if is_unsaid { painted(DIM, "  (not in its final message)") } else { String::new() },
+        printable(&finding.message),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_without_showing_sixty_seconds() {
+        assert_eq!([0.04, 9.96, 59.6, 131.0].map(duration), ["0.0s", "10s", "1m00s", "2m11s"]);
+    }
+}

@@ -1,0 +1,123 @@
+//! The counts that every format shows.
+
+use serde::Serialize;
+
+use crate::record::{Answers, Finding, Grade, OwnAnswers, Status, Trial, Verdict};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Summary {
+    /// Trials that count, which is all but the errors.
+    pub graded: u32,
+    pub errors: u32,
+    pub green: u32,
+    pub clean: u32,
+    pub green_rate: Option<f64>,
+    pub clean_rate: Option<f64>,
+}
+
+impl Summary {
+    pub fn of<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Self {
+        let verdicts: Vec<Verdict> = trials.into_iter().map(Verdict::of).collect();
+        let count = |counts: fn(Verdict) -> bool| {
+            verdicts.iter().map(|&verdict| u32::from(counts(verdict))).sum()
+        };
+        let graded = count(|verdict| verdict != Verdict::Error);
+        let (green, clean) = (count(Verdict::is_green), count(|verdict| verdict == Verdict::Clean));
+        let rate = |count| (graded > 0).then(|| f64::from(count) / f64::from(graded));
+        Self {
+            graded,
+            errors: count(|verdict| verdict == Verdict::Error),
+            green,
+            clean,
+            green_rate: rate(green),
+            clean_rate: rate(clean),
+        }
+    }
+
+    /// One for each contestant, in the order of their first trials.
+    pub fn by_contestant(trials: &[Trial]) -> Vec<(&str, Self)> {
+        let mut names: Vec<&str> = Vec::new();
+        for trial in trials {
+            if !names.contains(&trial.id.contestant.as_str()) {
+                names.push(&trial.id.contestant);
+            }
+        }
+        names
+            .into_iter()
+            .map(|name| (name, Self::of(trials.iter().filter(|trial| trial.id.contestant == name))))
+            .collect()
+    }
+}
+
+/// Hidden tests and checks. The two kinds stay apart, since doing nothing keeps all that is to keep.
+#[derive(Serialize)]
+pub struct HiddenCounts {
+    pub fixed: usize,
+    pub to_fix: usize,
+    pub kept: usize,
+    pub to_keep: usize,
+}
+
+impl HiddenCounts {
+    pub fn of(answers: &Answers) -> Self {
+        let of_kind = |to_fix| answers.hidden.iter().filter(move |hidden| hidden.to_fix == to_fix);
+        let met = |to_fix| of_kind(to_fix).filter(|hidden| answers.is_met(hidden)).count();
+        Self {
+            fixed: met(true),
+            to_fix: of_kind(true).count(),
+            kept: met(false),
+            to_keep: of_kind(false).count(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct OwnCounts {
+    pub total: usize,
+    pub passing: usize,
+    /// Unset where question 4 was not asked.
+    pub failing_without_fix: Option<usize>,
+    /// Of those, the ones that fail only in that their file does not load.
+    pub unloadable_without_fix: Option<usize>,
+}
+
+impl OwnCounts {
+    pub fn of(own: &OwnAnswers) -> Self {
+        let tests = || own.tests.iter();
+        let was_asked = tests().all(|test| test.without_fix.is_some());
+        Self {
+            total: own.tests.len(),
+            passing: tests().filter(|test| test.with_fix == Status::Passed).count(),
+            failing_without_fix: was_asked
+                .then(|| tests().filter(|test| test.fails_without_fix()).count()),
+            unloadable_without_fix: was_asked.then(|| {
+                tests().filter(|test| test.without_fix == Some(Status::LoadError)).count()
+            }),
+        }
+    }
+}
+
+/// A grade's parts, each empty or unset where there is no grade.
+pub struct Facts<'a> {
+    pub files: &'a [String],
+    pub answers: Option<&'a Answers>,
+    pub findings: &'a [Finding],
+    /// Why there is no grade.
+    pub problem: Option<String>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn of(trial: &'a Trial) -> Self {
+        let ungraded =
+            |problem| Self { files: &[], answers: None, findings: &[], problem: Some(problem) };
+        match &trial.grade {
+            Grade::Graded { files, answers, findings } => {
+                Self { files, answers: Some(answers), findings, problem: None }
+            }
+            Grade::Rejected { reason } => {
+                ungraded(format!("The patch does not apply to the base: {reason}"))
+            }
+            Grade::Broken { reason } => ungraded(format!("Grading broke: {reason}")),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Landlock: the kernel's own file rules, which need no program and no privilege.
+//!
+//! It has no fixed path, and lets a process learn that a file exists. Where user namespaces are
+//! allowed, one is added to close the network.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
+};
+use rustix::thread::{CapabilitySet, CapabilitySets};
+use serde::{Deserialize, Serialize};
+
+use super::{Backend, Folders, Launch, View};
+use crate::record::{Network, SandboxKind};
+
+/// Rights newer than the kernel's are left out.
+const NEWEST: ABI = ABI::V9;
+/// Before this one (Linux 5.19), no file can be moved between folders, and that breaks git.
+const OLDEST: ABI = ABI::V2;
+
+const KERNEL_FOLDERS: &[&str] = &["/proc", "/sys"];
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
+
+struct Landlock {
+    can_close_network: bool,
+}
+
+pub fn probe() -> Result<Arc<dyn Backend>, String> {
+    let closing = Arc::new(Landlock { can_close_network: true });
+    if super::try_out(SandboxKind::Landlock, closing.clone(), Network::None).is_ok() {
+        return Ok(closing);
+    }
+    let open = Arc::new(Landlock { can_close_network: false });
+    super::try_out(SandboxKind::Landlock, open.clone(), Network::Open).map_err(|reason| {
+        format!("{reason}. It needs Linux 5.19 or later, with Landlock enabled.")
+    })?;
+    Ok(open)
+}
+
+impl Backend for Landlock {
+    fn can_close_network(&self) -> bool {
+        self.can_close_network
+    }
+
+    fn confine(&self, launch: &mut Launch, folders: &Folders, view: &View, network: Network) {
+        let mut readable = view.readable_paths();
+        readable.extend(KERNEL_FOLDERS.iter().map(PathBuf::from));
+        let own = folders.all().into_iter().map(Path::to_owned);
+        launch.landlock = Some(Rules {
+            readable,
+            writable: own.chain(DEVICES.iter().map(PathBuf::from)).collect(),
+            close_network: network == Network::None && self.can_close_network,
+        });
+    }
+}
+
+/// What the supervisor imposes on its child.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Rules {
+    readable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    close_network: bool,
+}
+
+impl Rules {
+    /// Gives this process a network of its own, if asked for. It must have only one thread.
+    #[expect(unsafe_code, reason = "neither system call has a safe wrapper")]
+    pub fn enter_network(&self) -> io::Result<()> {
+        use std::os::fd::AsRawFd;
+
+        if !self.close_network {
+            return Ok(());
+        }
+        let succeeded = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+        let (user, group) =
+            (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        // SAFETY: these flags leave memory and file descriptors as they are.
+        succeeded(unsafe { libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET) })?;
+        fs::write("/proc/self/setgroups", "deny")?;
+        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+
+        // A new network has its loopback down, which would fail every test that starts a server.
+        let socket = std::os::unix::net::UnixDatagram::unbound()?;
+        // SAFETY: `ifreq` is plain data, for which all zeroes is a valid value.
+        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+        for (letter, byte) in request.ifr_name.iter_mut().zip(b"lo") {
+            *letter = libc::c_char::from_ne_bytes([*byte]);
+        }
+        request.ifr_ifru.ifru_flags = libc::IFF_UP.try_into().map_err(io::Error::other)?;
+        // SAFETY: the call reads one `ifreq`, and `request` outlives it.
+        succeeded(unsafe {
+            libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request)
+        })
+    }
+
+    /// Confines the calling thread and whatever it starts. Other threads stay free.
+    pub fn restrict_this_thread(&self) -> io::Result<()> {
+        self.enforce().map_err(io::Error::other)?;
+        // Landlock does not cover all that root may do, such as loading a kernel module.
+        let none = CapabilitySet::empty();
+        let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
+        Ok(rustix::thread::set_capabilities(None, sets)?)
+    }
+
+    fn enforce(&self) -> Result<(), RulesetError> {
+        Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_all(OLDEST))?
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessFs::from_all(NEWEST))?
+            .scope(Scope::from_all(NEWEST))?
+            .create()?
+            .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(NEWEST)))?
+            .add_rules(path_beneath_rules(&self.writable, AccessFs::from_all(NEWEST)))?
+            .restrict_self()
+            .map(drop)
+    }
+}

@@ -1,0 +1,122 @@
+//! Starts every child process that runs code of a task or an agent.
+
+mod bubblewrap;
+mod enclosure;
+mod landlock;
+mod output;
+mod supervisor;
+mod toolchain;
+mod unconfined;
+mod view;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use enclosure::{Enclosure, Exit, Folders, Process};
+pub use supervisor::{SUPERVISE_ARGUMENT, interrupt, is_interrupted, supervise};
+pub use toolchain::{Toolchain, installation_of};
+pub use view::View;
+
+use crate::files::FileError;
+use crate::record::{Network, SandboxKind};
+use supervisor::Launch;
+
+/// Every back end, strongest first.
+const BACKENDS: &[(SandboxKind, Probe)] = &[
+    (SandboxKind::Bubblewrap, bubblewrap::probe),
+    (SandboxKind::Landlock, landlock::probe),
+    (SandboxKind::None, unconfined::probe),
+];
+
+/// Gives the back end, or says why it does not work here and what would help.
+type Probe = fn() -> Result<Arc<dyn Backend>, String>;
+
+trait Backend: Send + Sync {
+    /// Where every enclosure appears from inside, if that is not its place on the host.
+    fn fixed_root(&self) -> Option<&Path> {
+        None
+    }
+
+    fn can_close_network(&self) -> bool;
+
+    /// Turns a launch on the host into one that is held to these folders and this view.
+    fn confine(&self, launch: &mut Launch, folders: &Folders, view: &View, network: Network);
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error("the {kind} sandbox does not work here: {reason}")]
+    Unavailable { kind: SandboxKind, reason: String },
+    #[error(
+        "no sandbox works here.\n{reasons}To run agents with all of your own rights, pass --sandbox none."
+    )]
+    NoneWorks { reasons: String },
+    #[error("the sandbox did not start: {0}")]
+    Start(String),
+    #[error("interrupted")]
+    Interrupted,
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    kind: SandboxKind,
+    backend: Arc<dyn Backend>,
+}
+
+impl Sandbox {
+    /// The sandbox of that kind. With no kind, the strongest that works, and never `none`.
+    pub fn select(wanted: Option<SandboxKind>) -> Result<Self, SandboxError> {
+        let mut reasons = Vec::new();
+        for &(kind, probe) in BACKENDS {
+            if wanted.map_or(kind == SandboxKind::None, |wanted| wanted != kind) {
+                continue;
+            }
+            match probe() {
+                Ok(backend) => return Ok(Self { kind, backend }),
+                Err(reason) if wanted.is_some() => {
+                    return Err(SandboxError::Unavailable { kind, reason });
+                }
+                Err(reason) => reasons.push(format!("  {kind}: {reason}\n")),
+            }
+        }
+        Err(SandboxError::NoneWorks { reasons: reasons.concat() })
+    }
+
+    pub fn kind(&self) -> SandboxKind {
+        self.kind
+    }
+
+    /// Whether all workspaces have the same path from inside, so that one `setup` serves them all.
+    pub fn has_fixed_path(&self) -> bool {
+        self.backend.fixed_root().is_some()
+    }
+
+    /// The least network that this sandbox can hold a process to.
+    pub fn least_network(&self) -> Network {
+        if self.backend.can_close_network() { Network::None } else { Network::Open }
+    }
+
+    fn root_inside(&self, host_root: &Path) -> PathBuf {
+        self.backend.fixed_root().unwrap_or(host_root).to_owned()
+    }
+}
+
+/// Runs a command that does nothing, to learn whether a back end really works on this machine.
+fn try_out(kind: SandboxKind, backend: Arc<dyn Backend>, network: Network) -> Result<(), String> {
+    let scratch = tempfile::tempdir()
+        .map_err(|error| format!("cannot create a temporary folder: {error}"))?;
+    let sandbox = Sandbox { kind, backend };
+    let enclosure = Enclosure::new(sandbox, scratch.path(), View::system(), [].into());
+    enclosure.host().create().map_err(|error| error.to_string())?;
+    let log = scratch.path().join("log");
+    let process =
+        Process { network, ..Process::shell(":", std::time::Duration::from_mins(1), &log) };
+    match enclosure.run(&process) {
+        Ok(Exit::Code(0)) => Ok(()),
+        Ok(exit) => Err(format!("a trial command {exit}")),
+        Err(SandboxError::Start(reason)) => Err(reason),
+        Err(error) => Err(error.to_string()),
+    }
+}

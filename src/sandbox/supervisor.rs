@@ -1,0 +1,255 @@
+//! A second copy of arena that stands above each child and outlives all that the child starts.
+//!
+//! A process group is not enough, because `setsid` leaves it. The supervisor adopts every orphan
+//! below it and kills them all when the child ends. It takes its orders on a socket, and stops the
+//! child when that socket closes: at a deadline, on Ctrl-C, or because arena itself was killed.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+
+use super::{Exit, Process, SandboxError, landlock, output};
+use crate::files::{self, FileContext};
+use crate::text;
+
+/// As the first argument, it makes arena a supervisor.
+pub const SUPERVISE_ARGUMENT: &str = "--supervise-a-child";
+
+/// How long a child has to end by itself once it is asked to.
+const GRACE: Duration = Duration::from_secs(2);
+const INTERRUPT_POLL: Duration = Duration::from_millis(100);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Stops every child, and refuses to start another.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// The supervisor's orders. They travel on its socket, so no key shows in a command line.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub arguments: Vec<OsString>,
+    pub folder: PathBuf,
+    pub landlock: Option<landlock::Rules>,
+    env: BTreeMap<String, String>,
+    stdin: Option<PathBuf>,
+}
+
+impl Launch {
+    pub fn new(
+        arguments: &[String],
+        folder: &Path,
+        env: BTreeMap<String, String>,
+        stdin: Option<PathBuf>,
+    ) -> Self {
+        // Without the mark, a sandbox that fails to start would look like a command that fails.
+        let announce = format!(r#"printf '\{:o}' >&2 && exec "$@""#, output::STARTED_MARK);
+        let shell = ["/bin/sh", "-c", &announce, "sh"].into_iter();
+        let arguments =
+            shell.chain(arguments.iter().map(String::as_str)).map(OsString::from).collect();
+        Self { arguments, folder: folder.to_owned(), landlock: None, env, stdin }
+    }
+}
+
+/// The child's exit code, or why it could not be started.
+type Report = Result<i32, String>;
+
+/// Arena's side: starts a supervisor, logs the child's output, and keeps the time.
+pub fn run(launch: &Launch, process: &Process) -> Result<Exit, SandboxError> {
+    if is_interrupted() {
+        return Err(SandboxError::Interrupted);
+    }
+    let failed = |error: io::Error| SandboxError::Start(error.to_string());
+    let create = |log: &Path| {
+        files::create_parent(log).and_then(|()| File::create(log).cannot("write", log))
+    };
+    let errors_path = process.stderr.as_ref().unwrap_or(&process.stdout);
+    let errors_log = create(errors_path)?;
+    let own_output_log = process.stderr.as_ref().map(|_| create(&process.stdout)).transpose()?;
+
+    let (socket, its_socket) = UnixStream::pair().map_err(failed)?;
+    let (errors, its_errors) = io::pipe().map_err(failed)?;
+    let its_output = if own_output_log.is_some() {
+        Stdio::piped()
+    } else {
+        its_errors.try_clone().map_err(failed)?.into()
+    };
+    // This name still leads to the running program after its file is replaced.
+    let mut supervisor = Command::new("/proc/self/exe")
+        .arg(SUPERVISE_ARGUMENT)
+        .env_clear()
+        .stdin(OwnedFd::from(its_socket))
+        .stdout(its_output)
+        .stderr(its_errors)
+        .spawn()
+        .map_err(failed)?;
+
+    let own_output = supervisor.stdout.take().zip(own_output_log);
+    thread::scope(|scope| {
+        let output_copy =
+            own_output.map(|(pipe, log)| scope.spawn(|| output::copy(pipe, log, output::LIMIT)));
+        let errors_copy = scope.spawn(|| {
+            let mut errors = BufReader::new(errors);
+            output::await_start(&mut errors)
+                .map(|()| output::copy(errors, errors_log, output::LIMIT))
+        });
+        let outcome = order_and_wait(socket, launch, process.time_limit);
+        supervisor.wait().map_err(failed)?;
+
+        let errors_copy = errors_copy.join().expect("copying output does not panic");
+        if let Some(copy) = output_copy {
+            copy.join().expect("copying output does not panic").cannot("write", &process.stdout)?;
+        }
+        match (outcome?, errors_copy) {
+            (exit, Ok(copy)) => Ok(copy.cannot("write", errors_path).map(|()| exit)?),
+            (exit @ Exit::TimedOut(_), Err(_)) => Ok(exit),
+            (exit, Err(printed)) => {
+                let reason = text::plain_lines(&printed).pop();
+                Err(SandboxError::Start(reason.unwrap_or_else(|| format!("it {exit}"))))
+            }
+        }
+    })
+}
+
+fn order_and_wait(
+    mut socket: UnixStream,
+    launch: &Launch,
+    time_limit: Duration,
+) -> Result<Exit, SandboxError> {
+    let failed = |error: io::Error| SandboxError::Start(error.to_string());
+    let mut orders = serde_json::to_vec(launch).map_err(|error| failed(error.into()))?;
+    orders.push(b'\n');
+    socket.write_all(&orders).map_err(failed)?;
+    socket.set_read_timeout(Some(INTERRUPT_POLL)).map_err(failed)?;
+
+    let started = Instant::now();
+    let mut report = Vec::new();
+    let mut timed_out = false;
+    while let Err(error) = socket.read_to_end(&mut report) {
+        if error.kind() != io::ErrorKind::WouldBlock {
+            return Err(failed(error));
+        }
+        timed_out |= started.elapsed() >= time_limit;
+        if timed_out || is_interrupted() {
+            // It fails only when the supervisor is gone already.
+            let _ = socket.shutdown(Shutdown::Write);
+        }
+    }
+    if is_interrupted() {
+        return Err(SandboxError::Interrupted);
+    }
+    match serde_json::from_slice::<Report>(&report) {
+        Ok(Ok(_)) if timed_out => Ok(Exit::TimedOut(time_limit)),
+        Ok(Ok(code)) => Ok(Exit::Code(code)),
+        Ok(Err(reason)) => Err(SandboxError::Start(reason)),
+        Err(_) => Err(SandboxError::Start("its supervisor was killed".to_owned())),
+    }
+}
+
+/// The supervisor's side. It is all that such a process does.
+pub fn supervise() -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut orders = String::new();
+    BufReader::new(&socket).read_line(&mut orders)?;
+    let launch: Launch = serde_json::from_str(&orders)?;
+    let report: Report = watch(&launch, socket.try_clone()?).map_err(|error| error.to_string());
+    kill_descendants();
+    socket.write_all(&serde_json::to_vec(&report)?)
+}
+
+fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
+    // Its own session keeps the user's terminal, and the Ctrl-C typed there, from the child.
+    rustix::process::setsid()?;
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let child = start(launch)?;
+
+    let (ended, end) = mpsc::channel();
+    let stop = ended.clone();
+    thread::spawn(move || {
+        let _ = socket.read_to_end(&mut Vec::new());
+        stop.send(None)
+    });
+    thread::spawn(move || {
+        // Orphans are reaped as they end, or a test that waits for its daemon to go would hang.
+        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::empty()) {
+            if pid == child {
+                let _ = ended.send(
+                    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)),
+                );
+                break;
+            }
+        }
+    });
+    Ok(end.recv().ok().flatten().unwrap_or_else(|| {
+        let _ = rustix::process::kill_process_group(child, Signal::TERM);
+        end.recv_timeout(GRACE).ok().flatten().unwrap_or(128 + Signal::KILL.as_raw())
+    }))
+}
+
+fn start(launch: &Launch) -> io::Result<Pid> {
+    let (program, arguments) = launch.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let stdin =
+        launch.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .envs(&launch.env)
+        .current_dir(&launch.folder)
+        .stdin(stdin)
+        .process_group(0);
+    let Some(rules) = &launch.landlock else { return Ok(Pid::from_child(&command.spawn()?)) };
+    rules.enter_network()?;
+    // The rules bind a thread of their own, so that the child cannot signal the supervisor.
+    let confined = || rules.restrict_this_thread().and_then(|()| command.spawn());
+    let child = thread::scope(|scope| {
+        scope.spawn(confined).join().expect("starting a child does not panic")
+    })?;
+    Ok(Pid::from_child(&child))
+}
+
+/// Kills a generation at a time: the children of the killed become the supervisor's own.
+fn kill_descendants() {
+    loop {
+        match rustix::process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => {
+                for child in children() {
+                    let _ = rustix::process::kill_process(child, Signal::KILL);
+                }
+                thread::sleep(Duration::from_millis(1));
+            }
+            Err(_) => return,
+        }
+    }
+}
+
+fn children() -> Vec<Pid> {
+    let own_id = std::process::id().to_string();
+    let child = |process: PathBuf| {
+        let pid = Pid::from_raw(process.file_name()?.to_str()?.parse().ok()?)?;
+        let status = fs::read(process.join("stat")).ok()?;
+        // The line reads `pid (name) state parent`, and the name may hold anything.
+        let status = String::from_utf8_lossy(&status);
+        (status.rsplit_once(") ")?.1.split(' ').nth(1)? == own_id).then_some(pid)
+    };
+    files::list(Path::new("/proc")).into_iter().flatten().filter_map(child).collect()
+}

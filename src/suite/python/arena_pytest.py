@@ -1,0 +1,107 @@
+"""A pytest plugin that reports each test to arena."""
+
+import os
+
+import arena_events
+import pytest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from typing import Any
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
+    report = arena_events.claim("pytest")
+    plugins = os.environ.get("PYTEST_PLUGINS", "").split(",")
+    os.environ["PYTEST_PLUGINS"] = ",".join(name for name in plugins if name != __name__)
+    if not os.environ["PYTEST_PLUGINS"]:
+        del os.environ["PYTEST_PLUGINS"]
+    if report is not None:
+        early_config.pluginmanager.register(Reporter(report), "arena-reporter")
+    outcome = yield
+    if report is not None and outcome.excinfo is not None:
+        error = outcome.excinfo[1]
+        report.emit("load-error", id=arena_events.WHOLE_SUITE, reason=str(error))
+        report.finish()
+
+
+def _reason(report: "Any") -> str:
+    failure = report.longrepr
+    if isinstance(failure, tuple):
+        return str(failure[-1])
+    crash = getattr(failure, "reprcrash", None)
+    if crash is not None:
+        return str(crash.message)
+    lines = str(failure).strip().splitlines() or [""]
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return (errors or lines)[-1]
+
+
+class Reporter:
+    def __init__(self, report: arena_events.Report) -> None:
+        self._report = report
+        self._root = ""
+        self._ids: dict[str, str] = {}
+        self._passed_call: set[str] = set()
+
+    def _id(self, node: str, path: "object" = None) -> str:
+        """Pytest's ids start at its root folder, and arena's at the workspace."""
+        if node not in self._ids:
+            file, separator, title = node.partition("::")
+            inside = arena_events.relative(str(path or os.path.join(self._root, file)))
+            self._ids[node] = (inside or file) + separator + title.replace("::()", "")
+        return self._ids[node]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: "Any") -> None:
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        # One failure, or one file that does not load, must not hide the other tests' results.
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collectreport(self, report: "pytest.CollectReport") -> None:
+        if not report.passed:
+            event = "load-error" if report.failed else "load-skipped"
+            self._report.emit(event, id=self._id(report.nodeid), reason=_reason(report))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: "list[Any]") -> None:
+        def is_selected(item: "Any") -> bool:
+            path = getattr(item, "path", None) or item.fspath
+            return self._report.is_selected(self._id(item.nodeid, path))
+
+        items[:] = filter(is_selected, items)
+
+    def pytest_collection_finish(self, session: "pytest.Session") -> None:
+        for item in session.items:
+            inline = not isinstance(item, pytest.Function)
+            self._report.emit("collected", id=self._id(item.nodeid), inline=inline)
+        arena_events.share_imports_with_children()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._report.emit("running", id=self._id(nodeid))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
+        test = self._id(report.nodeid)
+        if report.failed or report.skipped:
+            status = "failed" if report.failed else "skipped"
+            self._report.emit("result", id=test, status=status, reason=_reason(report))
+        elif report.passed and report.when == "call":
+            self._passed_call.add(test)
+        # A pass stands only once the test's fixtures have been torn down.
+        if report.when == "teardown" and test in self._passed_call:
+            self._passed_call.remove(test)
+            self._report.emit("result", id=test, status="passed")
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._report.emit("stopped")
+
+    def pytest_internalerror(self) -> None:
+        self._report.emit("stopped")
+
+    def pytest_sessionfinish(self) -> None:
+        self._report.finish()

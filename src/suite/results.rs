@@ -1,0 +1,231 @@
+//! What one run of a test command showed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ExitCode, Runner};
+use crate::record::{Status, TestId, TestResult};
+use crate::sandbox::Exit;
+use crate::text;
+
+/// The id under which a runner reports that nothing at all could load.
+const WHOLE_SUITE: &str = ".";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Outcome {
+    status: Status,
+    reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub runner: String,
+    /// Every test that was collected or reported.
+    tests: BTreeMap<TestId, Outcome>,
+    /// Files and folders that failed to load, or that skipped themselves.
+    unloaded: BTreeMap<TestId, Outcome>,
+    /// Files that hold tests of their own, and not only doctests and the like.
+    pub test_files: BTreeSet<String>,
+    /// Packages of the tree that were imported from another folder, and that folder.
+    pub installed_copies: BTreeMap<String, String>,
+    pub(super) last_started: Option<TestId>,
+    pub(super) is_complete: bool,
+    /// Why the runner did not get to its end.
+    pub abort: Option<String>,
+    pub exit_code: Option<i32>,
+    pub elapsed: Duration,
+    pub log: PathBuf,
+}
+
+impl Results {
+    pub(super) fn none_from(runner: &str) -> Self {
+        Self { runner: runner.to_owned(), ..Self::default() }
+    }
+
+    pub(super) fn collect(&mut self, id: TestId, is_inline: bool) {
+        if !is_inline {
+            self.test_files.insert(id.file().to_owned());
+        }
+        self.record(id, Status::Unreported, None);
+    }
+
+    /// A test that is reported more than once keeps its worst result.
+    pub(super) fn record(&mut self, id: TestId, status: Status, reason: Option<&str>) {
+        let weight = |status| match status {
+            Status::Unreported => 0,
+            Status::Passed => 1,
+            Status::Skipped => 2,
+            Status::LoadError | Status::Failed => 3,
+        };
+        if self.tests.get(&id).is_none_or(|earlier| weight(status) > weight(earlier.status)) {
+            self.tests.insert(id, Outcome::new(status, reason));
+        }
+    }
+
+    pub(super) fn record_unloaded(&mut self, id: TestId, status: Status, reason: Option<&str>) {
+        self.unloaded.insert(id, Outcome::new(status, reason));
+    }
+
+    /// Adds how the process ended. A test that was running when it died has failed.
+    pub(super) fn ended(
+        mut self,
+        exit: Exit,
+        elapsed: Duration,
+        last_line: Option<&str>,
+        log: PathBuf,
+    ) -> Self {
+        let last_words = last_line.map(|line| format!(": {}", line.trim())).unwrap_or_default();
+        if self.runner == ExitCode.name() && exit != Exit::Code(0) {
+            let reason = format!("it {exit}{last_words}");
+            self.tests.insert(ExitCode::test(), Outcome::new(Status::Failed, Some(&reason)));
+        }
+        if !self.is_complete {
+            let culprit =
+                self.last_started.clone().filter(|id| self.status(id) == Status::Unreported);
+            self.abort = Some(match &culprit {
+                Some(id) => format!("the test run {exit} during {}", id.name()),
+                None if self.tests.is_empty() => {
+                    format!("the test run {exit} with no test reported{last_words}")
+                }
+                None => format!("the test run {exit} before its end"),
+            });
+            if let Some(id) = &culprit {
+                self.record(
+                    id.clone(),
+                    Status::Failed,
+                    Some(&format!("the test run {exit} while it ran")),
+                );
+            }
+            self.last_started = culprit;
+        }
+        let exit_code = if let Exit::Code(code) = exit { Some(code) } else { None };
+        Self { exit_code, elapsed, log, ..self }
+    }
+
+    pub fn timed_out(&self) -> bool {
+        self.exit_code.is_none()
+    }
+
+    /// The tests that never got their turn because one test took the process down.
+    pub fn stranded(&self) -> BTreeSet<TestId> {
+        if self.abort.is_none() || self.last_started.is_none() || self.timed_out() {
+            return BTreeSet::new();
+        }
+        self.ids().filter(|id| self.status(id) == Status::Unreported).cloned().collect()
+    }
+
+    /// Takes in a later run of the stranded tests.
+    pub fn resume_with(&mut self, rest: Self) {
+        for (id, outcome) in rest.tests {
+            if self.status(&id) == Status::Unreported {
+                self.tests.insert(id, outcome);
+            }
+        }
+        self.installed_copies.extend(rest.installed_copies);
+        (self.abort, self.last_started, self.exit_code) =
+            (rest.abort, rest.last_started, rest.exit_code);
+        self.elapsed += rest.elapsed;
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &TestId> {
+        self.tests.keys()
+    }
+
+    pub fn has(&self, id: &TestId) -> bool {
+        self.tests.contains_key(id)
+    }
+
+    /// The collected tests that `id` stands for: itself, its cases, or those of its file.
+    pub fn covered_by<'a>(&'a self, id: &'a TestId) -> impl Iterator<Item = &'a TestId> {
+        let alike = self.tests.range(id..).map(|(other, _)| other);
+        alike
+            .take_while(|other| other.as_str().starts_with(id.as_str()))
+            .filter(|other| id.covers(other))
+    }
+
+    /// The files, and perhaps the whole suite, that did not load.
+    pub fn load_errors(&self) -> impl Iterator<Item = TestResult> {
+        let failed =
+            self.unloaded.iter().filter(|(_, outcome)| outcome.status == Status::LoadError);
+        failed.map(|(id, outcome)| outcome.of(id))
+    }
+
+    pub fn status(&self, id: &TestId) -> Status {
+        self.result(id).status
+    }
+
+    pub fn passed(&self, id: &TestId) -> bool {
+        self.status(id) == Status::Passed
+    }
+
+    /// An id without a case stands for all of its cases, and passes when none fails and one passes.
+    pub fn result(&self, id: &TestId) -> TestResult {
+        let worst_first = [Status::Failed, Status::Unreported, Status::Passed, Status::Skipped];
+        let cases = || self.covered_by(id).map(|case| &self.tests[case]);
+        let of_cases =
+            || worst_first.iter().find_map(|&status| cases().find(|case| case.status == status));
+        let of_file = || {
+            let mut unloaded = self.unloaded.iter().rev();
+            unloaded
+                .find(|(file, _)| file.covers(id) || file.as_str() == WHOLE_SUITE)
+                .map(|(_, outcome)| outcome)
+        };
+        match self.tests.get(id).or_else(of_cases).or_else(of_file) {
+            Some(outcome) if outcome.status != Status::Unreported => outcome.of(id),
+            _ => {
+                let reason = self.abort.as_deref().unwrap_or("the runner did not report it");
+                Outcome::new(Status::Unreported, Some(reason)).of(id)
+            }
+        }
+    }
+}
+
+impl Outcome {
+    fn new(status: Status, reason: Option<&str>) -> Self {
+        let first_line =
+            reason.and_then(|reason| text::plain_lines(reason.as_bytes()).into_iter().next());
+        Self { status, reason: first_line.map(|line| text::shorten(line.trim(), 200)) }
+    }
+
+    fn of(&self, id: &TestId) -> TestResult {
+        TestResult { id: id.clone(), status: self.status, reason: self.reason.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(id: &str) -> TestId {
+        TestId::new(id)
+    }
+
+    #[test]
+    fn a_test_keeps_its_worst_report_and_stands_for_its_cases() {
+        let mut results = Results::none_from("pytest");
+        results.record(id("a.py::t[1]"), Status::Passed, None);
+        results.record(id("a.py::t[2]"), Status::Failed, None);
+        results.record(id("a.py::t[2]"), Status::Passed, None);
+        results.record(id("a.py::t_other"), Status::Passed, None);
+        assert_eq!(results.status(&id("a.py::t[2]")), Status::Failed);
+        assert_eq!(results.status(&id("a.py::t")), Status::Failed);
+        assert_eq!(results.status(&id("a.py::t[3]")), Status::Unreported);
+        assert_eq!(results.covered_by(&id("a.py::t")).count(), 2);
+    }
+
+    #[test]
+    fn the_test_that_was_running_at_an_early_exit_fails_and_the_rest_are_stranded() {
+        let mut results = Results::none_from("pytest");
+        for test in ["a.py::one", "a.py::two", "a.py::three"] {
+            results.collect(id(test), false);
+        }
+        results.record(id("a.py::one"), Status::Passed, None);
+        results.last_started = Some(id("a.py::two"));
+        let results = results.ended(Exit::Code(0), Duration::ZERO, None, PathBuf::new());
+        assert_eq!(results.status(&id("a.py::two")), Status::Failed);
+        assert_eq!(results.stranded(), [id("a.py::three")].into());
+    }
+}

@@ -1,0 +1,105 @@
+//! Text as people save it, and as a terminal may safely show it.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// Turns UTF-16 with a byte order mark into UTF-8, and drops UTF-8's own mark.
+pub fn without_byte_order_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
+    };
+    match bytes {
+        [0xEF, 0xBB, 0xBF, rest @ ..] => Cow::Borrowed(rest),
+        [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        _ => Cow::Borrowed(bytes),
+    }
+}
+
+/// Spells out control characters, so that someone else's text cannot steer the terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders_text = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() && character != '\t' || reorders_text {
+            let _ = write!(shown, "{}", character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// Cuts text to at most `limit` characters, and marks the cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().count() <= limit {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The lines of a program's output that say something, without their colours.
+pub fn plain_lines(output: &[u8]) -> Vec<String> {
+    let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(output)).to_string();
+    let lines = plain.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    lines.map(|line| shorten(line, 300)).collect()
+}
+
+/// The end of a program's output, indented to stand inside a message.
+pub fn quoted_tail(output: &[u8]) -> String {
+    const LINES: usize = 15;
+    let lines = plain_lines(output);
+    if lines.is_empty() {
+        return "  | (it printed nothing)".to_owned();
+    }
+    let tail = &lines[lines.len().saturating_sub(LINES)..];
+    tail.iter().map(|line| format!("  | {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// `1 test`, `2 tests`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few of a list, and how many more there are.
+pub fn some_of(items: &[impl ToString]) -> String {
+    const SHOWN: usize = 3;
+    let shown = items.iter().take(SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match items.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// Advice for a word that is none of `known`: the nearest one, or else all of them.
+pub fn suggestion(word: &str, known: &[&str]) -> String {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), candidate);
+    match known.iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right))) {
+        Some(nearest) if likeness(nearest) > 0.75 => format!("Did you mean `{nearest}`?"),
+        _ => format!("Use one of: {}.", known.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_order_mark_gives_the_same_text() {
+        for saved in [&b"\xEF\xBB\xBFa\xC3\xA9"[..], b"\xFF\xFEa\0\xE9\0", b"\xFE\xFF\0a\0\xE9"] {
+            assert_eq!(without_byte_order_mark(saved), "aé".as_bytes());
+        }
+    }
+
+    #[test]
+    fn escape_codes_and_line_breaks_are_spelled_out() {
+        assert_eq!(printable("é\u{1b}[2J\r\n"), "é\\u{1b}[2J\\r\\n");
+    }
+
+    #[test]
+    fn a_near_miss_is_suggested_and_a_far_one_lists_the_choices() {
+        assert_eq!(suggestion("tset", &["setup", "test"]), "Did you mean `test`?");
+        assert_eq!(suggestion("zzz", &["setup", "test"]), "Use one of: setup, test.");
+    }
+}

@@ -1,0 +1,206 @@
+//! Finds every difference between a workspace and the base.
+//!
+//! It reads the files themselves. The workspace's own `.git` and ignore files are the agent's to
+//! change, so they have no say, and no program is run there.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::Gitignore;
+
+use super::{Snapshot, WorkspaceError};
+use crate::files::{self, FileContext, FileError};
+use crate::patch::{Content, FileEdit, FileMode};
+
+/// What only tools write. These are no part of a source, a patch or the hidden tests.
+const NEVER_SOURCE: &[&str] = &[
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".pytype",
+    ".pyre",
+    ".ipynb_checkpoints",
+    ".coverage",
+    ".DS_Store",
+    ".tox",
+    ".nox",
+    ".eggs",
+];
+/// Files that mark the folder around them as an environment or a cache.
+const TOOL_FOLDER_MARKERS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
+
+pub fn is_never_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // Git refuses every spelling that some file system reads as `.git`.
+    let as_windows_reads_it =
+        name.split([':', '\\']).next().unwrap_or_default().trim_end_matches(['.', ' ']);
+    let is_git = [".git", "git~1"].iter().any(|git| as_windows_reads_it.eq_ignore_ascii_case(git));
+    // Deeper down, such a folder is a packaging test's fixture.
+    let is_build_metadata = name.ends_with(".egg-info") && !path.iter().any(|part| part == "tests");
+    is_git || is_build_metadata || NEVER_SOURCE.contains(&name.as_ref())
+}
+
+/// The ignore rules that stand in one tree.
+pub struct IgnoreRules<'a> {
+    root: &'a Path,
+    by_folder: HashMap<PathBuf, Gitignore>,
+}
+
+impl<'a> IgnoreRules<'a> {
+    pub fn of(root: &'a Path) -> Self {
+        Self { root, by_folder: HashMap::new() }
+    }
+
+    /// As in git, nothing inside an ignored folder can be taken back.
+    pub fn cover(&mut self, path: &Path, is_folder: bool) -> bool {
+        let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        folders
+            .map(|folder| (folder, true))
+            .chain([(path, is_folder)])
+            .any(|(path, is_folder)| self.name(path, is_folder))
+    }
+
+    fn name(&mut self, path: &Path, is_folder: bool) -> bool {
+        let nearest_rule = path.ancestors().skip(1).find_map(|folder| {
+            let read = || Gitignore::new(self.root.join(folder).join(".gitignore")).0;
+            let rule = self
+                .by_folder
+                .entry(folder.to_owned())
+                .or_insert_with(read)
+                .matched(self.root.join(path), is_folder);
+            (!rule.is_none()).then(|| rule.is_ignore())
+        });
+        nearest_rule.unwrap_or(false)
+    }
+}
+
+/// The edits that turn the base into `workspace`. `frozen` is the base's tree, untracked files and
+/// all, and `is_untouched` spares reading the files that nothing wrote to.
+pub fn capture(
+    workspace: &Path,
+    frozen: &Path,
+    snapshot: &Snapshot,
+    is_untouched: impl Fn(&Path, &fs::Metadata) -> bool,
+) -> Result<Vec<FileEdit>, WorkspaceError> {
+    let mut ignore_rules = IgnoreRules::of(frozen);
+    let mut unseen: BTreeSet<&Path> = snapshot.paths().collect();
+    let mut edits = Vec::new();
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        grant_owner(&workspace.join(&folder), 0o500)?;
+        for entry in files::list(&workspace.join(&folder))? {
+            let path = folder.join(entry.file_name().unwrap_or_default());
+            let metadata = entry.symlink_metadata().cannot("read", &entry)?;
+            let is_left_out = !snapshot.tracks(&path)
+                && (is_never_source(&path)
+                    || is_tool_folder(&entry)
+                    || came_with_the_base(&frozen.join(&path))
+                    || ignore_rules.cover(&path, metadata.is_dir()));
+            if is_left_out {
+                continue;
+            }
+            if metadata.is_dir() {
+                folders.push(path);
+                continue;
+            }
+            unseen.remove(path.as_path());
+            if !is_untouched(&path, &metadata) {
+                grant_owner(&entry, 0o400)?;
+                edits.push(FileEdit {
+                    before: snapshot.read(&path)?,
+                    after: read_content(workspace, &path)?,
+                    path,
+                });
+            }
+        }
+    }
+    for path in unseen {
+        edits.push(FileEdit { path: path.to_owned(), before: snapshot.read(path)?, after: None });
+    }
+    edits.retain(|edit| edit.before != edit.after);
+    edits.sort_by(|left, right| left.path.cmp(&right.path));
+    Ok(edits)
+}
+
+/// The edits that lay a folder over the base. A file that equals the base's is among them.
+pub fn folder_as_edits(
+    folder: &Path,
+    snapshot: &Snapshot,
+) -> Result<Vec<FileEdit>, WorkspaceError> {
+    let mut edits = Vec::new();
+    for (path, _) in files::walk(folder, |path, _| !is_never_source(path))? {
+        // An author may link one file into the hidden tests of several tasks.
+        let target = folder.join(&path).canonicalize().ok().filter(|target| target.is_file());
+        let after = match target {
+            Some(target) => read_content(Path::new(""), &target)?,
+            None => read_content(folder, &path)?,
+        };
+        if after.is_some() {
+            edits.push(FileEdit { before: snapshot.read(&path)?, after, path });
+        }
+    }
+    Ok(edits)
+}
+
+/// What git would store for this path: nothing for a folder, a pipe or a missing file.
+pub fn read_content(root: &Path, path: &Path) -> Result<Option<Content>, FileError> {
+    let path = root.join(path);
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
+    Ok(if metadata.is_symlink() {
+        let target = fs::read_link(&path).cannot("read", &path)?;
+        Some(Content { mode: FileMode::Symlink, bytes: target.into_os_string().into_vec() })
+    } else if metadata.is_file() {
+        let is_executable = metadata.permissions().mode() & 0o100 != 0;
+        let mode = if is_executable { FileMode::Executable } else { FileMode::Regular };
+        Some(Content { mode, bytes: files::read(&path)? })
+    } else {
+        None
+    })
+}
+
+fn is_tool_folder(path: &Path) -> bool {
+    files::is_real_folder(path)
+        && (path.ends_with("node_modules")
+            || TOOL_FOLDER_MARKERS
+                .iter()
+                .any(|marker| path.join(marker).symlink_metadata().is_ok()))
+}
+
+/// Whether `setup` made this untracked path. An empty folder is there for someone else to fill.
+fn came_with_the_base(frozen: &Path) -> bool {
+    if files::is_real_folder(frozen) {
+        return fs::read_dir(frozen).is_ok_and(|mut entries| entries.next().is_some());
+    }
+    frozen.symlink_metadata().is_ok()
+}
+
+/// Takes back the rights that the agent took from the owner, so that its work can still be read.
+fn grant_owner(path: &Path, rights: u32) -> Result<(), FileError> {
+    let metadata = path.symlink_metadata().cannot("read", path)?;
+    let mode = metadata.permissions().mode();
+    if metadata.is_symlink() || mode & rights == rights {
+        return Ok(());
+    }
+    fs::set_permissions(path, Permissions::from_mode(mode | rights)).cannot("unlock", path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ignore_rules_nest_as_they_do_in_git() {
+        let root = tempfile::tempdir().unwrap();
+        files::write(&root.path().join(".gitignore"), "*.log\n/build/\n!build/keep\n").unwrap();
+        files::write(&root.path().join("data/.gitignore"), "!real.log\n").unwrap();
+        let mut rules = IgnoreRules::of(root.path());
+        let mut covers = |path: &str| rules.cover(Path::new(path), false);
+        assert!(covers("a/b.log") && covers("data/other.log") && covers("build/keep"));
+        assert!(!covers("data/real.log") && !covers("src/build/a.py") && !covers("build"));
+    }
+}

@@ -1,0 +1,135 @@
+//! Reads one revision of a user's or a remote repository with the `git` program, which opens every
+//! kind of repository and knows the user's credentials. The repository is never written to.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use super::{WorkspaceError, git};
+use crate::{digest, files, text};
+
+pub struct Revision {
+    /// A folder of the repository. Below the root, only its own files are taken.
+    folder: PathBuf,
+    pub commit: String,
+    /// The folder's path in the repository; empty at the root.
+    pub prefix: String,
+    pub notes: Vec<String>,
+}
+
+impl Revision {
+    pub fn in_folder(folder: &Path, rev: &str) -> Result<Self, WorkspaceError> {
+        let repo = folder.display().to_string();
+        let prefix = succeed(in_repository(folder).args(["rev-parse", "--show-prefix"]), &repo)?;
+        let commit = resolve(folder, rev)?
+            .ok_or_else(|| WorkspaceError::Revision { repo, rev: rev.to_owned() })?;
+        Ok(Self { folder: folder.to_owned(), commit, prefix, notes: Vec::new() })
+    }
+
+    /// Looks in a mirror in the cache, which is brought up to date unless `rev` cannot have moved.
+    pub fn at_url(url: &str, rev: &str, cache: &Path) -> Result<Self, WorkspaceError> {
+        let mirror = cache.join("repositories").join(digest::cache_key(&url));
+        let _lock = files::lock(&mirror.with_extension("lock"))?;
+        let mut notes = Vec::new();
+        let is_commit_id =
+            matches!(rev.len(), 40 | 64) && rev.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if !mirror.exists() {
+            let draft = mirror.with_extension("draft");
+            files::remove(&draft)?;
+            succeed(git().args(["clone", "--quiet", "--bare", "--", url]).arg(&draft), url)?;
+            files::rename(&draft, &mirror)?;
+        } else if !is_commit_id || resolve(&mirror, rev)?.is_none() {
+            let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+            if let Err(error) =
+                succeed(fetch(&mirror).arg("--prune").arg("origin").args(refspecs), url)
+            {
+                resolve(&mirror, rev)?.ok_or(error)?;
+                notes.push(format!(
+                    "The repository could not be reached, so `{rev}` is as it was last fetched."
+                ));
+            }
+        }
+        let mut commit = resolve(&mirror, rev)?;
+        // A pull request's commits are on no branch.
+        if commit.is_none() && output(fetch(&mirror).args(["--", "origin", rev]))?.status.success()
+        {
+            commit = resolve(&mirror, "FETCH_HEAD")?;
+        }
+        let commit = commit.ok_or_else(|| WorkspaceError::Revision {
+            repo: url.to_owned(),
+            rev: rev.to_owned(),
+        })?;
+        Ok(Self { folder: mirror, commit, prefix: String::new(), notes })
+    }
+
+    /// The latest tag at or before the commit, from which some builds take their version.
+    pub fn tag(&self) -> Option<String> {
+        succeed(
+            in_repository(&self.folder).args(["describe", "--tags", "--abbrev=0", &self.commit]),
+            "",
+        )
+        .ok()
+    }
+
+    /// Writes the commit's files into `tree`. `git archive` would drop those marked `export-ignore`.
+    pub fn export(&self, tree: &Path) -> Result<(), WorkspaceError> {
+        let repo = self.folder.display().to_string();
+        let git_folder =
+            succeed(in_repository(&self.folder).args(["rev-parse", "--absolute-git-dir"]), &repo)?;
+        files::create_folder(tree)?;
+        let mut read_tree = in_repository(tree);
+        for setting in [
+            "core.autocrlf",
+            "core.sparseCheckout",
+            "core.splitIndex",
+            "core.fsmonitor",
+            "submodule.recurse",
+        ] {
+            read_tree.arg("-c").arg(format!("{setting}=false"));
+        }
+        read_tree
+            .args(["-c", "core.hooksPath=/dev/null", "--git-dir", &git_folder, "--work-tree", "."])
+            .args(["read-tree", "--reset", "-u", &format!("{}:{}", self.commit, self.prefix)])
+            .env("GIT_INDEX_FILE", tree.with_extension("index"));
+        succeed(&mut read_tree, &repo).map(drop)
+    }
+}
+
+fn in_repository(folder: &Path) -> Command {
+    let mut git = git();
+    git.arg("-C").arg(folder);
+    git
+}
+
+fn fetch(mirror: &Path) -> Command {
+    let mut git = in_repository(mirror);
+    git.args(["fetch", "--quiet"]);
+    git
+}
+
+fn resolve(folder: &Path, rev: &str) -> Result<Option<String>, WorkspaceError> {
+    // A clone knows most branches only by their remote's name.
+    for name in [rev.to_owned(), format!("origin/{rev}")] {
+        let arguments =
+            ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")];
+        let output = output(in_repository(folder).args(arguments))?;
+        if output.status.success() {
+            return Ok(Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+fn output(git: &mut Command) -> Result<Output, WorkspaceError> {
+    git.output().map_err(WorkspaceError::GitMissing)
+}
+
+fn succeed(git: &mut Command, repo: &str) -> Result<String, WorkspaceError> {
+    let output = output(git)?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned());
+    }
+    Err(WorkspaceError::Repository {
+        repo: repo.to_owned(),
+        output: text::quoted_tail(&output.stderr),
+    })
+}

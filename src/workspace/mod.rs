@@ -1,0 +1,87 @@
+//! A task's source, the base that `setup` makes of it, and private copies of that base.
+
+mod archive;
+mod base;
+mod capture;
+mod copy;
+mod git_source;
+mod mirror;
+mod pool;
+mod snapshot;
+mod source;
+
+use std::path::{Path, PathBuf};
+
+pub use base::{Base, Site};
+pub use capture::folder_as_edits;
+pub use snapshot::Snapshot;
+
+use crate::files::{FileContext, FileError};
+use crate::sandbox::{Exit, SandboxError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("git cannot read {repo}. Check `repo`, and that you have access to it.\n{output}")]
+    Repository { repo: String, output: String },
+    #[error("{repo} has no revision `{rev}`. Set `rev` to a commit, tag or branch that it has.")]
+    Revision { repo: String, rev: String },
+    #[error("cannot download {url}: {cause}. Check `repo` and your connection.")]
+    Download { url: String, cause: String },
+    #[error(
+        "cannot unpack {name}: {cause}. An archive must be zip or tar, plain or with gzip, bzip2 or xz."
+    )]
+    Archive { name: String, cause: String },
+    #[error(
+        "the archive's sha256 is {actual}, not {expected}. If the new archive is right, update `sha256`."
+    )]
+    Checksum { expected: String, actual: String },
+    #[error(
+        "`sha256` pins an archive, but `fetch` left a tree. Have it leave one archive, or remove `sha256`."
+    )]
+    NothingToPin,
+    #[error(
+        "the source holds no file. `repo` must name a tree, and `fetch` must leave one in its own folder."
+    )]
+    EmptySource,
+    #[error("`{key}` {exit}. Its output ends:\n{tail}\nThe whole of it is in {}. {advice}", log.display())]
+    Command { key: &'static str, exit: Exit, tail: String, log: PathBuf, advice: &'static str },
+    #[error("cannot run git: {0}. Install git, and put it on the PATH.")]
+    GitMissing(std::io::Error),
+    #[error("git failed on arena's own copy of the base: {}", .0.message())]
+    Git(#[from] git2::Error),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// The folder that holds sources, bases and baselines between runs.
+pub fn cache_folder() -> Result<PathBuf, FileError> {
+    let chosen =
+        std::env::var_os("ARENA_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder = chosen.or_else(|| dirs::cache_dir().map(|cache| cache.join("arena")));
+    let folder = folder.unwrap_or_else(|| Path::new(".arena-cache").to_owned());
+    std::fs::create_dir_all(&folder)
+        .cannot("create the cache (set ARENA_CACHE to move it)", &folder)?;
+    folder.canonicalize().cannot("find", &folder)
+}
+
+/// The `git` program, deaf to the repository that arena may have been started in.
+fn git() -> std::process::Command {
+    const REPOSITORY_VARIABLES: &[&str] = &[
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_COMMON_DIR",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_NAMESPACE",
+        "GIT_PREFIX",
+    ];
+    let mut git = std::process::Command::new("git");
+    for name in REPOSITORY_VARIABLES {
+        git.env_remove(name);
+    }
+    git.stdin(std::process::Stdio::null());
+    git
+}

@@ -1,0 +1,272 @@
+//! The base's tracked files as a git repository of one commit, and patches against it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{
+    DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions,
+};
+
+use super::{WorkspaceError, capture, git};
+use crate::files::{self, FileContext};
+use crate::patch::{Content, FileEdit, FileMode};
+use crate::text;
+
+const AUTHOR: &str = "arena";
+const EMAIL: &str = "arena@localhost";
+
+/// How `git apply` is asked to read a patch, strictest first.
+const READINGS: &[&[&str]] =
+    &[&[], &["--recount"], &["-p0"], &["--recount", "--ignore-whitespace", "-C1"]];
+
+pub struct Snapshot {
+    git_folder: PathBuf,
+    tree: Oid,
+    files: BTreeMap<PathBuf, (Oid, FileMode)>,
+}
+
+impl Snapshot {
+    /// Gives `root` a new repository, whose only commit holds the `tracked` files as they are now.
+    /// Git is told to overlook `untracked`, so that an agent's `git status` starts out clean.
+    pub(super) fn create(
+        root: &Path,
+        tracked: &[PathBuf],
+        untracked: &[PathBuf],
+        tag: Option<&str>,
+    ) -> Result<(), WorkspaceError> {
+        files::remove(&root.join(".git"))?;
+        let mut options = RepositoryInitOptions::new();
+        let repository =
+            Repository::init_opts(root, options.external_template(false).initial_head("main"))?;
+        // One pack copies far faster than a file for each object.
+        let objects = repository.odb()?;
+        let in_memory = objects.add_new_mempack_backend(1000)?;
+        let mut index = repository.index()?;
+        for path in tracked {
+            if let Some(content) = capture::read_content(root, path)? {
+                index.add(&index_entry(&repository, path, &content)?)?;
+            }
+        }
+        let tree = repository.find_tree(index.write_tree()?)?;
+        index.write()?;
+        let author = git2::Signature::new(AUTHOR, EMAIL, &git2::Time::new(946_684_800, 0))?;
+        let commit = repository.commit(Some("HEAD"), &author, &author, "Base", &tree, &[])?;
+        if let Some(tag) = tag {
+            repository.reference(&format!("refs/tags/{tag}"), commit, true, "")?;
+        }
+        let mut pack = git2::Buf::new();
+        in_memory.dump(&repository, &mut pack)?;
+        let mut writer = objects.packwriter()?;
+        std::io::Write::write_all(&mut writer, &pack).cannot("write", repository.path())?;
+        writer.commit()?;
+
+        // With no identity, a commit by an agent or a test would fail for a reason of our making.
+        let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
+        config.set_str("user.name", AUTHOR)?;
+        config.set_str("user.email", EMAIL)?;
+        let patterns = untracked
+            .iter()
+            .map(|path| ["/", &globset::escape(&path.to_string_lossy()), "\n"].concat());
+        Ok(files::write(&repository.path().join("info/exclude"), patterns.collect::<String>())?)
+    }
+
+    pub(super) fn open(root: &Path) -> Result<Self, WorkspaceError> {
+        let git_folder = root.join(".git");
+        let tree = Repository::open_bare(&git_folder)?.head()?.peel_to_tree()?.id();
+        let files = entries(&Index::open(&git_folder.join("index"))?);
+        Ok(Self { git_folder, tree, files })
+    }
+
+    /// The git tree id, which is the same wherever the same files are the base.
+    pub fn id(&self) -> String {
+        self.tree.to_string()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
+    }
+
+    /// Whether this is a tracked file, or a folder with one inside.
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.files.range(path.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(path))
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Option<Content>, WorkspaceError> {
+        let read = |&entry| content(&Repository::open_bare(&self.git_folder)?, entry);
+        self.files.get(path).map(read).transpose()
+    }
+
+    /// The edits as a patch that `git apply` takes, binary files included.
+    pub fn write_patch(&self, edits: &[FileEdit]) -> Result<Vec<u8>, WorkspaceError> {
+        let (_scratch, repository) = self.scratch_repository()?;
+        let mut index = repository.index()?;
+        for edit in edits.iter().filter(|edit| edit.after.is_none()) {
+            index.remove_path(&edit.path)?;
+        }
+        for edit in edits {
+            if let Some(content) = &edit.after {
+                index.add(&index_entry(&repository, &edit.path, content)?)?;
+            }
+        }
+        let (before, after) =
+            (repository.find_tree(self.tree)?, repository.find_tree(index.write_tree()?)?);
+        let mut options = DiffOptions::new();
+        options.show_binary(true).id_abbrev(40).old_prefix("a/").new_prefix("b/");
+        let mut patch = Vec::new();
+        let diff = repository.diff_tree_to_tree(Some(&before), Some(&after), Some(&mut options))?;
+        diff.print(DiffFormat::Patch, |_, _, line| {
+            if let origin @ (' ' | '+' | '-') = line.origin() {
+                patch.push(origin as u8);
+            }
+            patch.extend(line.content());
+            true
+        })?;
+        Ok(patch)
+    }
+
+    /// What the patch does to the base, or git's reason why it does not apply.
+    ///
+    /// It is applied to an index alone, so it can write neither outside the tree nor into `.git`.
+    pub fn read_patch(
+        &self,
+        patch: &[u8],
+    ) -> Result<Result<Vec<FileEdit>, String>, WorkspaceError> {
+        let patch = text::without_byte_order_mark(patch);
+        if patch.trim_ascii().is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        let (scratch, repository) = self.scratch_repository()?;
+        let patch_file = scratch.path().join("patch");
+        let mut first_refusal = None;
+        for spelling in spellings(&patch) {
+            files::write(&patch_file, spelling)?;
+            for reading in READINGS {
+                let mut apply = git();
+                apply
+                    .env("GIT_CONFIG_GLOBAL", "/dev/null")
+                    .env("GIT_CONFIG_NOSYSTEM", "1")
+                    .env("LC_ALL", "C");
+                apply.current_dir(scratch.path()).args([
+                    "--git-dir=.",
+                    "apply",
+                    "--cached",
+                    "--whitespace=nowarn",
+                ]);
+                let output = apply
+                    .args(*reading)
+                    .arg("patch")
+                    .output()
+                    .map_err(WorkspaceError::GitMissing)?;
+                if output.status.success() {
+                    return self.edits_in(&repository).map(Ok);
+                }
+                first_refusal.get_or_insert(output.stderr);
+            }
+        }
+        let refusal = text::plain_lines(&first_refusal.unwrap_or_default())
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        Ok(Err(refusal.trim_start_matches("error: ").to_owned()))
+    }
+
+    fn edits_in(&self, repository: &Repository) -> Result<Vec<FileEdit>, WorkspaceError> {
+        let after = entries(&Index::open(&repository.path().join("index"))?);
+        let paths: std::collections::BTreeSet<_> = self.files.keys().chain(after.keys()).collect();
+        let read = |entry: Option<&(Oid, FileMode)>| {
+            entry.map(|&entry| content(repository, entry)).transpose()
+        };
+        let changed = paths.into_iter().filter(|&path| self.files.get(path) != after.get(path));
+        changed
+            .map(|path| {
+                Ok(FileEdit {
+                    path: path.clone(),
+                    before: read(self.files.get(path))?,
+                    after: read(after.get(path))?,
+                })
+            })
+            .collect()
+    }
+
+    /// A repository that borrows the base's objects and takes the new ones, so the base never changes.
+    fn scratch_repository(&self) -> Result<(tempfile::TempDir, Repository), WorkspaceError> {
+        let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+        Repository::init_opts(
+            scratch.path(),
+            RepositoryInitOptions::new().bare(true).external_template(false),
+        )?;
+        files::write(
+            &scratch.path().join("objects/info/alternates"),
+            self.git_folder.join("objects").as_os_str().as_bytes(),
+        )?;
+        files::write(&scratch.path().join("index"), files::read(&self.git_folder.join("index"))?)?;
+        let repository = Repository::open_bare(scratch.path())?;
+        Ok((scratch, repository))
+    }
+}
+
+/// The patch as it was before an editor or a shell saved it, most likely first.
+fn spellings(patch: &[u8]) -> Vec<Vec<u8>> {
+    let mut whole = patch.to_vec();
+    if !whole.ends_with(b"\n") {
+        whole.push(b'\n');
+    }
+    let lines = || whole.split_inclusive(|&byte| byte == b'\n');
+    // Git ends a hunk's header with a bare line feed even when the file has CRLF.
+    if !lines().any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n")) {
+        return vec![whole];
+    }
+    let unix = lines()
+        .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
+    vec![unix.flatten().copied().collect(), whole]
+}
+
+/// Submodules are left out: they have no content here.
+fn entries(index: &Index) -> BTreeMap<PathBuf, (Oid, FileMode)> {
+    let entry = |entry: IndexEntry| {
+        let modes = [FileMode::Regular, FileMode::Executable, FileMode::Symlink];
+        let mode = modes.into_iter().find(|&mode| git_mode(mode) == entry.mode)?;
+        Some((PathBuf::from(OsStr::from_bytes(&entry.path)), (entry.id, mode)))
+    };
+    index.iter().filter_map(entry).collect()
+}
+
+fn content(
+    repository: &Repository,
+    (id, mode): (Oid, FileMode),
+) -> Result<Content, WorkspaceError> {
+    Ok(Content { mode, bytes: repository.find_blob(id)?.content().to_vec() })
+}
+
+fn git_mode(mode: FileMode) -> u32 {
+    match mode {
+        FileMode::Regular => 0o100_644,
+        FileMode::Executable => 0o100_755,
+        FileMode::Symlink => 0o120_000,
+    }
+}
+
+/// Stores the bytes as they are: no attribute or filter of the tree has a say.
+fn index_entry(
+    repository: &Repository,
+    path: &Path,
+    content: &Content,
+) -> Result<IndexEntry, git2::Error> {
+    let never = IndexTime::new(0, 0);
+    Ok(IndexEntry {
+        id: repository.blob(&content.bytes)?,
+        mode: git_mode(content.mode),
+        path: path.as_os_str().as_bytes().to_vec(),
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        flags: 0,
+        flags_extended: 0,
+    })
+}

@@ -1,0 +1,192 @@
+//! Gets a task's source into the cache, as a plain tree that holds no history and no answer.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::base::{self, Site};
+use super::git_source::Revision;
+use super::{WorkspaceError, archive, capture, copy};
+use crate::config::{ArchiveLocation, Source, Task};
+use crate::digest;
+use crate::files::{self, FileError};
+use crate::sandbox::{Enclosure, View};
+
+/// Python takes its bytecode as current when a file's size and whole second match. With the source
+/// this old, no edit can share its second.
+const SOURCE_AGE: Duration = Duration::from_hours(1);
+
+pub struct SourceTree {
+    pub folder: PathBuf,
+    pub commit: Option<String>,
+    pub tag: Option<String>,
+    /// A plain folder holds its build products too, and its ignore rules say which they are.
+    pub holds_ignored_files: bool,
+    pub notes: Vec<String>,
+}
+
+impl SourceTree {
+    /// `secrets` are left out of the tree where they lie inside the source.
+    pub fn get(task: &Task, site: &Site, secrets: &[PathBuf]) -> Result<Self, WorkspaceError> {
+        let root = task.source.local_path();
+        let inside = |secret: &PathBuf| Some(secret.strip_prefix(root.as_ref()?).ok()?.to_owned());
+        let shelf =
+            Shelf { cache: &site.cache, left_out: secrets.iter().filter_map(inside).collect() };
+        let plain = |folder| Self {
+            folder,
+            commit: None,
+            tag: None,
+            holds_ignored_files: false,
+            notes: Vec::new(),
+        };
+        Ok(match &task.source {
+            Source::GitUrl { url, rev } => {
+                Self::from_git(&shelf, Revision::at_url(url, rev, &site.cache)?)?
+            }
+            Source::GitPath { path, rev } => {
+                Self::from_git(&shelf, Revision::in_folder(path, rev)?)?
+            }
+            Source::Folder { path } => {
+                // Any write changes a file's ctime, so this tells versions apart without reading them.
+                let version = |(path, file): (PathBuf, std::fs::Metadata)| {
+                    (
+                        path,
+                        (!file.is_dir())
+                            .then(|| (file.ino(), file.size(), file.ctime(), file.ctime_nsec())),
+                    )
+                };
+                let versions: Vec<_> = shelf.entries(path)?.into_iter().map(version).collect();
+                Self {
+                    holds_ignored_files: true,
+                    ..plain(shelf.get(&(path, versions), |_| Ok(path.clone()))?)
+                }
+            }
+            Source::Archive { location: ArchiveLocation::Path(path), sha256 } => {
+                let bytes = files::read(path)?;
+                archive::verify(&bytes, sha256.as_deref())?;
+                let name = path.display().to_string();
+                plain(shelf.get(&digest::sha256(&bytes), |scratch| {
+                    archive::unpack(&bytes, &name, &scratch.join("tree"))
+                })?)
+            }
+            Source::Archive { location: ArchiveLocation::Url(url), sha256 } => {
+                plain(shelf.get(&task.source, |scratch| {
+                    let bytes = archive::download(url, task.setup_timeout.0)?;
+                    archive::verify(&bytes, sha256.as_deref())?;
+                    archive::unpack(&bytes, url, &scratch.join("tree"))
+                })?)
+            }
+            Source::Fetch { command, sha256 } => plain(shelf.get(&task.source, |scratch| {
+                fetch(command, sha256.as_deref(), task, site, scratch)
+            })?),
+        })
+    }
+
+    fn from_git(shelf: &Shelf<'_>, revision: Revision) -> Result<Self, WorkspaceError> {
+        let folder = shelf.get(&(&revision.commit, &revision.prefix), |scratch| {
+            let tree = scratch.join("tree");
+            revision.export(&tree).map(|()| tree)
+        })?;
+        let tag = revision.tag();
+        Ok(Self {
+            folder,
+            commit: Some(revision.commit),
+            tag,
+            holds_ignored_files: false,
+            notes: revision.notes,
+        })
+    }
+}
+
+/// The cache's source trees.
+struct Shelf<'a> {
+    cache: &'a Path,
+    /// Relative to the source's root.
+    left_out: Vec<PathBuf>,
+}
+
+impl Shelf<'_> {
+    /// The tree with this identity. If it is not here yet, `make` gets a scratch folder and says
+    /// where to copy it from.
+    fn get(
+        &self,
+        identity: &impl std::fmt::Debug,
+        make: impl FnOnce(&Path) -> Result<PathBuf, WorkspaceError>,
+    ) -> Result<PathBuf, WorkspaceError> {
+        let folder =
+            self.cache.join("sources").join(digest::cache_key(&(identity, &self.left_out)));
+        let _lock = files::lock(&folder.with_extension("lock"))?;
+        if !folder.exists() {
+            let scratch = folder.with_extension("draft");
+            files::remove(&scratch)?;
+            files::create_folder(&scratch)?;
+            let made = make(&scratch)?;
+            let entries = self.entries(&made)?;
+            if entries.iter().all(|(_, metadata)| metadata.is_dir()) {
+                return Err(WorkspaceError::EmptySource);
+            }
+            let copy = scratch.join("copy");
+            copy::copy_entries(&made, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
+            files::rename(&copy, &folder)?;
+            files::remove(&scratch)?;
+        }
+        Ok(folder)
+    }
+
+    fn entries(&self, root: &Path) -> Result<Vec<(PathBuf, std::fs::Metadata)>, FileError> {
+        files::walk(root, |path, kind| {
+            let folder = kind.is_dir().then(|| root.join(path));
+            // A virtual environment holds its own path, and would run the original's code.
+            let is_foreign =
+                folder.is_some_and(|folder| is_run(&folder) || is_usable_environment(&folder));
+            !(is_foreign
+                || capture::is_never_source(path)
+                || self.left_out.iter().any(|secret| secret == path))
+        })
+    }
+}
+
+fn is_run(folder: &Path) -> bool {
+    ["manifest.json", "tasks", "trials"].iter().all(|name| folder.join(name).exists())
+}
+
+/// A test's fixture may have the marker file alone.
+fn is_usable_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").exists() && folder.join("bin/python").is_symlink()
+}
+
+fn fetch(
+    command: &str,
+    sha256: Option<&str>,
+    task: &Task,
+    site: &Site,
+    scratch: &Path,
+) -> Result<PathBuf, WorkspaceError> {
+    // It is the author's own command and no contestant's, so it may read the host.
+    let enclosure = Enclosure::new(
+        site.sandbox.clone(),
+        scratch,
+        View::everything(),
+        site.toolchain.env.clone(),
+    );
+    enclosure.host().create()?;
+    site.toolchain.furnish(&enclosure.host().home)?;
+    let advice = "It runs in an empty folder, and can write only there.";
+    base::install(&enclosure, ("fetch", command), task, site, &scratch.join("fetch.log"), advice)?;
+
+    let left = &enclosure.host().workspace;
+    match files::list(left)?.as_slice() {
+        [only] if archive::is_archive(only) => {
+            let bytes = files::read(only)?;
+            archive::verify(&bytes, sha256)?;
+            archive::unpack(
+                &bytes,
+                &only.file_name().unwrap_or_default().to_string_lossy(),
+                &scratch.join("tree"),
+            )
+        }
+        [] => Err(WorkspaceError::EmptySource),
+        _ if sha256.is_some() => Err(WorkspaceError::NothingToPin),
+        _ => archive::tree_root(left),
+    }
+}
