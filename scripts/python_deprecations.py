@@ -49,9 +49,7 @@ class Deprecation(NamedTuple):
 
 def decorator_message(definition: object) -> str | None:
     """Return the text of the definition's `@deprecated`, if it has one."""
-    if not isinstance(
-        definition, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    ):
+    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return None
     for decorator in definition.decorator_list:
         match decorator:
@@ -62,39 +60,24 @@ def decorator_message(definition: object) -> str | None:
 
 def deprecation_message(info: parser.NameInfo) -> str | None:
     """Return why a name is deprecated, if every one of its overloads is."""
-    overloads = (
-        info.ast.definitions
-        if isinstance(info.ast, parser.OverloadedName)
-        else [info.ast]
-    )
+    overloads = info.ast.definitions if isinstance(info.ast, parser.OverloadedName) else [info.ast]
     messages = [decorator_message(overload) for overload in overloads]
     return messages[0] if all(messages) else None
 
 
-def importable_names(
-    minor: int, platform: str
-) -> Iterator[tuple[str, parser.NameInfo]]:
+def importable_names(minor: int, platform: str) -> Iterator[tuple[str, parser.NameInfo]]:
     """Yield each name and class member under every spelling that re-exports give it."""
-    context = finder.get_search_context(
-        version=(3, minor), platform=platform, search_path=[]
-    )
+    context = finder.get_search_context(version=(3, minor), platform=platform, search_path=[])
     stubs = resolver.Resolver(context)
     for module, _ in finder.get_all_stub_files(context):
         if module.startswith(("_typeshed", "typing_extensions", "mypy_extensions")):
             continue
         path = finder.ModulePath(tuple(module.split(".")))
         for name, declared in stubs.get_module(path).names.items():
-            if (
-                isinstance(declared.ast, parser.ImportedName)
-                and not declared.is_exported
-            ):
+            if isinstance(declared.ast, parser.ImportedName) and not declared.is_exported:
                 continue
             resolved = stubs.get_name(path, name)
-            info = (
-                resolved.info
-                if isinstance(resolved, resolver.ImportedInfo)
-                else resolved
-            )
+            info = resolved.info if isinstance(resolved, resolver.ImportedInfo) else resolved
             if not isinstance(info, parser.NameInfo):
                 continue
             yield f"{module}.{name}", info
@@ -105,9 +88,7 @@ def importable_names(
 
 def first_version(message: str, branch: int) -> int:
     """Date a deprecation. The stub's version branch often opens too early to tell."""
-    if stated := re.search(
-        r"(?:since|[Dd]eprecated in) (?:Python )?(\d)\.(\d+)", message
-    ):
+    if stated := re.search(r"(?:since|[Dd]eprecated in) (?:Python )?(\d)\.(\d+)", message):
         return int(stated[2]) if stated[1] == "3" else 0
     if removal := re.search(r"remov\w+ in (?:Python )?3\.(\d+)", message):
         return max(branch, int(removal[1]) - NOTICE_PERIOD)
@@ -124,11 +105,7 @@ def deprecated_names() -> dict[str, Deprecation]:
                 messages.setdefault(name, []).append(deprecation_message(info))
         for name, (message, *elsewhere) in messages.items():
             # A soft deprecation (PEP 387) raises no warning and plans no removal.
-            if (
-                message
-                and all(elsewhere)
-                and not re.search(r"\bsoft", message, re.IGNORECASE)
-            ):
+            if message and all(elsewhere) and not re.search(r"\bsoft", message, re.IGNORECASE):
                 branch = table[name].since if name in table else minor
                 table[name] = Deprecation(branch, message)
             else:
@@ -142,9 +119,7 @@ def deprecated_names() -> dict[str, Deprecation]:
 def removed_modules() -> dict[str, Deprecation]:
     """Return the public modules to which typeshed gives a last version."""
     table = {}
-    for module, versions in finder.get_typeshed_versions(
-        finder.find_typeshed()
-    ).items():
+    for module, versions in finder.get_typeshed_versions(finder.find_typeshed()).items():
         if versions.max is not None and not module.startswith("_"):
             removal = versions.max[1] + 1
             advice = f"The module is removed in Python 3.{removal}."
@@ -157,9 +132,7 @@ def main() -> None:
     if metadata.version("typeshed_client") != TYPESHED_CLIENT:
         sys.exit(f"install typeshed_client=={TYPESHED_CLIENT}, which the notice names")
     sys.stdout.write(HEADER)
-    for name, (since, advice) in sorted(
-        (deprecated_names() | removed_modules()).items()
-    ):
+    for name, (since, advice) in sorted((deprecated_names() | removed_modules()).items()):
         sys.stdout.write(f"{name}\t3.{since}\t{advice}\n")
 
 

@@ -114,7 +114,9 @@ def _installed_copies() -> "list[tuple[str, str]]":
 
 def share_imports_with_children() -> None:
     """Where the runner put the tree ahead of an installed copy, has subprocesses do the same."""
-    installed = [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    installed = [
+        folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))
+    ]
     roots = set()
     for name, file in _module_files().items():
         if "." not in name and name != "__main__" and _is_tree_code(file):

@@ -72,7 +72,7 @@ def _id(test: "Any") -> str:
         return _unloaded_file(test)
     doctest = getattr(test, "_dt_test", None)
     if doctest is not None:
-        return (arena_events.relative(doctest.filename or ".") or "doctest") + "::" + test.id()
+        return (arena_events.relative(doctest.filename or ".") or "doctest") + f"::{test.id()}"
     module, name = type(test).__module__, type(test).__qualname__
     title = str(test.id())
     prefix = module + "." + name + "."
@@ -122,7 +122,7 @@ class Listener:
             "addSuccess": lambda test: self._ended(test, "passed", None),
             "addFailure": self._failed,
             "addError": self._failed,
-            "addSubTest": lambda test, _, error: error and self._failed(test, error),
+            "addSubTest": self._subtest_ended,
             "addSkip": lambda test, reason: self._ended(test, "skipped", str(reason)),
             "addExpectedFailure": lambda test, _: self._ended(test, "skipped", "expected to fail"),
             "addUnexpectedSuccess": lambda test: self._ended(test, "failed", "unexpected success"),
@@ -134,6 +134,10 @@ class Listener:
     def _started(self, test: "Any") -> None:
         if not _stands_for_a_module(test):
             self._report.emit("running", id=self._ids.get(id(test)) or _id(test))
+
+    def _subtest_ended(self, test: "Any", _subtest: "Any", error: "Any") -> None:
+        if error is not None:
+            self._failed(test, error)
 
     def _failed(self, test: "Any", error: "Any") -> None:
         reason = _reason(error)

@@ -1,0 +1,17 @@
+//! Drives the real binary over small projects that each test writes for itself.
+
+#[macro_use]
+mod project;
+
+mod believing;
+mod capture;
+mod contestants;
+mod demo;
+mod isolation;
+mod kinds;
+mod opencode;
+mod own_tests;
+mod refusals;
+mod reports;
+mod right_code;
+mod sources;
