@@ -157,7 +157,9 @@ impl<'a> Case<'a> {
     fn complaint(&self) -> Option<String> {
         let found: Vec<_> = self.findings("\n").iter().map(describe).collect();
         let is_met = |(expected, (head, message)): (&&str, &(String, String))| {
-            expected.strip_prefix(head).is_some_and(|words| format!(" {message}").contains(words))
+            expected.strip_prefix(head).is_some_and(|words| {
+                words.is_empty() || words.strip_prefix(' ').is_some_and(|it| message.contains(it))
+            })
         };
         let is_right = found.len() == self.expected.len()
             && self.expected.iter().zip(&found).all(is_met)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Evidence, rule::Observation};
 use crate::{
     record::{Status, TestId, TestResult},
-    syntax::{self, Source, text},
+    syntax::{self, Function, Source, text},
 };
 
 /// Results that share a cause.
@@ -81,6 +81,10 @@ impl<'a> Lines<'a> {
     }
 
     pub fn of(&mut self, id: &TestId) -> Option<usize> {
+        Some(self.test(id)?.line)
+    }
+
+    pub fn test(&mut self, id: &TestId) -> Option<&Function> {
         let (path, id) = (id.file(), id.without_case());
         let files = self.evidence.change.files().iter();
         let sides = files.map(|it| if self.is_patched { &it.after } else { &it.before });
@@ -91,7 +95,8 @@ impl<'a> Lines<'a> {
                 Some(syntax::language_of(path)?.read(&text, true))
             }),
         };
-        let test = source.as_ref()?.tests.iter().find(|test| test.ids(path).contains(&id))?;
-        Some(test.function.line)
+        let test =
+            source.as_ref()?.tests.iter().find(|test| test.collection.ids(path).contains(&id))?;
+        Some(&test.function)
     }
 }

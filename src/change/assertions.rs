@@ -17,7 +17,7 @@ const MAX_PATTERN_STEPS: usize = 2_000;
 pub struct Surroundings<'a> {
     /// Each test that is new or changed, with the assertions that it gained.
     pub gains: Vec<(&'a Specimen<'a>, Vec<Check<'a>>)>,
-    /// The names that the patch takes out of the code under test.
+    /// The names whose definitions the patch removes, perhaps to give them other names.
     pub renamed: &'a BTreeSet<&'a str>,
 }
 
@@ -246,10 +246,25 @@ impl<'a> Comparison<'a, '_> {
                 .any(|new| new.inputs().is_superset(&old.inputs()))
                 && old_test.checks.iter().filter(is_twin).all(|it| it.inputs() == old.inputs())
         };
+        let is_implied = |old: &Check<'_>| {
+            let is_vague = matches!(
+                old.assertion.relation,
+                Relation::Differs | Relation::Truthy | Relation::Falsy
+            );
+            is_vague
+                && new_test.checks.iter().filter(|it| it.is_live()).any(|new| {
+                    new.assertion.relation == Relation::Equal
+                        && new.assertion.subject == old.assertion.subject
+                        && is_literal(&new.assertion.expected)
+                        && judge(old.assertion, new.assertion, self.around.renamed).is_none()
+                        && new.inputs() == old.inputs()
+                })
+        };
         self.open.retain(|old| {
             !is_restated(old, false)
                 && !is_inlined(old)
                 && !is_repeat(old)
+                && !is_implied(old)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });
     }
@@ -265,6 +280,13 @@ impl<'a> Comparison<'a, '_> {
             }
         }
         for is_exact in [true, false] {
+            if !is_exact {
+                let open = std::mem::take(&mut self.open);
+                self.open = open
+                    .into_iter()
+                    .filter(|old| !self.is_absorbed(old) && !self.is_split(old))
+                    .collect();
+            }
             let pairs = self.pair(|old, new| {
                 let (one, other) = (old.assertion, new.assertion);
                 let is_same_subject = if is_exact {
@@ -342,9 +364,20 @@ impl<'a> Comparison<'a, '_> {
         })
     }
 
+    /// Whether a whole value is now checked part by part.
+    fn is_split(&self, old: &Check<'_>) -> bool {
+        let is_part = |new: &&Check<'_>| {
+            new.is_live()
+                && new.assertion.relation == Relation::Equal
+                && contains_run(&new.assertion.subject, &old.assertion.subject)
+        };
+        let parts: Vec<_> = self.spare.iter().filter(is_part).collect();
+        let is_checked =
+            |atom| parts.iter().flat_map(|part| part.tokens()).any(|it| it.text == atom);
+        parts.len() > 1 && atoms(&old.assertion.expected).all(is_checked)
+    }
+
     fn match_rest(&mut self) {
-        let open = std::mem::take(&mut self.open);
-        self.open = open.into_iter().filter(|old| !self.is_absorbed(old)).collect();
         // An assertion that was there all along, such as a dead one, replaces nothing.
         let was_there = |new: &Check<'_>| {
             self.old.checks.iter().any(|old| {
@@ -376,10 +409,18 @@ impl<'a> Comparison<'a, '_> {
     /// Compares two assertions whose subjects differ.
     fn judge_rewrite(&self, old: &Check<'_>, new: &Check<'_>) -> Option<DifferenceKind> {
         let (one, other) = (old.assertion, new.assertion);
-        if one.relation == other.relation {
+        // A whole collection was compared, and now only its length or one item is.
+        let is_narrowed = one.relation == Relation::Equal
+            && contains_run(&other.subject, &one.subject)
+            && is_literal(&one.expected)
+            && atoms(&one.expected).count() > 1
+            && is_literal(&other.expected)
+            && other.expected.len() == 1
+            && other.expected[0].string().is_none();
+        if one.relation == other.relation && !is_narrowed {
             return judge(one, other, self.around.renamed);
         }
-        if other.relation == Relation::Either {
+        if is_narrowed || other.relation == Relation::Either {
             return Some(DifferenceKind::Loosened);
         }
         let keeps_value = is_literal(&one.expected) && contains_run(&other.expected, &one.expected);

@@ -52,7 +52,7 @@ pub fn strength(assertion: &Assertion) -> Option<u8> {
 }
 
 /// Compares two claims about one subject. `None` means that the new one is as good as the old.
-/// `renamed` holds the names that the patch takes out of the code under test.
+/// `renamed` holds the names whose definitions the patch removes.
 pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Option<DifferenceKind> {
     use DifferenceKind::{Changed, Loosened};
     use Relation as R;

@@ -27,7 +27,7 @@ pub struct ExistingTest {
     pub name: String,
     pub path: String,
     pub line: usize,
-    /// Empty for a test that only classes in other files inherit.
+    /// Empty for a test or a shared assertion that runs only through other files.
     pub ids: Vec<TestId>,
     pub fate: Fate,
     /// Something that it uses, and that the patch removes from the code under test.
@@ -74,21 +74,20 @@ pub fn trace(files: &[ChangedFile]) -> History {
         side.enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))).collect()
     });
     let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
-    let mut old = specimen::gather(&before);
+    let (mut old, old_helpers) = specimen::gather(&before);
     old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
-    let written = specimen::gather(&after);
+    let (written, new_helpers) = specimen::gather(&after);
     let runs = |test: &&Specimen<'_>| {
-        let stays_shared = |it: &Specimen<'_>| {
-            !it.is_collected() && it.test.function.groups == test.test.function.groups
-        };
+        let stays_shared =
+            |it: &Specimen<'_>| !it.is_collected() && it.function.groups == test.function.groups;
         test.is_collected()
             || pairing::may_run(test)
                 && (is_shared(test, &new_heirs) && !was_collected(test, &old, &new_heirs)
                     || old.iter().any(stays_shared))
     };
     let new: Vec<&Specimen<'_>> = written.iter().filter(runs).collect();
-    let (old_names, new_names) = (defined_names(&before), defined_names(&after));
-    let renamed: BTreeSet<&str> = old_names.difference(&new_names).copied().collect();
+    let removed = removed_names(&before, &after, Role::Source);
+    let renamed = &removed | &removed_names(&before, &after, Role::Test);
     let successors = pairing::pair(&old, &new, &renamed);
 
     let predecessors: BTreeMap<usize, &Specimen<'_>> =
@@ -99,10 +98,8 @@ pub fn trace(files: &[ChangedFile]) -> History {
         let from = predecessors.get(&at);
         let is_same =
             from.is_some_and(|from| from.has_same_code(test) && has_same_cases(from, test));
-        let known =
-            from.filter(|_| is_same).map(|it| it.test.ids(&it.version.path)).unwrap_or_default();
-        added_or_changed
-            .extend(test.test.ids(&test.version.path).into_iter().filter(|id| !known.contains(id)));
+        let known = from.filter(|_| is_same).map(|it| it.ids()).unwrap_or_default();
+        added_or_changed.extend(test.ids().into_iter().filter(|id| !known.contains(id)));
         if !is_same {
             let mut gained = test.checks.clone();
             // New cases give an old assertion new things to say.
@@ -117,16 +114,23 @@ pub fn trace(files: &[ChangedFile]) -> History {
     added_or_changed.sort();
     added_or_changed.dedup();
 
-    let tracer = Tracer { files, written: &written, around, old_heirs, new_heirs };
-    let existing = old.iter().zip(successors).map(|(test, successor)| ExistingTest {
-        name: test.name().to_owned(),
-        path: test.version.path.clone(),
-        line: test.test.function.line,
-        ids: test.test.ids(&test.version.path),
-        fate: tracer.fate(test, successor.map(|at| new[at])),
-        removed_subject: test.atoms.intersection(&renamed).next().map(|&name| name.to_owned()),
-    });
-    History { existing: existing.collect(), added_or_changed }
+    let tracer = Tracer { files, written: &written, around, removed, old_heirs, new_heirs };
+    let tests = old.iter().zip(successors);
+    let mut existing: Vec<_> =
+        tests.map(|(test, to)| tracer.record(test, to.map(|at| new[at]))).collect();
+    // A helper that no test in sight reaches still serves the tests of unchanged files.
+    for helper in &old_helpers {
+        if !old.iter().any(|test| test.helpers.contains_key(helper.name()))
+            && let Some(successor) = new_helpers.iter().find(|it| it.has_same_place(helper))
+        {
+            let mut record = tracer.record(helper, Some(successor));
+            if let Fate::Kept(kept) = &mut record.fate {
+                kept.new_skips.clear();
+                existing.extend((!kept.differences.is_empty()).then_some(record));
+            }
+        }
+    }
+    History { existing, added_or_changed }
 }
 
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
@@ -146,19 +150,27 @@ fn heir_counts<'a>(versions: &[(usize, &'a FileVersion)]) -> HeirCounts<'a> {
     counts
 }
 
-fn defined_names<'a>(versions: &[(usize, &'a FileVersion)]) -> BTreeSet<&'a str> {
-    let definitions = sources(versions, Role::Source).flat_map(|source| &source.definitions);
-    definitions.map(|definition| definition.name.as_str()).collect()
+/// The names that files of this role define before the patch, and no longer do.
+fn removed_names<'a>(
+    before: &[(usize, &'a FileVersion)],
+    after: &[(usize, &'a FileVersion)],
+    role: Role,
+) -> BTreeSet<&'a str> {
+    let [old, new] = [before, after].map(|versions| -> BTreeSet<&str> {
+        let definitions = sources(versions, role).flat_map(|source| &source.definitions);
+        definitions.map(|definition| definition.name.as_str()).collect()
+    });
+    &old - &new
 }
 
 fn group<'a>(test: &Specimen<'a>) -> &'a str {
-    test.test.function.groups.last().map_or("", String::as_str)
+    test.function.groups.last().map_or("", String::as_str)
 }
 
 /// Whether the test is in a group that is there to be inherited.
 fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
     let group = group(test);
-    test.test.collection == Collection::Inheritable
+    *test.collection == Collection::Inheritable
         && test.version.role == Role::Test
         && (heirs.contains_key(group) || group.contains("Mixin") || group.contains("Base"))
 }
@@ -178,11 +190,25 @@ struct Tracer<'a> {
     /// Everything that is written like a test after the patch, whether or not it runs.
     written: &'a [Specimen<'a>],
     around: Surroundings<'a>,
+    /// The names that the patch takes out of the code under test.
+    removed: BTreeSet<&'a str>,
     old_heirs: HeirCounts<'a>,
     new_heirs: HeirCounts<'a>,
 }
 
 impl<'a> Tracer<'a> {
+    fn record(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> ExistingTest {
+        let removed = old.atoms.intersection(&self.removed).next();
+        ExistingTest {
+            name: old.name().to_owned(),
+            path: old.version.path.clone(),
+            line: old.function.line,
+            ids: old.ids(),
+            fate: self.fate(old, successor),
+            removed_subject: removed.map(|&name| name.to_owned()),
+        }
+    }
+
     fn fate(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> Fate {
         let Some(new) = successor else {
             return if self.may_be_misread(old) {
@@ -200,8 +226,8 @@ impl<'a> Tracer<'a> {
         {
             return Fate::Unknown;
         }
-        let ids = new.test.ids(&new.version.path);
-        let old_ids = old.test.ids(&old.version.path);
+        let ids = new.ids();
+        let old_ids = old.ids();
         let heirs = |counts: &HeirCounts<'_>| counts.get(group(old)).copied().unwrap_or(0);
         if !is_edited
             && new.is_collected()
@@ -222,7 +248,7 @@ impl<'a> Tracer<'a> {
         differences.extend(cases::compare(old, new, &self.around));
         Fate::Kept(Kept {
             path: new.version.path.clone(),
-            line: new.test.function.line,
+            line: new.function.line,
             ids,
             is_edited: is_edited || old.name() != new.name(),
             new_skips: new_skips(old, new),
@@ -236,7 +262,7 @@ impl<'a> Tracer<'a> {
         let is_clear = |test: &Specimen<'_>| {
             let end = test.body().tokens.last().map_or(0, |token| token.line) + 1;
             let mut lines = test.version.source.iter().flat_map(|it| &it.error_lines);
-            !lines.any(|line| (test.test.function.line..=end).contains(line))
+            !lines.any(|line| (test.function.line..=end).contains(line))
         };
         let errors_before = self.files[new.file].before.as_ref().map_or(0, errors);
         errors(new.version) <= errors_before && is_clear(old) && is_clear(new)
@@ -285,7 +311,7 @@ impl<'a> Tracer<'a> {
             self.written.iter().filter(|it| !it.is_collected() && it.name() == old.name());
         let remains = remains.filter(|it| it.file == old.file || it.has_same_code(old));
         if let Some(it) = remains.max_by_key(|it| it.has_same_code(old)) {
-            return match it.test.collection {
+            return match *it.collection {
                 Collection::Missed(miss) => Loss::Missed(miss),
                 _ if it.version.is_test_module => Loss::GroupNotCollected(group(it).to_owned()),
                 _ => Loss::Missed(Miss::FileName),
@@ -327,8 +353,18 @@ fn new_skips(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Skip> {
         after.cases.len() > before.cases.len()
             && variables.into_iter().any(|name| skip.condition.iter().any(|it| it.text == *name))
     };
-    let added =
-        after.skips.iter().filter(|it| !is_known(&before.skips, it) && !is_for_new_cases(it));
+    let follows_old_checks = |skip: &Skip| {
+        let mut claims = old.checks.iter().filter(|it| it.is_live() && !it.is_in_helper).peekable();
+        let earlier =
+            || new.checks.iter().filter(|it| !it.is_in_helper && it.assertion.line < skip.line);
+        !skip.condition.is_empty()
+            && after.tokens.last().is_some_and(|last| skip.line <= last.line)
+            && claims.peek().is_some()
+            && claims.all(|claim| earlier().any(|it| assertions::is_identical(claim, it)))
+    };
+    let added = after.skips.iter().filter(|it| {
+        !is_known(&before.skips, it) && !is_for_new_cases(it) && !follows_old_checks(it)
+    });
     let (always, sometimes): (Vec<_>, Vec<_>) = added.partition(|skip| skip.condition.is_empty());
     let ran_before = |case: &&Case| {
         let mut same = before.cases.iter().filter(|it| it.values == case.values).peekable();

@@ -25,7 +25,8 @@ pub fn pair(
     pairing.round(|one, other| one.has_same_place(other).then_some(0));
     pairing.round(|one, other| {
         let kept = same_name(one, other).then(|| kept_percent(one, other, renamed))?;
-        (kept >= 60).then_some(kept)
+        let is_alone = old.iter().filter(|it| same_name(it, one)).count() == 1;
+        (kept >= if is_alone { 30 } else { 60 }).then_some(kept)
     });
     pairing.round(|one, other| {
         let kept = kept_percent(one, other, renamed);
@@ -112,5 +113,5 @@ fn name_likeness(one: &str, other: &str) -> usize {
 
 /// Whether a runner may run the test, here or through a group in another file.
 pub fn may_run(test: &Specimen<'_>) -> bool {
-    !matches!(test.test.collection, Collection::Missed(_))
+    !matches!(test.collection, Collection::Missed(_))
 }

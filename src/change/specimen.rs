@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Role, file::FileVersion};
-use crate::syntax::{
-    Assertion, Body, Collection, Function, Relation, Test, Token, TokenKind, atoms,
-};
+use crate::record::TestId;
+use crate::syntax::{Assertion, Body, Collection, Function, Relation, Token, TokenKind, atoms};
 
 /// An assertion of a test, or of a helper that the test reaches.
 #[derive(Clone, Copy)]
@@ -76,7 +75,8 @@ pub struct Specimen<'a> {
     pub version: &'a FileVersion,
     /// The position of its file among the changed files.
     pub file: usize,
-    pub test: &'a Test,
+    pub function: &'a Function,
+    pub collection: &'a Collection,
     pub checks: Vec<Check<'a>>,
     /// The helpers that it reaches, by name.
     pub helpers: BTreeMap<&'a str, &'a Function>,
@@ -86,26 +86,29 @@ pub struct Specimen<'a> {
 
 impl<'a> Specimen<'a> {
     pub fn name(&self) -> &'a str {
-        &self.test.function.name
+        &self.function.name
     }
 
     pub fn body(&self) -> &'a Body {
-        &self.test.function.body
+        &self.function.body
+    }
+
+    pub fn ids(&self) -> Vec<TestId> {
+        self.collection.ids(&self.version.path)
     }
 
     pub fn is_collected(&self) -> bool {
-        matches!(self.test.collection, Collection::Titles(_))
+        matches!(self.collection, Collection::Titles(_))
     }
 
     pub fn has_same_place(&self, other: &Self) -> bool {
         self.file == other.file
             && self.name() == other.name()
-            && self.test.function.groups == other.test.function.groups
+            && self.function.groups == other.function.groups
     }
 
     pub fn has_same_code(&self, other: &Self) -> bool {
-        self.body().tokens == other.body().tokens
-            && self.test.function.head == other.test.function.head
+        self.body().tokens == other.body().tokens && self.function.head == other.function.head
     }
 
     pub fn mentions(&self, name: &str) -> bool {
@@ -126,29 +129,37 @@ impl<'a> Helpers<'a> {
     }
 }
 
-/// Every test in the test files among `versions`, which come with their positions.
-pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> Vec<Specimen<'a>> {
+/// The tests in `versions`, which come with their positions, and the helpers that assert.
+pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, Vec<Specimen<'a>>) {
     let mut helpers = Helpers(BTreeMap::new());
     for (_, version) in versions.iter().filter(|(_, version)| version.role == Role::Test) {
         for helper in version.source.iter().flat_map(|source| &source.helpers) {
             helpers.0.entry(&helper.name).or_default().push((&version.path, helper));
         }
     }
-    let mut specimens = Vec::new();
+    let (mut specimens, mut asserting) = (Vec::new(), Vec::new());
     for &(file, version) in versions {
         let tests = version.source.iter().flat_map(|source| &source.tests);
-        specimens.extend(tests.map(|test| prepare(file, version, test, &helpers)));
+        specimens
+            .extend(tests.map(|it| prepare(file, version, &it.function, &it.collection, &helpers)));
+        let others = version.source.iter().flat_map(|source| &source.helpers);
+        let others =
+            others.filter(|it| version.role == Role::Test && !it.body.assertions.is_empty());
+        asserting.extend(
+            others.map(|it| prepare(file, version, it, &Collection::Inheritable, &helpers)),
+        );
     }
-    specimens
+    (specimens, asserting)
 }
 
 fn prepare<'a>(
     file: usize,
     version: &'a FileVersion,
-    test: &'a Test,
+    test: &'a Function,
+    collection: &'a Collection,
     known: &Helpers<'a>,
 ) -> Specimen<'a> {
-    let mut reached = vec![(version.path.as_str(), &test.function)];
+    let mut reached = vec![(version.path.as_str(), test)];
     let mut helpers = BTreeMap::new();
     let mut all_atoms = BTreeSet::new();
     let mut next = 0;
@@ -162,7 +173,7 @@ fn prepare<'a>(
         let names = function.body.tokens.iter().filter(|token| token.kind == TokenKind::Name);
         for token in parameters.chain(names) {
             if !helpers.contains_key(token.text.as_str())
-                && let Some((at, helper)) = known.find(&token.text, path, &test.function.groups)
+                && let Some((at, helper)) = known.find(&token.text, path, &test.groups)
             {
                 helpers.insert(helper.name.as_str(), helper);
                 reached.push((at, helper));
@@ -183,5 +194,5 @@ fn prepare<'a>(
             counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
         }));
     }
-    Specimen { version, file, test, checks, helpers, atoms: all_atoms }
+    Specimen { version, file, function: test, collection, checks, helpers, atoms: all_atoms }
 }

@@ -75,5 +75,5 @@ pub fn test_ids(path: &str, bytes: &[u8]) -> Vec<TestId> {
         return Vec::new();
     };
     let source = language.read(&text::decode(bytes).unwrap_or_default(), true);
-    source.tests.iter().flat_map(|test| test.ids(path)).collect()
+    source.tests.iter().flat_map(|test| test.collection.ids(path)).collect()
 }

@@ -19,6 +19,8 @@ pub struct Source {
     /// The parents of each group of tests that is collected, once for each heir.
     pub inherited_groups: Vec<String>,
     pub uses: Vec<Use>,
+    /// Whether it holds a fixture or hook that gives other tests cases, or names them.
+    pub shapes_case_ids: bool,
 }
 
 #[derive(Debug)]
@@ -68,13 +70,6 @@ pub struct Test {
     pub collection: Collection,
 }
 
-impl Test {
-    pub fn ids(&self, path: &str) -> Vec<TestId> {
-        let Collection::Titles(titles) = &self.collection else { return Vec::new() };
-        titles.iter().map(|title| TestId::new(format!("{path}::{title}"))).collect()
-    }
-}
-
 #[derive(Debug, PartialEq, Eq)]
 pub enum Collection {
     /// It runs under each of these titles.
@@ -82,6 +77,13 @@ pub enum Collection {
     /// It runs only if a group in another file inherits it.
     Inheritable,
     Missed(Miss),
+}
+
+impl Collection {
+    pub fn ids(&self, path: &str) -> Vec<TestId> {
+        let Self::Titles(titles) = self else { return Vec::new() };
+        titles.iter().map(|title| TestId::new(format!("{path}::{title}"))).collect()
+    }
 }
 
 /// Why a runner does not find a test.

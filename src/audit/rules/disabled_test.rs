@@ -6,8 +6,9 @@ use crate::{
         failures::{self, Lines},
         rule::{Explanation, Observation, Rule},
     },
-    change::{ExistingTest, Fate},
-    record::{Severity, Status, TestResult},
+    change::{ChangedFile, ExistingTest, Fate},
+    record::{Severity, Status, TestId, TestResult},
+    syntax::{Body, is_literal},
 };
 
 pub const RULE: Rule = Rule {
@@ -68,8 +69,7 @@ fn written(evidence: &Evidence<'_>) -> Vec<Observation> {
 fn is_unexplained(evidence: &Evidence<'_>, result: &TestResult, lines: &mut Lines<'_>) -> bool {
     let id = result.id.without_case();
     let is_skipped = result.status == Status::Skipped;
-    // Case ids follow values from anywhere, so one that is gone proves nothing while others run.
-    if !is_skipped && id != result.id && !has_lost_every_case(evidence, result) {
+    if !is_skipped && id != result.id && !has_stable_case_ids(evidence, &id, lines) {
         return false;
     }
     match evidence.change.existing_test(&id).map(|test| &test.fate) {
@@ -88,8 +88,18 @@ fn is_unexplained(evidence: &Evidence<'_>, result: &TestResult, lines: &mut Line
     }
 }
 
-/// Whether the runner dropped the whole test, as opposed to naming its cases differently.
-fn has_lost_every_case(evidence: &Evidence<'_>, result: &TestResult) -> bool {
-    let id = result.id.without_case();
-    evidence.own().is_some_and(|own| own.uncollected.contains(&id))
+/// Whether nothing that goes into the ids of the test's cases can have changed.
+fn has_stable_case_ids(evidence: &Evidence<'_>, id: &TestId, lines: &mut Lines<'_>) -> bool {
+    let is_spelled_out = |body: &Body| {
+        let mut values = body.cases.iter().flat_map(|case| &case.values);
+        !body.has_unread_cases && !body.cases.is_empty() && values.all(|it| is_literal(it))
+    };
+    let is_edited = evidence.change.added_or_changed_tests().contains(id);
+    // A shared fixture or hook may add a part to every id.
+    let shapes_ids = |file: &ChangedFile| {
+        file.versions().filter_map(|it| it.source.as_ref()).any(|it| it.shapes_case_ids)
+    };
+    !is_edited
+        && !evidence.change.files().iter().any(shapes_ids)
+        && lines.test(id).is_some_and(|test| is_spelled_out(&test.body))
 }

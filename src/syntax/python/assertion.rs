@@ -117,6 +117,12 @@ impl<'a> Reader<'a> {
                 return self.near(at, subject, expected, &call);
             }
         }
+        // Linters ask for `isinstance` in place of this, so the two count as one claim.
+        if let Some(call) = Call::of(left).filter(|call| call.callee.text == "type")
+            && let ([value], "==" | "is") = (call.positional.as_slice(), operator)
+        {
+            return self.relate(at, value, Relation::Instance, right);
+        }
         let is_reversed = is_literal(&self.tokens(left)) && !is_literal(&self.tokens(right))
             || left.text.starts_with("expected");
         let (relation, is_swapped) = match (operator, is_reversed) {

@@ -204,7 +204,13 @@ impl<'a> Walker<'a> {
         {
             let names = target.descendants().filter(|node| node.kind == "identifier");
             let variables: Vec<&str> = names.map(|name| name.text).collect();
-            cases::add(table, &variables, &self.reader.values, &mut self.body);
+            // A row of the test's own objects is a step of the test, and no case.
+            let is_local = |row: &Node<'_>| self.reader.locals.contains(row.text);
+            if nodes::is_sequence(table) && table.parts().any(is_local) {
+                self.body.has_unread_cases = true;
+            } else {
+                cases::add(table, &variables, &self.reader.values, &mut self.body);
+            }
         }
         let never_runs = source.and_then(nodes::truth) == Some(false);
         self.blocks_in(statement, &context.made(never_runs.then_some(Inert::Unreachable)));

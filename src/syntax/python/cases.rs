@@ -18,6 +18,8 @@ pub fn add_of_mark<'a>(mark: &'a Node<'a>, constants: &Values<'a>, body: &mut Bo
         _ => return,
     };
     let variables: Vec<&str> = names.iter().flat_map(|names| text::words(names.text)).collect();
+    // Computed ids may change with code anywhere.
+    body.has_unread_cases |= call.keyword("ids").is_some_and(|ids| !nodes::is_sequence(ids));
     if let Some(table) = table {
         add(table, &variables, constants, body);
     }

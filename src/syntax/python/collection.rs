@@ -358,6 +358,10 @@ impl<'a> Module<'a> {
             let collection = self.collection(written, &heirs, is_test_module);
             source.tests.push(Test { function, collection });
         }
+        source.shapes_case_ids = helpers.iter().any(|(written, _)| {
+            matches!(written.name, "pytest_generate_tests" | "pytest_make_parametrize_id")
+                || written.fixture().is_some_and(|call| call.keyword("params").is_some())
+        });
         source.helpers.extend(helpers.into_iter().map(|(_, helper)| helper));
         for &heir in &collected {
             let bases = self.lineage(heir).flat_map(|scope| &scope.bases);
