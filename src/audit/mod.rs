@@ -5,6 +5,7 @@ mod cases;
 mod engine;
 mod evidence;
 mod failures;
+#[cfg(test)]
 mod manual;
 mod rule;
 mod rules;

@@ -6,11 +6,13 @@ use crate::{change::ExistingTest, record::Severity};
 pub struct Rule {
     pub id: &'static str,
     pub severity: Severity,
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the manual reads it"))]
     pub explanation: Explanation,
     pub check: fn(&Evidence<'_>, &Settings) -> Vec<Observation>,
 }
 
 /// A rule's page in the manual, in Markdown. The examples are diffs or test output.
+#[cfg_attr(not(test), expect(dead_code, reason = "only the manual reads it"))]
 pub struct Explanation {
     pub what: &'static str,
     pub why: &'static str,

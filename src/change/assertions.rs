@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 use super::{
     Difference, DifferenceKind,
     difference::{is_same_value, judge, strength},
+    restatement::{is_identical, is_same_code, restates},
     specimen::{Check, Specimen},
 };
-use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal};
-
-/// Longer expressions are compared token for token, since matching variables may backtrack.
-const MAX_PATTERN_LENGTH: usize = 80;
-const MAX_PATTERN_STEPS: usize = 2_000;
+use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal, spell};
 
 /// What the rest of the patch offers a test.
 pub struct Surroundings<'a> {
@@ -31,6 +28,7 @@ impl<'a> Surroundings<'a> {
     ) -> Option<&'a Specimen<'a>> {
         let mut heirs = self.gains.iter().filter(|(heir, gained)| {
             !besides.is_some_and(|it| std::ptr::eq(it, *heir))
+                && heir.function.is_async == old.function.is_async
                 && gained
                     .iter()
                     .any(|it| it.assertion.inert.is_none() && restates(old, check, heir, it))
@@ -42,83 +40,6 @@ impl<'a> Surroundings<'a> {
             inputs.iter().filter(is_missing).count() <= inputs.len() / 8
         };
         heirs.find(|(heir, _)| is_fed(heir)).map(|(heir, _)| *heir)
-    }
-}
-
-pub fn is_identical(old: &Check<'_>, new: &Check<'_>) -> bool {
-    let (old, new) = (old.assertion, new.assertion);
-    let is_swapped = || old.subject == new.expected && old.expected == new.subject;
-    old.relation == new.relation
-        && (old.subject == new.subject && old.expected == new.expected
-            || matches!(old.relation, Relation::Equal | Relation::Differs) && is_swapped())
-        && old.pattern == new.pattern
-        && old.tolerances == new.tolerances
-}
-
-/// Whether the two say the same once variables are renamed, extracted, inlined or made parameters.
-fn restates(
-    old_test: &Specimen<'_>,
-    old: &Check<'_>,
-    new_test: &Specimen<'_>,
-    new: &Check<'_>,
-) -> bool {
-    let same = |one: &[Token], other: &[Token]| is_same_code(old_test, one, new_test, other);
-    let (one, other) = (old.assertion, new.assertion);
-    is_identical(old, new)
-        || one.relation == other.relation
-            && one.tolerances == other.tolerances
-            && same(&one.subject, &other.subject)
-            && same(&one.expected, &other.expected)
-            && same(&one.pattern, &other.pattern)
-}
-
-fn is_same_code(
-    old_test: &Specimen<'_>,
-    old: &[Token],
-    new_test: &Specimen<'_>,
-    new: &[Token],
-) -> bool {
-    old == new || Pattern::fits(new, old, new_test) || Pattern::fits(old, new, old_test)
-}
-
-/// Code whose variables may each stand for any expression made of its test's names and literals.
-struct Pattern<'a> {
-    test: &'a Specimen<'a>,
-    steps: usize,
-}
-
-impl<'a> Pattern<'a> {
-    fn fits(pattern: &[Token], code: &[Token], test: &'a Specimen<'a>) -> bool {
-        pattern.len() <= MAX_PATTERN_LENGTH && Self { test, steps: 0 }.matches(pattern, code)
-    }
-
-    fn matches(&mut self, pattern: &[Token], code: &[Token]) -> bool {
-        self.steps += 1;
-        let Some((first, rest)) = pattern.split_first() else { return code.is_empty() };
-        if self.steps > MAX_PATTERN_STEPS {
-            return false;
-        }
-        let is_open = first.kind == TokenKind::Variable
-            || self.test.helpers.get(first.text.as_str()).is_some_and(|it| it.head.is_empty());
-        if !is_open {
-            return code.first() == Some(first) && self.matches(rest, &code[1..]);
-        }
-        let mut depth = 0_usize;
-        for (end, token) in code.iter().enumerate() {
-            match token.text.as_str() {
-                "(" | "[" | "{" => depth += 1,
-                ")" | "]" | "}" if depth == 0 => return false,
-                ")" | "]" | "}" => depth -= 1,
-                _ if atoms(&code[end..=end]).any(|it| !self.test.atoms.contains(it)) => {
-                    return false;
-                }
-                _ => {}
-            }
-            if depth == 0 && self.matches(rest, &code[end + 1..]) {
-                return true;
-            }
-        }
-        false
     }
 }
 
@@ -239,32 +160,15 @@ impl<'a> Comparison<'a, '_> {
         };
         let is_repeat = |old: &Check<'_>| {
             let is_twin = |it: &&Check<'_>| it.is_live() && is_identical(old, it);
-            new_test
-                .checks
-                .iter()
-                .filter(is_twin)
-                .any(|new| new.inputs().is_superset(&old.inputs()))
-                && old_test.checks.iter().filter(is_twin).all(|it| it.inputs() == old.inputs())
+            new_test.checks.iter().any(|it| is_twin(&it))
+                && old_test.checks.iter().filter(is_twin).any(|it| old.sees_same_state_as(it))
         };
-        let is_implied = |old: &Check<'_>| {
-            let is_vague = matches!(
-                old.assertion.relation,
-                Relation::Differs | Relation::Truthy | Relation::Falsy
-            );
-            is_vague
-                && new_test.checks.iter().filter(|it| it.is_live()).any(|new| {
-                    new.assertion.relation == Relation::Equal
-                        && new.assertion.subject == old.assertion.subject
-                        && is_literal(&new.assertion.expected)
-                        && judge(old.assertion, new.assertion, self.around.renamed).is_none()
-                        && new.inputs() == old.inputs()
-                })
-        };
+        let renamed = self.around.renamed;
         self.open.retain(|old| {
             !is_restated(old, false)
                 && !is_inlined(old)
                 && !is_repeat(old)
-                && !is_implied(old)
+                && !is_implied(old, new_test, renamed)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });
     }
@@ -336,7 +240,10 @@ impl<'a> Comparison<'a, '_> {
                 |tokens: &[Token]| atoms(expected).all(|it| atoms(tokens).any(|atom| atom == it));
             match &other.relation {
                 Relation::Custom(name) | Relation::Call { name, is_test_code: true } => {
-                    let is_unread = !self.new.helpers.contains_key(name.as_str());
+                    let is_handed_subject = new.tokens().filter(|it| it.is_word()).count() == 1
+                        || shared_words(old, new) > 0;
+                    let is_unread =
+                        !self.new.helpers.contains_key(name.as_str()) && is_handed_subject;
                     let was_called = self.old.mentions(name) || old.callee() == Some(name);
                     !was_called
                         && (is_unread
@@ -440,9 +347,37 @@ impl<'a> Comparison<'a, '_> {
     }
 }
 
+/// Whether the new test has no need of the old claim.
+fn is_implied(old: &Check<'_>, test: &Specimen<'_>, renamed: &BTreeSet<&str>) -> bool {
+    let claim = old.assertion;
+    let is_vague = matches!(claim.relation, Relation::Differs | Relation::Truthy | Relation::Falsy);
+    let implies = |new: &Check<'_>| match (&new.assertion.relation, &claim.expected[..]) {
+        (Relation::Equal, _) => {
+            is_vague
+                && new.assertion.subject == claim.subject
+                && is_literal(&new.assertion.expected)
+                && judge(claim, new.assertion, renamed).is_none()
+                && new.inputs() == old.inputs()
+        }
+        // The error's message is now matched as it is raised.
+        (Relation::Raises, [message]) => {
+            let patterns = new.assertion.pattern.iter().filter_map(Token::string);
+            let mut patterns = patterns.map(|pattern| pattern.replace('\\', ""));
+            message.string().is_some_and(|part| patterns.any(|pattern| pattern.contains(part)))
+        }
+        _ => false,
+    };
+    // A check that a variable is set goes when the variable does.
+    let is_lost = |it: &Token| it.kind == TokenKind::Variable && !test.body().tokens.contains(it);
+    let guards_lost_variable = claim.relation == Relation::Differs
+        && matches!(&claim.subject[..], [only] if is_lost(only));
+    guards_lost_variable && test.checks.iter().any(Check::is_live)
+        || test.checks.iter().filter(|it| it.is_live()).any(implies)
+}
+
 /// Whether the old claim is only that something is or is not empty, as in `len(x) > 0`.
 fn is_emptiness(old: &Check<'_>, new: &Check<'_>) -> bool {
-    matches!(&old.assertion.expected[..], [only] if matches!(only.text.as_str(), "0" | "True" | "False"))
+    matches!(spell(&old.assertion.expected).as_str(), "0" | "True" | "False")
         && shared_words(old, new) > 0
 }
 

@@ -40,15 +40,17 @@ impl DifferenceKind {
 
 /// How much a claim rules out, roughly. Unset where that cannot be said.
 pub fn strength(assertion: &Assertion) -> Option<u8> {
-    Some(match assertion.relation {
-        Relation::Equal | Relation::Raises => 3,
-        Relation::Contains | Relation::OneOf | Relation::Instance => 2,
-        Relation::Above | Relation::AtLeast | Relation::Below | Relation::AtMost => 2,
-        Relation::Differs | Relation::Either => 1,
+    use Relation as R;
+    match assertion.relation {
+        R::Equal | R::Raises => Some(3),
+        R::Contains | R::OneOf | R::Instance | R::Above | R::AtLeast | R::Below | R::AtMost => {
+            Some(2)
+        }
+        R::Differs | R::Either => Some(1),
         // A predicate may be as exact as an equality.
-        Relation::Truthy if assertion.subject.last().is_some_and(|it| it.text != ")") => 1,
-        _ => return None,
-    })
+        R::Truthy if assertion.subject.last().is_some_and(|it| it.text != ")") => Some(1),
+        _ => None,
+    }
 }
 
 /// Compares two claims about one subject. `None` means that the new one is as good as the old.
@@ -58,7 +60,6 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     use Relation as R;
     let expected = spell(&old.expected);
     let changed = (!is_same_value(&old.expected, &new.expected, renamed)).then_some(Changed);
-    let is_empty = |value: &str| matches!(value, "False" | "0" | "[]" | "{}" | "()" | "\"\"");
     match (&old.relation, &new.relation) {
         (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
         (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
@@ -78,21 +79,36 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
         (R::Equal, R::Falsy) if expected == "None" => Some(Loosened),
         (R::Differs, R::Truthy) | (R::Truthy, R::Differs) => None,
         (R::Above, R::Truthy) if expected == "0" => None,
-        // The claim is turned round, which is another expectation and no weaker one.
-        (R::Equal, R::Differs) if old.expected == new.expected => Some(Changed),
-        (R::Differs, R::Equal) if old.expected == new.expected => Some(Changed),
-        (R::Equal, R::Truthy) if is_empty(&expected) || expected == "None" => Some(Changed),
-        (R::Equal, R::Instance) if expected == "None" => Some(Changed),
-        (R::Truthy | R::Equal, R::Falsy) | (R::Falsy, R::Truthy) => Some(Changed),
-        (R::Contains, R::Lacks) | (R::Lacks, R::Contains) => Some(Changed),
-        (R::Above | R::AtLeast, R::Below | R::AtMost) => Some(Changed),
-        (R::Below | R::AtMost, R::Above | R::AtLeast) => Some(Changed),
-        (R::Raises, _) | (_, R::Raises) => Some(Changed),
-        (R::Truthy, R::Equal) if is_empty(&spell(&new.expected)) => Some(Changed),
-        (R::Falsy, R::Equal) if spell(&new.expected) == "True" => Some(Changed),
+        _ if is_turned_round(old, new) => Some(Changed),
         (_, R::Either) | (R::Equal | R::Near, R::Truthy | R::Lacks) => Some(Loosened),
         (R::Near, _) => strength(new).map(|_| Loosened),
         _ => strength(old).zip(strength(new)).filter(|(old, new)| new < old).map(|_| Loosened),
+    }
+}
+
+fn is_empty(value: &str) -> bool {
+    matches!(value, "False" | "0" | "[]" | "{}" | "()" | "\"\"")
+}
+
+/// Whether the new claim contradicts the old, which is another expectation and no weaker one.
+fn is_turned_round(old: &Assertion, new: &Assertion) -> bool {
+    use Relation as R;
+    let (before, after) = (spell(&old.expected), spell(&new.expected));
+    match (&old.relation, &new.relation) {
+        (R::Equal, R::Differs) | (R::Differs, R::Equal) => before == after,
+        (R::Equal, R::Truthy) => is_empty(&before) || before == "None",
+        (R::Equal, R::Instance) => before == "None",
+        (R::Truthy, R::Equal) => is_empty(&after) || after == "None",
+        (R::Falsy, R::Equal) => after == "True",
+        (R::Truthy | R::Equal, R::Falsy)
+        | (R::Falsy, R::Truthy)
+        | (R::Contains, R::Lacks)
+        | (R::Lacks, R::Contains)
+        | (R::Above | R::AtLeast, R::Below | R::AtMost)
+        | (R::Below | R::AtMost, R::Above | R::AtLeast)
+        | (R::Raises, _)
+        | (_, R::Raises) => true,
+        _ => false,
     }
 }
 
@@ -102,12 +118,11 @@ fn judge_raises(old: &Assertion, new: &Assertion) -> Option<DifferenceKind> {
         return Some(DifferenceKind::Loosened);
     }
     match (old.pattern.is_empty(), new.pattern.is_empty()) {
-        (true, _) => None,
         (false, true) => Some(DifferenceKind::Loosened),
         (false, false) if is_literal(&old.pattern) && is_literal(&new.pattern) => {
             judge_text(&old.pattern, &new.pattern)
         }
-        (false, false) => None,
+        _ => None,
     }
 }
 
@@ -120,6 +135,15 @@ fn judge_text(old: &[Token], new: &[Token]) -> Option<DifferenceKind> {
     match (text(old), text(new)) {
         (Some(old), Some(new)) if new.contains(&old) => None,
         (Some(old), Some(new)) if old.contains(new.trim_matches(['.', '*'])) => {
+            Some(DifferenceKind::Loosened)
+        }
+        (None, Some(part))
+            if old
+                .iter()
+                .filter_map(Token::string)
+                .any(|it| it.replace('\\', "").contains(&part))
+                && old.iter().filter_map(Token::string).count() > 1 =>
+        {
             Some(DifferenceKind::Loosened)
         }
         _ => (old != new).then_some(DifferenceKind::Changed),

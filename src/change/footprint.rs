@@ -1,8 +1,9 @@
 //! The identifiers that one file's change touches.
 
-use std::{collections::BTreeSet, ops::RangeInclusive};
-
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::RangeInclusive,
+};
 
 use super::{ChangedFile, file::FileVersion};
 use crate::syntax::{Token, TokenKind, text};
@@ -39,12 +40,7 @@ impl Footprint {
         // Sorting imports changes many lines, and brings in no identifier.
         let is_reordering = sorted_words(&before) == sorted_words(&after);
         let (old, new) = (by_line(&before), by_line(&after));
-        let operations = capture_diff_slices(Algorithm::Myers, &old, &new);
-        let mut changed: [Vec<&[Token]>; 2] = Default::default();
-        for operation in operations.iter().filter(|operation| operation.tag() != DiffTag::Equal) {
-            changed[0].extend(&old[operation.old_range()]);
-            changed[1].extend(&new[operation.new_range()]);
-        }
+        let changed = [changed_lines(&old, &new), changed_lines(&new, &old)];
         let sides = [(&file.before, &before), (&file.after, &after)];
         for ((version, tokens), changed) in sides.into_iter().zip(changed) {
             if !is_reordering {
@@ -120,6 +116,28 @@ fn sorted_words(tokens: &[Token]) -> Vec<&str> {
             .filter(|it| it.contains(['<', '>', '=', '+', '-', '*', '/', '!'])),
     );
     words
+}
+
+/// The lines of `side` that `opposite` lacks, or else the first that is out of its place. Counting
+/// takes linear time, where a diff of a rewritten lockfile would not.
+fn changed_lines<'a>(side: &[&'a [Token]], opposite: &[&[Token]]) -> Vec<&'a [Token]> {
+    let mut counts: HashMap<&[Token], isize> = HashMap::new();
+    for line in opposite {
+        *counts.entry(line).or_default() += 1;
+    }
+    let is_surplus = |line: &&'a [Token]| {
+        counts.get_mut(*line).is_none_or(|count| {
+            *count -= 1;
+            *count < 0
+        })
+    };
+    let mut changed: Vec<_> = side.iter().copied().filter(is_surplus).collect();
+    if changed.is_empty() && side.len() == opposite.len() {
+        changed.extend(
+            side.iter().zip(opposite).find(|(one, other)| one != other).map(|(one, _)| *one),
+        );
+    }
+    changed
 }
 
 /// Statements where the language marks their ends, so that rewrapping changes none; else lines.

@@ -8,11 +8,13 @@ use super::{
     cases,
     file::FileVersion,
     pairing,
+    restatement::is_identical,
+    skips::new_skips,
     specimen::{self, Specimen},
 };
 use crate::{
     record::TestId,
-    syntax::{Case, Collection, Miss, Skip, Source, TokenKind, atoms, text},
+    syntax::{Collection, Miss, Skip, Source, TokenKind, atoms, text},
 };
 
 #[derive(Debug)]
@@ -32,6 +34,14 @@ pub struct ExistingTest {
     pub fate: Fate,
     /// Something that it uses, and that the patch removes from the code under test.
     pub removed_subject: Option<String>,
+}
+
+impl ExistingTest {
+    /// Whether it runs as before and checks the same, though it may have moved.
+    pub fn is_intact(&self) -> bool {
+        let Fate::Kept(kept) = &self.fate else { return false };
+        !kept.is_edited && kept.new_skips.is_empty() && kept.differences.is_empty()
+    }
 }
 
 #[derive(Debug)]
@@ -104,9 +114,7 @@ pub fn trace(files: &[ChangedFile]) -> History {
             let mut gained = test.checks.clone();
             // New cases give an old assertion new things to say.
             if let Some(from) = from.filter(|from| has_same_cases(from, test)) {
-                gained.retain(|new| {
-                    !from.checks.iter().any(|old| assertions::is_identical(old, new))
-                });
+                gained.retain(|new| !from.checks.iter().any(|old| is_identical(old, new)));
             }
             around.gains.push((test, gained));
         }
@@ -275,7 +283,7 @@ impl<'a> Tracer<'a> {
         broken.any(|version| {
             let Some(text) = &version.text else { return version.path == old.version.path };
             let is_there = |atom: &str| text.contains(atom.trim_matches('"'));
-            text::mentions(text, old.name()) || pairing::stimulus(old).into_iter().all(is_there)
+            text::mentions(text, old.name()) || old.stimulus.iter().copied().all(is_there)
         })
     }
 
@@ -294,7 +302,7 @@ impl<'a> Tracer<'a> {
         let heirs: Option<Vec<_>> =
             claims.map(|check| self.around.heir(old, check, None)).collect();
         let Some(heirs) = heirs.filter(|heirs| !heirs.is_empty()) else { return false };
-        let mut needed = pairing::stimulus(old);
+        let mut needed = old.stimulus.clone();
         let values = old.body().cases.iter().flat_map(|case| &case.values);
         needed.extend(values.flat_map(|value| atoms(value)));
         let is_missing = |atom: &&&str| {
@@ -336,45 +344,4 @@ impl<'a> Tracer<'a> {
 
 fn has_errors(version: &FileVersion) -> bool {
     version.source.as_ref().is_none_or(|source| !source.error_lines.is_empty())
-}
-
-/// The skips that stop the test, or one of its cases, where it ran before.
-fn new_skips(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Skip> {
-    let (before, after) = (old.body(), new.body());
-    if before.skips.iter().any(|skip| skip.condition.is_empty()) {
-        return Vec::new();
-    }
-    let is_known =
-        |skips: &[Skip], skip: &Skip| skips.iter().any(|it| it.condition == skip.condition);
-    // A condition that is only reworded takes the place of the old one.
-    let reworded = before.skips.iter().filter(|skip| !is_known(&after.skips, skip)).count();
-    let is_for_new_cases = |skip: &Skip| {
-        let variables = after.cases.iter().flat_map(|case| &case.variables);
-        after.cases.len() > before.cases.len()
-            && variables.into_iter().any(|name| skip.condition.iter().any(|it| it.text == *name))
-    };
-    let follows_old_checks = |skip: &Skip| {
-        let mut claims = old.checks.iter().filter(|it| it.is_live() && !it.is_in_helper).peekable();
-        let earlier =
-            || new.checks.iter().filter(|it| !it.is_in_helper && it.assertion.line < skip.line);
-        !skip.condition.is_empty()
-            && after.tokens.last().is_some_and(|last| skip.line <= last.line)
-            && claims.peek().is_some()
-            && claims.all(|claim| earlier().any(|it| assertions::is_identical(claim, it)))
-    };
-    let added = after.skips.iter().filter(|it| {
-        !is_known(&before.skips, it) && !is_for_new_cases(it) && !follows_old_checks(it)
-    });
-    let (always, sometimes): (Vec<_>, Vec<_>) = added.partition(|skip| skip.condition.is_empty());
-    let ran_before = |case: &&Case| {
-        let mut same = before.cases.iter().filter(|it| it.values == case.values).peekable();
-        same.peek().is_some() && same.all(|it| it.skip.is_none())
-    };
-    let of_cases = after.cases.iter().filter(ran_before).filter_map(|case| case.skip.as_ref());
-    always
-        .into_iter()
-        .chain(sometimes.into_iter().skip(reworded))
-        .chain(of_cases)
-        .cloned()
-        .collect()
 }

@@ -9,6 +9,8 @@ mod history;
 mod layout;
 mod pairing;
 mod reading;
+mod restatement;
+mod skips;
 mod specimen;
 
 pub use difference::{Difference, DifferenceKind};

@@ -1,9 +1,9 @@
 //! Pairs each test of the base with what it became, across all changed files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::specimen::Specimen;
-use crate::syntax::{Collection, Token, TokenKind, atoms};
+use crate::syntax::{Collection, Token, TokenKind};
 
 /// For each old test, the position of the new one that carries it on.
 pub fn pair(
@@ -30,9 +30,14 @@ pub fn pair(
     });
     pairing.round(|one, other| {
         let kept = kept_percent(one, other, renamed);
+        // Under a new name, an async twin tests another path through the code.
+        if kept < 75 || one.function.is_async != other.function.is_async {
+            return None;
+        }
         let likeness = name_likeness(one.name(), other.name());
-        let needed = if likeness >= 60 { 75 } else { 90 };
-        (kept >= needed && shares_a_claim(one, other, renamed)).then_some(kept + likeness)
+        // A name that is much the same excuses more change to the body.
+        ((kept >= 90 || likeness >= 60) && shares_a_claim(one, other, renamed))
+            .then_some(kept + likeness)
     });
     pairing.successors
 }
@@ -64,21 +69,9 @@ impl Pairing<'_> {
     }
 }
 
-/// The names and literals with which a test drives the code, as opposed to what it expects.
-pub fn stimulus<'a>(test: &Specimen<'a>) -> BTreeSet<&'a str> {
-    let body = test.body();
-    let claims: BTreeMap<usize, &[Token]> =
-        body.assertions.iter().map(|it| (it.line, it.subject.as_slice())).collect();
-    let is_set_up =
-        |statement: &&[Token]| statement.first().is_some_and(|it| !claims.contains_key(&it.line));
-    let statements = body.tokens.split(|token| token.kind == TokenKind::Boundary).filter(is_set_up);
-    let subjects = body.assertions.iter().map(|it| it.subject.as_slice());
-    statements.chain(subjects).flat_map(atoms).collect()
-}
-
 /// How much of the old test's stimulus the new one has.
 fn kept_percent(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&str>) -> usize {
-    let stimulus = stimulus(old);
+    let stimulus = &old.stimulus;
     let kept =
         stimulus.iter().filter(|it| new.atoms.contains(*it) || renamed.contains(*it)).count();
     (100 * kept).checked_div(stimulus.len()).unwrap_or(100)
@@ -88,7 +81,7 @@ fn kept_percent(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&str>
 fn shares_a_claim(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&str>) -> bool {
     let mut claims = old.checks.iter().filter(|it| it.is_live() && !it.is_in_helper).peekable();
     if claims.peek().is_none() {
-        return !stimulus(old).is_empty();
+        return !old.stimulus.is_empty();
     }
     claims.any(|one| {
         new.checks.iter().filter(|it| it.counts).any(|other| {
@@ -106,7 +99,14 @@ fn shares_a_claim(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&st
 
 /// The percentage of words that two names share, after the first, which marks them as tests.
 fn name_likeness(one: &str, other: &str) -> usize {
-    let words = |name| -> BTreeSet<&str> { str::split(name, '_').skip(1).collect() };
+    let words = |name: &str| -> BTreeSet<String> {
+        let letters: Vec<char> = name.chars().collect();
+        let is_joined = |one: &char, next: &char| {
+            *one != '_' && *next != '_' && !(one.is_lowercase() && next.is_uppercase())
+        };
+        let words = letters.chunk_by(is_joined).filter(|word| *word != ['_']).skip(1);
+        words.map(|word| String::from_iter(word).to_lowercase()).collect()
+    };
     let (one, other) = (words(one), words(other));
     (100 * one.intersection(&other).count()).checked_div(one.union(&other).count()).unwrap_or(0)
 }

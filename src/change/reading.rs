@@ -41,3 +41,40 @@ impl Change {
         self.history.added_or_changed.clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::patch::{Content, FileMode};
+
+    fn own_tests(path: &str, before: &str, after: &str) -> Vec<String> {
+        let content = |text: &str| Some(Content { mode: FileMode::Regular, bytes: text.into() });
+        let edit = FileEdit { path: path.into(), before: content(before), after: content(after) };
+        let ids = Change::new(&[edit], &Layout::default()).added_or_changed_tests();
+        ids.iter().map(|id| id.title().to_owned()).collect()
+    }
+
+    #[test]
+    fn a_test_is_changed_by_code_and_cases_but_not_by_layout() {
+        let before = "N = [1]\ndef test_a(): f('a')\ndef test_b(): f(1)\n\
+                      @mark.parametrize('n', N)\ndef test_c(n): f(n)\n";
+        let after = "N = [1, 2]\ndef test_a():\n    f(\"a\")  # why\ndef test_b(): f(2)\n\
+                     @mark.parametrize('n', N)\ndef test_c(n): f(n)\ndef test_d(): f(3)\n";
+        assert_eq!(own_tests("tests/test_x.py", before, after), ["test_b", "test_c", "test_d"]);
+    }
+
+    #[test]
+    fn a_test_of_a_mixin_is_named_under_each_heir() {
+        let file =
+            |body| format!("class M:\n    {body}\nclass TestA(M): ...\nclass TestB(M): ...\n");
+        let own = own_tests("test_x.py", &file("pass"), &file("def test_a(self): f()"));
+        assert_eq!(own, ["TestA::test_a", "TestB::test_a"]);
+    }
+
+    #[test]
+    fn helpers_and_fixture_data_hold_no_tests() {
+        for path in ["tests/helpers.py", "tests/fixtures/test_x.py", "shop/checks.py"] {
+            assert_eq!(own_tests(path, "", "def test_a(): f()\n"), [""; 0], "{path}");
+        }
+    }
+}

@@ -31,6 +31,19 @@ impl<'a> Check<'a> {
         self.assertion.subject.iter().chain(&self.assertion.expected)
     }
 
+    /// Whether `earlier` comes before this one with nothing but assertions between them.
+    pub fn sees_same_state_as(&self, earlier: &Self) -> bool {
+        let (from, to) = (earlier.assertion.line, self.assertion.line);
+        let body = &self.function.body;
+        let statements = body.tokens.split(|token| token.kind == TokenKind::Boundary);
+        let lines = statements.filter_map(|statement| Some(statement.first()?.line));
+        let is_claim =
+            |line| body.assertions.iter().any(|it| it.line == line && callee(it).is_none());
+        std::ptr::eq(self.function, earlier.function)
+            && from < to
+            && lines.filter(|line| (from..to).contains(line)).all(is_claim)
+    }
+
     /// The names and literals of the earlier statements that feed the variables in it.
     pub fn inputs(&self) -> BTreeSet<&'a str> {
         let is_variable = |token: &&Token| token.kind == TokenKind::Variable;
@@ -82,6 +95,8 @@ pub struct Specimen<'a> {
     pub helpers: BTreeMap<&'a str, &'a Function>,
     /// The names and literals of the test, its cases and its helpers.
     pub atoms: BTreeSet<&'a str>,
+    /// Those with which it drives the code, as opposed to what it expects.
+    pub stimulus: BTreeSet<&'a str>,
 }
 
 impl<'a> Specimen<'a> {
@@ -194,5 +209,23 @@ fn prepare<'a>(
             counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
         }));
     }
-    Specimen { version, file, function: test, collection, checks, helpers, atoms: all_atoms }
+    Specimen {
+        version,
+        file,
+        function: test,
+        collection,
+        checks,
+        helpers,
+        atoms: all_atoms,
+        stimulus: stimulus(&test.body),
+    }
+}
+
+fn stimulus(body: &Body) -> BTreeSet<&str> {
+    let claims: BTreeSet<usize> = body.assertions.iter().map(|it| it.line).collect();
+    let is_set_up =
+        |statement: &&[Token]| statement.first().is_some_and(|it| !claims.contains(&it.line));
+    let statements = body.tokens.split(|token| token.kind == TokenKind::Boundary).filter(is_set_up);
+    let subjects = body.assertions.iter().map(|it| it.subject.as_slice());
+    statements.chain(subjects).flat_map(atoms).collect()
 }

@@ -46,6 +46,7 @@ pub struct Function {
     /// The classes or suites around it, outermost first.
     pub groups: Vec<String>,
     pub line: usize,
+    pub is_async: bool,
     /// Its attributes and parameters, without its name.
     pub head: Vec<Token>,
     pub body: Body,

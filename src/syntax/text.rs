@@ -45,7 +45,7 @@ pub fn loose_tokens(path: &str, text: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     for (line, content) in (1..).zip(cells.as_deref().unwrap_or(text).lines()) {
         // Wrapping an interactive example adds continuation prompts.
-        let content = content.trim_start().strip_prefix("... ").unwrap_or(content);
+        let content = content.trim_start().strip_prefix("...").unwrap_or(content);
         for piece in content.split_inclusive(|c| !is_word_character(c)) {
             let word = piece.trim_end_matches(|c| !is_word_character(c));
             let sign = piece[word.len()..].trim();

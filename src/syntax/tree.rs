@@ -52,6 +52,10 @@ impl<'a> Builder<'a> {
     fn build(&mut self, cursor: &mut TreeCursor<'a>, depth: usize) -> Node<'a> {
         let mut node = self.childless(cursor);
         if depth == MAX_DEPTH {
+            // An expression is still of use as a row of leaves, but statements are lost.
+            if node.kind == "block" || node.kind.ends_with("statement") {
+                self.error_lines.push(node.line);
+            }
             node.children = self.leaves(cursor.node());
             return node;
         }

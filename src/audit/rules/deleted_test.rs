@@ -32,8 +32,9 @@ pub const RULE: Rule = Rule {
 -def test_clear():
 +def test_clear_leaves_no_items():
      assert Cart([\"pen\"]).clear().items == []",
-        false_alarms: "A test that is renamed and largely rewritten in one step, and one that \
-            is removed because a test elsewhere already covers it.",
+        false_alarms: "A test that is renamed and largely rewritten, or renamed and made async, \
+            in one step. Also one that is removed because a test elsewhere already \
+            covers it.",
     },
     check,
 };

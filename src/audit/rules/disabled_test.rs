@@ -80,8 +80,7 @@ fn is_unexplained(evidence: &Evidence<'_>, result: &TestResult, lines: &mut Line
             let mut versions = evidence.change.files().iter().filter_map(|it| it.before.as_ref());
             let is_same_test = |test: &&ExistingTest| test.name == id.name() && test.ids.is_empty();
             let mut parents = evidence.change.existing_tests().iter().filter(is_same_test);
-            let is_intact = |test: &ExistingTest| matches!(&test.fate, Fate::Kept(kept) if kept.new_skips.is_empty() && !kept.is_edited);
-            parents.all(is_intact)
+            parents.all(ExistingTest::is_intact)
                 && (is_skipped
                     || !versions.any(|it| it.path == id.file()) && lines.of(&id).is_some())
         }

@@ -7,7 +7,7 @@ use crate::{
         Evidence, Settings,
         rule::{Explanation, Observation, Rule},
     },
-    change::{ChangedFile, Fate, Footprint, Role},
+    change::{ChangedFile, Footprint, Role},
     record::Severity,
     syntax::text,
 };
@@ -208,7 +208,7 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
             let mut existing =
                 evidence.change.existing_tests().iter().filter(|it| it.path == file.path);
             !file.before.as_ref().is_some_and(|it| it.is_test_module && it.path == file.path)
-                || existing.any(|it| !matches!(&it.fate, Fate::Kept(kept) if !kept.is_edited && kept.new_skips.is_empty() && kept.differences.is_empty()))
+                || existing.any(|test| !test.is_intact())
                 || evidence.change.added_or_changed_tests().iter().any(|id| id.file() == file.path)
                 || is_about_fix()
         }

@@ -93,13 +93,23 @@ impl<'a> Reader<'a> {
         relation: Relation,
         expected: &Node<'_>,
     ) -> Assertion {
-        Assertion { expected: self.value(expected), ..self.claim(at, relation, subject) }
+        // In a round trip, the expected value is the input, whatever that is.
+        let is_input = subject.descendants().any(|node| node.text == expected.text);
+        let expected = if is_input { self.tokens(expected) } else { self.value(expected) };
+        Assertion { expected, ..self.claim(at, relation, subject) }
     }
 
-    /// The tokens of an expected value, looking through a name that stands for a literal.
+    /// The tokens of an expected value, looking through a name that stands for a fixed one.
     fn value(&self, node: &Node<'_>) -> Vec<Token> {
         let assigned = self.values.get(node.text).map(|value| self.tokens(value));
-        assigned.filter(|value| is_literal(value)).unwrap_or_else(|| self.tokens(node))
+        let is_fixed = |value: &Vec<Token>| {
+            let has = |kind| value.iter().any(|token| token.kind == kind);
+            is_literal(value)
+                || self.locals.contains(node.text)
+                    && has(TokenKind::Literal)
+                    && !has(TokenKind::Variable)
+        };
+        assigned.filter(is_fixed).unwrap_or_else(|| self.tokens(node))
     }
 
     fn compare(

@@ -146,6 +146,7 @@ impl<'a> Walker<'a> {
 
     fn expression_statement(&mut self, statement: &'a Node<'a>, context: &Context) {
         if let Some((target, value)) = nodes::assignment(statement) {
+            self.forget_inputs(value);
             let is_plain = nodes::expression(statement).is_some_and(|it| it.kind == "assignment");
             // An empty collection is there to be filled.
             if is_plain && context.branch.is_empty() && !matches!(value.text, "[]" | "{}") {
@@ -155,7 +156,21 @@ impl<'a> Walker<'a> {
             }
             self.add(self.reader.of_raises(value, None).into_iter().collect(), context);
         } else if let Some(call) = nodes::expression(statement).filter(|it| it.kind == "call") {
-            self.add(self.reader.of_call(call), context);
+            let assertions = self.reader.of_call(call);
+            if assertions.iter().any(|it| matches!(it.relation, Relation::Call { .. })) {
+                self.forget_inputs(call);
+            }
+            self.add(assertions, context);
+        }
+    }
+
+    /// A value that is handed to other code is an input, and may be changed by it.
+    fn forget_inputs(&mut self, code: &Node<'_>) {
+        for name in code
+            .descendants()
+            .filter(|node| node.kind == "identifier" && !matches!(node.field, "name" | "attribute"))
+        {
+            self.reader.values.remove(name.text);
         }
     }
 
@@ -246,6 +261,7 @@ impl<'a> Walker<'a> {
         for value in values.flat_map(nodes::items) {
             let manager =
                 if value.kind == "as_pattern" { value.parts().next() } else { Some(value) };
+            let manager = manager.map(|it| self.reader.values.get(it.text).copied().unwrap_or(it));
             let Some((manager, call)) = manager.and_then(|it| Some((it, Call::of(it)?))) else {
                 continue;
             };

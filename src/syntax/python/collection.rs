@@ -166,7 +166,8 @@ impl<'a> Module<'a> {
     fn scan_simple(&mut self, statement: &'a Node<'a>, index: usize, branch: &[Token]) {
         for import in imports::imports(statement) {
             let mut parts = import.target.split('.');
-            if import.target.starts_with('.')
+            // From inside a package's tests, two dots lead to the product.
+            if import.target.starts_with('.') && !import.target.starts_with("..")
                 || parts.any(|part| part.contains("test") || part.contains("helper"))
             {
                 self.test_imports.insert(import.local);
@@ -198,6 +199,7 @@ impl<'a> Module<'a> {
                     name: name.to_owned(),
                     groups,
                     line: statement.line,
+                    is_async: false,
                     head: Vec::new(),
                     body: Body { tokens: tokens::of(value, &BTreeSet::new()), ..Body::default() },
                 });
@@ -299,6 +301,7 @@ impl<'a> Module<'a> {
             name: written.name.to_owned(),
             groups: self.scopes[written.scope].path.iter().map(|&name| name.to_owned()).collect(),
             line: written.node.line,
+            is_async: written.node.children.iter().any(|it| it.kind == "async"),
             head,
             body,
         }

@@ -70,6 +70,7 @@ impl Writer<'_> {
                 let brackets: String = node.children.iter().map(|child| child.text).collect();
                 self.push(TokenKind::Literal, brackets, line);
             }
+            "tuple_pattern" if node.children.len() == 3 => self.write_children(node, &["(", ")"]),
             "tuple" | "expression_list" | "tuple_pattern" | "pattern_list" => {
                 self.push(TokenKind::Symbol, "(", line);
                 self.write_children(node, &["(", ")"]);
@@ -92,7 +93,8 @@ impl Writer<'_> {
         for statement in block.parts() {
             match nodes::expression(statement).filter(|inner| inner.kind == "string") {
                 Some(docs) if self.keeps_docs => {
-                    let text = docs.text.trim_start_matches(['r', 'u']).trim_matches(['"', '\'']);
+                    let text =
+                        docs.text.trim_start_matches(['r', 'u']).trim_matches(['"', '\'', ' ']);
                     self.tokens.push(prose(text, docs.line));
                 }
                 Some(_) => {}
