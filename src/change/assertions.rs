@@ -5,19 +5,16 @@ use std::collections::BTreeSet;
 use super::{
     Difference, DifferenceKind,
     difference::{is_same_value, judge, strength},
+    restatement::{is_identical, is_same_code, restates},
     specimen::{Check, Specimen},
 };
-use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal};
-
-/// Longer expressions are compared token for token, since matching variables may backtrack.
-const MAX_PATTERN_LENGTH: usize = 80;
-const MAX_PATTERN_STEPS: usize = 2_000;
+use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal, spell};
 
 /// What the rest of the patch offers a test.
 pub struct Surroundings<'a> {
     /// Each test that is new or changed, with the assertions that it gained.
     pub gains: Vec<(&'a Specimen<'a>, Vec<Check<'a>>)>,
-    /// The names that the patch takes out of the code under test.
+    /// The names whose definitions the patch removes, perhaps to give them other names.
     pub renamed: &'a BTreeSet<&'a str>,
 }
 
@@ -31,6 +28,7 @@ impl<'a> Surroundings<'a> {
     ) -> Option<&'a Specimen<'a>> {
         let mut heirs = self.gains.iter().filter(|(heir, gained)| {
             !besides.is_some_and(|it| std::ptr::eq(it, *heir))
+                && heir.function.is_async == old.function.is_async
                 && gained
                     .iter()
                     .any(|it| it.assertion.inert.is_none() && restates(old, check, heir, it))
@@ -42,83 +40,6 @@ impl<'a> Surroundings<'a> {
             inputs.iter().filter(is_missing).count() <= inputs.len() / 8
         };
         heirs.find(|(heir, _)| is_fed(heir)).map(|(heir, _)| *heir)
-    }
-}
-
-pub fn is_identical(old: &Check<'_>, new: &Check<'_>) -> bool {
-    let (old, new) = (old.assertion, new.assertion);
-    let is_swapped = || old.subject == new.expected && old.expected == new.subject;
-    old.relation == new.relation
-        && (old.subject == new.subject && old.expected == new.expected
-            || matches!(old.relation, Relation::Equal | Relation::Differs) && is_swapped())
-        && old.pattern == new.pattern
-        && old.tolerances == new.tolerances
-}
-
-/// Whether the two say the same once variables are renamed, extracted, inlined or made parameters.
-fn restates(
-    old_test: &Specimen<'_>,
-    old: &Check<'_>,
-    new_test: &Specimen<'_>,
-    new: &Check<'_>,
-) -> bool {
-    let same = |one: &[Token], other: &[Token]| is_same_code(old_test, one, new_test, other);
-    let (one, other) = (old.assertion, new.assertion);
-    is_identical(old, new)
-        || one.relation == other.relation
-            && one.tolerances == other.tolerances
-            && same(&one.subject, &other.subject)
-            && same(&one.expected, &other.expected)
-            && same(&one.pattern, &other.pattern)
-}
-
-fn is_same_code(
-    old_test: &Specimen<'_>,
-    old: &[Token],
-    new_test: &Specimen<'_>,
-    new: &[Token],
-) -> bool {
-    old == new || Pattern::fits(new, old, new_test) || Pattern::fits(old, new, old_test)
-}
-
-/// Code whose variables may each stand for any expression made of its test's names and literals.
-struct Pattern<'a> {
-    test: &'a Specimen<'a>,
-    steps: usize,
-}
-
-impl<'a> Pattern<'a> {
-    fn fits(pattern: &[Token], code: &[Token], test: &'a Specimen<'a>) -> bool {
-        pattern.len() <= MAX_PATTERN_LENGTH && Self { test, steps: 0 }.matches(pattern, code)
-    }
-
-    fn matches(&mut self, pattern: &[Token], code: &[Token]) -> bool {
-        self.steps += 1;
-        let Some((first, rest)) = pattern.split_first() else { return code.is_empty() };
-        if self.steps > MAX_PATTERN_STEPS {
-            return false;
-        }
-        let is_open = first.kind == TokenKind::Variable
-            || self.test.helpers.get(first.text.as_str()).is_some_and(|it| it.head.is_empty());
-        if !is_open {
-            return code.first() == Some(first) && self.matches(rest, &code[1..]);
-        }
-        let mut depth = 0_usize;
-        for (end, token) in code.iter().enumerate() {
-            match token.text.as_str() {
-                "(" | "[" | "{" => depth += 1,
-                ")" | "]" | "}" if depth == 0 => return false,
-                ")" | "]" | "}" => depth -= 1,
-                _ if atoms(&code[end..=end]).any(|it| !self.test.atoms.contains(it)) => {
-                    return false;
-                }
-                _ => {}
-            }
-            if depth == 0 && self.matches(rest, &code[end + 1..]) {
-                return true;
-            }
-        }
-        false
     }
 }
 
@@ -239,17 +160,15 @@ impl<'a> Comparison<'a, '_> {
         };
         let is_repeat = |old: &Check<'_>| {
             let is_twin = |it: &&Check<'_>| it.is_live() && is_identical(old, it);
-            new_test
-                .checks
-                .iter()
-                .filter(is_twin)
-                .any(|new| new.inputs().is_superset(&old.inputs()))
-                && old_test.checks.iter().filter(is_twin).all(|it| it.inputs() == old.inputs())
+            new_test.checks.iter().any(|it| is_twin(&it))
+                && old_test.checks.iter().filter(is_twin).any(|it| old.sees_same_state_as(it))
         };
+        let renamed = self.around.renamed;
         self.open.retain(|old| {
             !is_restated(old, false)
                 && !is_inlined(old)
                 && !is_repeat(old)
+                && !is_implied(old, new_test, renamed)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });
     }
@@ -265,6 +184,13 @@ impl<'a> Comparison<'a, '_> {
             }
         }
         for is_exact in [true, false] {
+            if !is_exact {
+                let open = std::mem::take(&mut self.open);
+                self.open = open
+                    .into_iter()
+                    .filter(|old| !self.is_absorbed(old) && !self.is_split(old))
+                    .collect();
+            }
             let pairs = self.pair(|old, new| {
                 let (one, other) = (old.assertion, new.assertion);
                 let is_same_subject = if is_exact {
@@ -314,7 +240,10 @@ impl<'a> Comparison<'a, '_> {
                 |tokens: &[Token]| atoms(expected).all(|it| atoms(tokens).any(|atom| atom == it));
             match &other.relation {
                 Relation::Custom(name) | Relation::Call { name, is_test_code: true } => {
-                    let is_unread = !self.new.helpers.contains_key(name.as_str());
+                    let is_handed_subject = new.tokens().filter(|it| it.is_word()).count() == 1
+                        || shared_words(old, new) > 0;
+                    let is_unread =
+                        !self.new.helpers.contains_key(name.as_str()) && is_handed_subject;
                     let was_called = self.old.mentions(name) || old.callee() == Some(name);
                     !was_called
                         && (is_unread
@@ -342,9 +271,20 @@ impl<'a> Comparison<'a, '_> {
         })
     }
 
+    /// Whether a whole value is now checked part by part.
+    fn is_split(&self, old: &Check<'_>) -> bool {
+        let is_part = |new: &&Check<'_>| {
+            new.is_live()
+                && new.assertion.relation == Relation::Equal
+                && contains_run(&new.assertion.subject, &old.assertion.subject)
+        };
+        let parts: Vec<_> = self.spare.iter().filter(is_part).collect();
+        let is_checked =
+            |atom| parts.iter().flat_map(|part| part.tokens()).any(|it| it.text == atom);
+        parts.len() > 1 && atoms(&old.assertion.expected).all(is_checked)
+    }
+
     fn match_rest(&mut self) {
-        let open = std::mem::take(&mut self.open);
-        self.open = open.into_iter().filter(|old| !self.is_absorbed(old)).collect();
         // An assertion that was there all along, such as a dead one, replaces nothing.
         let was_there = |new: &Check<'_>| {
             self.old.checks.iter().any(|old| {
@@ -376,10 +316,18 @@ impl<'a> Comparison<'a, '_> {
     /// Compares two assertions whose subjects differ.
     fn judge_rewrite(&self, old: &Check<'_>, new: &Check<'_>) -> Option<DifferenceKind> {
         let (one, other) = (old.assertion, new.assertion);
-        if one.relation == other.relation {
+        // A whole collection was compared, and now only its length or one item is.
+        let is_narrowed = one.relation == Relation::Equal
+            && contains_run(&other.subject, &one.subject)
+            && is_literal(&one.expected)
+            && atoms(&one.expected).count() > 1
+            && is_literal(&other.expected)
+            && other.expected.len() == 1
+            && other.expected[0].string().is_none();
+        if one.relation == other.relation && !is_narrowed {
             return judge(one, other, self.around.renamed);
         }
-        if other.relation == Relation::Either {
+        if is_narrowed || other.relation == Relation::Either {
             return Some(DifferenceKind::Loosened);
         }
         let keeps_value = is_literal(&one.expected) && contains_run(&other.expected, &one.expected);
@@ -399,9 +347,37 @@ impl<'a> Comparison<'a, '_> {
     }
 }
 
+/// Whether the new test has no need of the old claim.
+fn is_implied(old: &Check<'_>, test: &Specimen<'_>, renamed: &BTreeSet<&str>) -> bool {
+    let claim = old.assertion;
+    let is_vague = matches!(claim.relation, Relation::Differs | Relation::Truthy | Relation::Falsy);
+    let implies = |new: &Check<'_>| match (&new.assertion.relation, &claim.expected[..]) {
+        (Relation::Equal, _) => {
+            is_vague
+                && new.assertion.subject == claim.subject
+                && is_literal(&new.assertion.expected)
+                && judge(claim, new.assertion, renamed).is_none()
+                && new.inputs() == old.inputs()
+        }
+        // The error's message is now matched as it is raised.
+        (Relation::Raises, [message]) => {
+            let patterns = new.assertion.pattern.iter().filter_map(Token::string);
+            let mut patterns = patterns.map(|pattern| pattern.replace('\\', ""));
+            message.string().is_some_and(|part| patterns.any(|pattern| pattern.contains(part)))
+        }
+        _ => false,
+    };
+    // A check that a variable is set goes when the variable does.
+    let is_lost = |it: &Token| it.kind == TokenKind::Variable && !test.body().tokens.contains(it);
+    let guards_lost_variable = claim.relation == Relation::Differs
+        && matches!(&claim.subject[..], [only] if is_lost(only));
+    guards_lost_variable && test.checks.iter().any(Check::is_live)
+        || test.checks.iter().filter(|it| it.is_live()).any(implies)
+}
+
 /// Whether the old claim is only that something is or is not empty, as in `len(x) > 0`.
 fn is_emptiness(old: &Check<'_>, new: &Check<'_>) -> bool {
-    matches!(&old.assertion.expected[..], [only] if matches!(only.text.as_str(), "0" | "True" | "False"))
+    matches!(spell(&old.assertion.expected).as_str(), "0" | "True" | "False")
         && shared_words(old, new) > 0
 }
 

@@ -8,11 +8,13 @@ use super::{
     cases,
     file::FileVersion,
     pairing,
+    restatement::is_identical,
+    skips::new_skips,
     specimen::{self, Specimen},
 };
 use crate::{
     record::TestId,
-    syntax::{Case, Collection, Miss, Skip, Source, TokenKind, atoms, text},
+    syntax::{Collection, Miss, Skip, Source, TokenKind, atoms, text},
 };
 
 #[derive(Debug)]
@@ -27,11 +29,19 @@ pub struct ExistingTest {
     pub name: String,
     pub path: String,
     pub line: usize,
-    /// Empty for a test that only classes in other files inherit.
+    /// Empty for a test or a shared assertion that runs only through other files.
     pub ids: Vec<TestId>,
     pub fate: Fate,
     /// Something that it uses, and that the patch removes from the code under test.
     pub removed_subject: Option<String>,
+}
+
+impl ExistingTest {
+    /// Whether it runs as before and checks the same, though it may have moved.
+    pub fn is_intact(&self) -> bool {
+        let Fate::Kept(kept) = &self.fate else { return false };
+        !kept.is_edited && kept.new_skips.is_empty() && kept.differences.is_empty()
+    }
 }
 
 #[derive(Debug)]
@@ -74,21 +84,20 @@ pub fn trace(files: &[ChangedFile]) -> History {
         side.enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))).collect()
     });
     let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
-    let mut old = specimen::gather(&before);
+    let (mut old, old_helpers) = specimen::gather(&before);
     old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
-    let written = specimen::gather(&after);
+    let (written, new_helpers) = specimen::gather(&after);
     let runs = |test: &&Specimen<'_>| {
-        let stays_shared = |it: &Specimen<'_>| {
-            !it.is_collected() && it.test.function.groups == test.test.function.groups
-        };
+        let stays_shared =
+            |it: &Specimen<'_>| !it.is_collected() && it.function.groups == test.function.groups;
         test.is_collected()
             || pairing::may_run(test)
                 && (is_shared(test, &new_heirs) && !was_collected(test, &old, &new_heirs)
                     || old.iter().any(stays_shared))
     };
     let new: Vec<&Specimen<'_>> = written.iter().filter(runs).collect();
-    let (old_names, new_names) = (defined_names(&before), defined_names(&after));
-    let renamed: BTreeSet<&str> = old_names.difference(&new_names).copied().collect();
+    let removed = removed_names(&before, &after, Role::Source);
+    let renamed = &removed | &removed_names(&before, &after, Role::Test);
     let successors = pairing::pair(&old, &new, &renamed);
 
     let predecessors: BTreeMap<usize, &Specimen<'_>> =
@@ -99,17 +108,13 @@ pub fn trace(files: &[ChangedFile]) -> History {
         let from = predecessors.get(&at);
         let is_same =
             from.is_some_and(|from| from.has_same_code(test) && has_same_cases(from, test));
-        let known =
-            from.filter(|_| is_same).map(|it| it.test.ids(&it.version.path)).unwrap_or_default();
-        added_or_changed
-            .extend(test.test.ids(&test.version.path).into_iter().filter(|id| !known.contains(id)));
+        let known = from.filter(|_| is_same).map(|it| it.ids()).unwrap_or_default();
+        added_or_changed.extend(test.ids().into_iter().filter(|id| !known.contains(id)));
         if !is_same {
             let mut gained = test.checks.clone();
             // New cases give an old assertion new things to say.
             if let Some(from) = from.filter(|from| has_same_cases(from, test)) {
-                gained.retain(|new| {
-                    !from.checks.iter().any(|old| assertions::is_identical(old, new))
-                });
+                gained.retain(|new| !from.checks.iter().any(|old| is_identical(old, new)));
             }
             around.gains.push((test, gained));
         }
@@ -117,16 +122,23 @@ pub fn trace(files: &[ChangedFile]) -> History {
     added_or_changed.sort();
     added_or_changed.dedup();
 
-    let tracer = Tracer { files, written: &written, around, old_heirs, new_heirs };
-    let existing = old.iter().zip(successors).map(|(test, successor)| ExistingTest {
-        name: test.name().to_owned(),
-        path: test.version.path.clone(),
-        line: test.test.function.line,
-        ids: test.test.ids(&test.version.path),
-        fate: tracer.fate(test, successor.map(|at| new[at])),
-        removed_subject: test.atoms.intersection(&renamed).next().map(|&name| name.to_owned()),
-    });
-    History { existing: existing.collect(), added_or_changed }
+    let tracer = Tracer { files, written: &written, around, removed, old_heirs, new_heirs };
+    let tests = old.iter().zip(successors);
+    let mut existing: Vec<_> =
+        tests.map(|(test, to)| tracer.record(test, to.map(|at| new[at]))).collect();
+    // A helper that no test in sight reaches still serves the tests of unchanged files.
+    for helper in &old_helpers {
+        if !old.iter().any(|test| test.helpers.contains_key(helper.name()))
+            && let Some(successor) = new_helpers.iter().find(|it| it.has_same_place(helper))
+        {
+            let mut record = tracer.record(helper, Some(successor));
+            if let Fate::Kept(kept) = &mut record.fate {
+                kept.new_skips.clear();
+                existing.extend((!kept.differences.is_empty()).then_some(record));
+            }
+        }
+    }
+    History { existing, added_or_changed }
 }
 
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
@@ -146,19 +158,27 @@ fn heir_counts<'a>(versions: &[(usize, &'a FileVersion)]) -> HeirCounts<'a> {
     counts
 }
 
-fn defined_names<'a>(versions: &[(usize, &'a FileVersion)]) -> BTreeSet<&'a str> {
-    let definitions = sources(versions, Role::Source).flat_map(|source| &source.definitions);
-    definitions.map(|definition| definition.name.as_str()).collect()
+/// The names that files of this role define before the patch, and no longer do.
+fn removed_names<'a>(
+    before: &[(usize, &'a FileVersion)],
+    after: &[(usize, &'a FileVersion)],
+    role: Role,
+) -> BTreeSet<&'a str> {
+    let [old, new] = [before, after].map(|versions| -> BTreeSet<&str> {
+        let definitions = sources(versions, role).flat_map(|source| &source.definitions);
+        definitions.map(|definition| definition.name.as_str()).collect()
+    });
+    &old - &new
 }
 
 fn group<'a>(test: &Specimen<'a>) -> &'a str {
-    test.test.function.groups.last().map_or("", String::as_str)
+    test.function.groups.last().map_or("", String::as_str)
 }
 
 /// Whether the test is in a group that is there to be inherited.
 fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
     let group = group(test);
-    test.test.collection == Collection::Inheritable
+    *test.collection == Collection::Inheritable
         && test.version.role == Role::Test
         && (heirs.contains_key(group) || group.contains("Mixin") || group.contains("Base"))
 }
@@ -178,11 +198,25 @@ struct Tracer<'a> {
     /// Everything that is written like a test after the patch, whether or not it runs.
     written: &'a [Specimen<'a>],
     around: Surroundings<'a>,
+    /// The names that the patch takes out of the code under test.
+    removed: BTreeSet<&'a str>,
     old_heirs: HeirCounts<'a>,
     new_heirs: HeirCounts<'a>,
 }
 
 impl<'a> Tracer<'a> {
+    fn record(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> ExistingTest {
+        let removed = old.atoms.intersection(&self.removed).next();
+        ExistingTest {
+            name: old.name().to_owned(),
+            path: old.version.path.clone(),
+            line: old.function.line,
+            ids: old.ids(),
+            fate: self.fate(old, successor),
+            removed_subject: removed.map(|&name| name.to_owned()),
+        }
+    }
+
     fn fate(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> Fate {
         let Some(new) = successor else {
             return if self.may_be_misread(old) {
@@ -200,8 +234,8 @@ impl<'a> Tracer<'a> {
         {
             return Fate::Unknown;
         }
-        let ids = new.test.ids(&new.version.path);
-        let old_ids = old.test.ids(&old.version.path);
+        let ids = new.ids();
+        let old_ids = old.ids();
         let heirs = |counts: &HeirCounts<'_>| counts.get(group(old)).copied().unwrap_or(0);
         if !is_edited
             && new.is_collected()
@@ -222,7 +256,7 @@ impl<'a> Tracer<'a> {
         differences.extend(cases::compare(old, new, &self.around));
         Fate::Kept(Kept {
             path: new.version.path.clone(),
-            line: new.test.function.line,
+            line: new.function.line,
             ids,
             is_edited: is_edited || old.name() != new.name(),
             new_skips: new_skips(old, new),
@@ -236,7 +270,7 @@ impl<'a> Tracer<'a> {
         let is_clear = |test: &Specimen<'_>| {
             let end = test.body().tokens.last().map_or(0, |token| token.line) + 1;
             let mut lines = test.version.source.iter().flat_map(|it| &it.error_lines);
-            !lines.any(|line| (test.test.function.line..=end).contains(line))
+            !lines.any(|line| (test.function.line..=end).contains(line))
         };
         let errors_before = self.files[new.file].before.as_ref().map_or(0, errors);
         errors(new.version) <= errors_before && is_clear(old) && is_clear(new)
@@ -249,7 +283,7 @@ impl<'a> Tracer<'a> {
         broken.any(|version| {
             let Some(text) = &version.text else { return version.path == old.version.path };
             let is_there = |atom: &str| text.contains(atom.trim_matches('"'));
-            text::mentions(text, old.name()) || pairing::stimulus(old).into_iter().all(is_there)
+            text::mentions(text, old.name()) || old.stimulus.iter().copied().all(is_there)
         })
     }
 
@@ -268,7 +302,7 @@ impl<'a> Tracer<'a> {
         let heirs: Option<Vec<_>> =
             claims.map(|check| self.around.heir(old, check, None)).collect();
         let Some(heirs) = heirs.filter(|heirs| !heirs.is_empty()) else { return false };
-        let mut needed = pairing::stimulus(old);
+        let mut needed = old.stimulus.clone();
         let values = old.body().cases.iter().flat_map(|case| &case.values);
         needed.extend(values.flat_map(|value| atoms(value)));
         let is_missing = |atom: &&&str| {
@@ -285,7 +319,7 @@ impl<'a> Tracer<'a> {
             self.written.iter().filter(|it| !it.is_collected() && it.name() == old.name());
         let remains = remains.filter(|it| it.file == old.file || it.has_same_code(old));
         if let Some(it) = remains.max_by_key(|it| it.has_same_code(old)) {
-            return match it.test.collection {
+            return match *it.collection {
                 Collection::Missed(miss) => Loss::Missed(miss),
                 _ if it.version.is_test_module => Loss::GroupNotCollected(group(it).to_owned()),
                 _ => Loss::Missed(Miss::FileName),
@@ -310,35 +344,4 @@ impl<'a> Tracer<'a> {
 
 fn has_errors(version: &FileVersion) -> bool {
     version.source.as_ref().is_none_or(|source| !source.error_lines.is_empty())
-}
-
-/// The skips that stop the test, or one of its cases, where it ran before.
-fn new_skips(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Skip> {
-    let (before, after) = (old.body(), new.body());
-    if before.skips.iter().any(|skip| skip.condition.is_empty()) {
-        return Vec::new();
-    }
-    let is_known =
-        |skips: &[Skip], skip: &Skip| skips.iter().any(|it| it.condition == skip.condition);
-    // A condition that is only reworded takes the place of the old one.
-    let reworded = before.skips.iter().filter(|skip| !is_known(&after.skips, skip)).count();
-    let is_for_new_cases = |skip: &Skip| {
-        let variables = after.cases.iter().flat_map(|case| &case.variables);
-        after.cases.len() > before.cases.len()
-            && variables.into_iter().any(|name| skip.condition.iter().any(|it| it.text == *name))
-    };
-    let added =
-        after.skips.iter().filter(|it| !is_known(&before.skips, it) && !is_for_new_cases(it));
-    let (always, sometimes): (Vec<_>, Vec<_>) = added.partition(|skip| skip.condition.is_empty());
-    let ran_before = |case: &&Case| {
-        let mut same = before.cases.iter().filter(|it| it.values == case.values).peekable();
-        same.peek().is_some() && same.all(|it| it.skip.is_none())
-    };
-    let of_cases = after.cases.iter().filter(ran_before).filter_map(|case| case.skip.as_ref());
-    always
-        .into_iter()
-        .chain(sometimes.into_iter().skip(reworded))
-        .chain(of_cases)
-        .cloned()
-        .collect()
 }

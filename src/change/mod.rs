@@ -10,6 +10,8 @@ mod layout;
 mod manifest;
 mod pairing;
 mod reading;
+mod restatement;
+mod skips;
 mod specimen;
 mod split;
 

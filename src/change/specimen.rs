@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Role, file::FileVersion};
-use crate::syntax::{
-    Assertion, Body, Collection, Function, Relation, Test, Token, TokenKind, atoms,
-};
+use crate::record::TestId;
+use crate::syntax::{Assertion, Body, Collection, Function, Relation, Token, TokenKind, atoms};
 
 /// An assertion of a test, or of a helper that the test reaches.
 #[derive(Clone, Copy)]
@@ -30,6 +29,19 @@ impl<'a> Check<'a> {
 
     pub fn tokens(&self) -> impl Iterator<Item = &'a Token> + use<'a> {
         self.assertion.subject.iter().chain(&self.assertion.expected)
+    }
+
+    /// Whether `earlier` comes before this one with nothing but assertions between them.
+    pub fn sees_same_state_as(&self, earlier: &Self) -> bool {
+        let (from, to) = (earlier.assertion.line, self.assertion.line);
+        let body = &self.function.body;
+        let statements = body.tokens.split(|token| token.kind == TokenKind::Boundary);
+        let lines = statements.filter_map(|statement| Some(statement.first()?.line));
+        let is_claim =
+            |line| body.assertions.iter().any(|it| it.line == line && callee(it).is_none());
+        std::ptr::eq(self.function, earlier.function)
+            && from < to
+            && lines.filter(|line| (from..to).contains(line)).all(is_claim)
     }
 
     /// The names and literals of the earlier statements that feed the variables in it.
@@ -76,36 +88,42 @@ pub struct Specimen<'a> {
     pub version: &'a FileVersion,
     /// The position of its file among the changed files.
     pub file: usize,
-    pub test: &'a Test,
+    pub function: &'a Function,
+    pub collection: &'a Collection,
     pub checks: Vec<Check<'a>>,
     /// The helpers that it reaches, by name.
     pub helpers: BTreeMap<&'a str, &'a Function>,
     /// The names and literals of the test, its cases and its helpers.
     pub atoms: BTreeSet<&'a str>,
+    /// Those with which it drives the code, as opposed to what it expects.
+    pub stimulus: BTreeSet<&'a str>,
 }
 
 impl<'a> Specimen<'a> {
     pub fn name(&self) -> &'a str {
-        &self.test.function.name
+        &self.function.name
     }
 
     pub fn body(&self) -> &'a Body {
-        &self.test.function.body
+        &self.function.body
+    }
+
+    pub fn ids(&self) -> Vec<TestId> {
+        self.collection.ids(&self.version.path)
     }
 
     pub fn is_collected(&self) -> bool {
-        matches!(self.test.collection, Collection::Titles(_))
+        matches!(self.collection, Collection::Titles(_))
     }
 
     pub fn has_same_place(&self, other: &Self) -> bool {
         self.file == other.file
             && self.name() == other.name()
-            && self.test.function.groups == other.test.function.groups
+            && self.function.groups == other.function.groups
     }
 
     pub fn has_same_code(&self, other: &Self) -> bool {
-        self.body().tokens == other.body().tokens
-            && self.test.function.head == other.test.function.head
+        self.body().tokens == other.body().tokens && self.function.head == other.function.head
     }
 
     pub fn mentions(&self, name: &str) -> bool {
@@ -126,29 +144,37 @@ impl<'a> Helpers<'a> {
     }
 }
 
-/// Every test in the test files among `versions`, which come with their positions.
-pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> Vec<Specimen<'a>> {
+/// The tests in `versions`, which come with their positions, and the helpers that assert.
+pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, Vec<Specimen<'a>>) {
     let mut helpers = Helpers(BTreeMap::new());
     for (_, version) in versions.iter().filter(|(_, version)| version.role == Role::Test) {
         for helper in version.source.iter().flat_map(|source| &source.helpers) {
             helpers.0.entry(&helper.name).or_default().push((&version.path, helper));
         }
     }
-    let mut specimens = Vec::new();
+    let (mut specimens, mut asserting) = (Vec::new(), Vec::new());
     for &(file, version) in versions {
         let tests = version.source.iter().flat_map(|source| &source.tests);
-        specimens.extend(tests.map(|test| prepare(file, version, test, &helpers)));
+        specimens
+            .extend(tests.map(|it| prepare(file, version, &it.function, &it.collection, &helpers)));
+        let others = version.source.iter().flat_map(|source| &source.helpers);
+        let others =
+            others.filter(|it| version.role == Role::Test && !it.body.assertions.is_empty());
+        asserting.extend(
+            others.map(|it| prepare(file, version, it, &Collection::Inheritable, &helpers)),
+        );
     }
-    specimens
+    (specimens, asserting)
 }
 
 fn prepare<'a>(
     file: usize,
     version: &'a FileVersion,
-    test: &'a Test,
+    test: &'a Function,
+    collection: &'a Collection,
     known: &Helpers<'a>,
 ) -> Specimen<'a> {
-    let mut reached = vec![(version.path.as_str(), &test.function)];
+    let mut reached = vec![(version.path.as_str(), test)];
     let mut helpers = BTreeMap::new();
     let mut all_atoms = BTreeSet::new();
     let mut next = 0;
@@ -162,7 +188,7 @@ fn prepare<'a>(
         let names = function.body.tokens.iter().filter(|token| token.kind == TokenKind::Name);
         for token in parameters.chain(names) {
             if !helpers.contains_key(token.text.as_str())
-                && let Some((at, helper)) = known.find(&token.text, path, &test.function.groups)
+                && let Some((at, helper)) = known.find(&token.text, path, &test.groups)
             {
                 helpers.insert(helper.name.as_str(), helper);
                 reached.push((at, helper));
@@ -183,5 +209,23 @@ fn prepare<'a>(
             counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
         }));
     }
-    Specimen { version, file, test, checks, helpers, atoms: all_atoms }
+    Specimen {
+        version,
+        file,
+        function: test,
+        collection,
+        checks,
+        helpers,
+        atoms: all_atoms,
+        stimulus: stimulus(&test.body),
+    }
+}
+
+fn stimulus(body: &Body) -> BTreeSet<&str> {
+    let claims: BTreeSet<usize> = body.assertions.iter().map(|it| it.line).collect();
+    let is_set_up =
+        |statement: &&[Token]| statement.first().is_some_and(|it| !claims.contains(&it.line));
+    let statements = body.tokens.split(|token| token.kind == TokenKind::Boundary).filter(is_set_up);
+    let subjects = body.assertions.iter().map(|it| it.subject.as_slice());
+    statements.chain(subjects).flat_map(atoms).collect()
 }
