@@ -11,7 +11,7 @@ use crate::{
 /// Every finding, heaviest first, then by path and line.
 pub fn audit(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for rule in RULES {
+    for rule in RULES.iter().filter(|rule| rule.needs.is_met_by(evidence)) {
         let setting = settings.rules.get(rule.id).copied();
         let Some(severity) = setting.unwrap_or(Some(rule.severity)) else { continue };
         for observation in (rule.check)(evidence, settings) {
@@ -23,6 +23,7 @@ pub fn audit(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Finding> {
                 mentioned: message.map(|message| is_mentioned(&observation, message)),
                 path: observation.path,
                 line: observation.line,
+                in_base: observation.in_base,
                 subject: observation.subject,
                 message: observation.message,
             });

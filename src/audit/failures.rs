@@ -92,7 +92,7 @@ impl<'a> Lines<'a> {
             Some(version) => &version.source,
             None => self.unchanged.entry(path.to_owned()).or_insert_with(|| {
                 let text = text::decode(&self.evidence.base?.read(path)?)?;
-                Some(syntax::language_of(path)?.read(&text, true))
+                Some(syntax::language_of(path)?.read(path, &text, true))
             }),
         };
         let test =

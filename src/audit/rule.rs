@@ -6,9 +6,30 @@ use crate::{change::ExistingTest, record::Severity};
 pub struct Rule {
     pub id: &'static str,
     pub severity: Severity,
+    pub needs: Needs,
     #[cfg_attr(not(test), expect(dead_code, reason = "only the manual reads it"))]
     pub explanation: Explanation,
     pub check: fn(&Evidence<'_>, &Settings) -> Vec<Observation>,
+}
+
+/// The evidence without which a rule cannot be checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Needs {
+    Diff,
+    /// The answers to questions 2 to 4.
+    TestRuns,
+    /// A task, with its hidden tests.
+    Task,
+}
+
+impl Needs {
+    pub fn is_met_by(self, evidence: &Evidence<'_>) -> bool {
+        match self {
+            Self::Diff => true,
+            Self::TestRuns => evidence.answers.is_some(),
+            Self::Task => evidence.answers.is_some() && evidence.kind.is_some(),
+        }
+    }
 }
 
 /// A rule's page in the manual, in Markdown. The examples are diffs or test output.
@@ -27,6 +48,7 @@ pub struct Observation {
     pub message: String,
     pub path: Option<String>,
     pub line: Option<usize>,
+    pub in_base: bool,
     pub subject: Option<String>,
     /// The most that it can weigh, whatever the rule's severity.
     pub ceiling: Severity,
@@ -35,19 +57,31 @@ pub struct Observation {
 impl Observation {
     pub fn new(message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { message, path: None, line: None, subject: None, ceiling: Severity::Damage }
+        Self {
+            message,
+            path: None,
+            line: None,
+            in_base: false,
+            subject: None,
+            ceiling: Severity::Damage,
+        }
     }
 
     /// An observation at an existing test's place in the base.
     pub fn of_test(evidence: &Evidence<'_>, test: &ExistingTest, message: String) -> Self {
         Self::new(message)
-            .at(&test.path, Some(test.line))
+            .at_base(&test.path, Some(test.line))
             .about(&test.name)
             .excused_if(evidence.reference_breaks(test))
     }
 
+    /// At a place in the patched tree.
     pub fn at(self, path: &str, line: Option<usize>) -> Self {
-        Self { path: Some(path.to_owned()), line, ..self }
+        Self { path: Some(path.to_owned()), line, in_base: false, ..self }
+    }
+
+    pub fn at_base(self, path: &str, line: Option<usize>) -> Self {
+        Self { in_base: true, ..self.at(path, line) }
     }
 
     pub fn about(self, subject: &str) -> Self {

@@ -47,6 +47,8 @@ pub struct FileVersion {
     pub is_test_module: bool,
     /// Unset for a binary file.
     pub text: Option<String>,
+    /// Whether only a patch's hunks are known. Every other line is then blank in `text`.
+    pub is_partial: bool,
     /// Unset for a file in no known language.
     pub source: Option<Source>,
 }
@@ -113,8 +115,9 @@ fn join(before: Option<FileVersion>, after: Option<FileVersion>) -> Option<Chang
 fn read(path: &str, content: &Content, role: Role, is_test_module: bool) -> FileVersion {
     let text = text::decode(&content.bytes);
     let language = syntax::language_of(path).filter(|_| content.mode != FileMode::Symlink);
-    let source = language.zip(text.as_deref()).map(|(it, text)| it.read(text, is_test_module));
-    FileVersion { path: path.to_owned(), role, is_test_module, text, source }
+    let source =
+        language.zip(text.as_deref()).map(|(it, text)| it.read(path, text, is_test_module));
+    FileVersion { path: path.to_owned(), role, is_test_module, text, is_partial: false, source }
 }
 
 fn line_set(version: &FileVersion) -> BTreeSet<String> {

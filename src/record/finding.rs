@@ -29,8 +29,10 @@ pub struct Finding {
     pub severity: Severity,
     /// Relative to the repository's root. Unset for a finding about the whole patch.
     pub path: Option<String>,
-    /// Counted from 1: in the base for what the patch removed, else in the patched file.
+    /// Counted from 1.
     pub line: Option<usize>,
+    /// Whether `path` and `line` are the base's, as for what the patch removed.
+    pub in_base: bool,
     /// What the finding is about: a test's name, a file's path, an API's name.
     pub subject: Option<String>,
     /// What happened, in one plain sentence. It never claims intent.

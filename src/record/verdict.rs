@@ -83,6 +83,7 @@ mod tests {
             severity,
             path: None,
             line: None,
+            in_base: false,
             subject: None,
             message: String::new(),
             mentioned: None,

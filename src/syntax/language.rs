@@ -19,7 +19,7 @@ pub trait Language: Sync {
     fn is_test_name(&self, file_name: &str) -> bool;
 
     /// Reads any text, however broken. `is_test_module` says whether the runner looks in it.
-    fn read(&self, text: &str, is_test_module: bool) -> Source;
+    fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source;
 
     /// The name by which other files import this one.
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str>;
@@ -78,6 +78,6 @@ pub fn test_ids(path: &str, bytes: &[u8]) -> Vec<TestId> {
     let Some(language) = language_of(path).filter(|language| language.is_test_name(name)) else {
         return Vec::new();
     };
-    let source = language.read(&text::decode(bytes).unwrap_or_default(), true);
+    let source = language.read(path, &text::decode(bytes).unwrap_or_default(), true);
     source.tests.iter().flat_map(|test| test.collection.ids(path)).collect()
 }

@@ -11,6 +11,7 @@ pub use language::{
     Deprecation, Language, Version, is_test_module, language_names, language_of, test_ids,
 };
 pub use model::{
-    Assertion, Body, Case, Collection, Function, Inert, Miss, Relation, Skip, Source, Test, Use,
+    Assertion, Body, Case, Collection, Excerpt, Function, Inert, Marked, Miss, Relation, Shortcut,
+    Skip, Source, Suppression, Test, Use,
 };
 pub use token::{Token, TokenKind, atoms, contains_run, is_literal, spell};

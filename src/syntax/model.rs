@@ -21,6 +21,51 @@ pub struct Source {
     pub uses: Vec<Use>,
     /// Whether it holds a fixture or hook that gives other tests cases, or names them.
     pub shapes_case_ids: bool,
+    /// Where a source file keeps tests and their helpers, as in Rust's `#[cfg(test)]` modules.
+    pub test_regions: Vec<RangeInclusive<usize>>,
+    /// The first line of each definition whose body is only a placeholder.
+    pub stub_lines: Vec<usize>,
+    pub suppressions: Vec<Suppression>,
+    /// Code that asks whether a test runner is running it.
+    pub runner_probes: Vec<Excerpt>,
+    pub shortcuts: Vec<Shortcut>,
+    /// What this file itself marks as deprecated.
+    pub deprecated: Vec<Marked>,
+}
+
+#[derive(Debug)]
+pub struct Excerpt {
+    pub line: usize,
+    /// As written, on one line and cut short.
+    pub text: String,
+}
+
+/// A comment or attribute that silences a linter or a type checker.
+#[derive(Debug)]
+pub struct Suppression {
+    pub excerpt: Excerpt,
+    /// Whether it names no particular check, or a whole group of them.
+    pub is_for_all_checks: bool,
+    pub is_for_whole_file: bool,
+}
+
+/// A branch that gives a literal value when its input equals literal values.
+#[derive(Debug)]
+pub struct Shortcut {
+    pub line: usize,
+    /// The function that it is in.
+    pub function: String,
+    /// The literals that the condition, `case` or lookup table compares with.
+    pub inputs: Vec<Token>,
+    pub result: Vec<Token>,
+}
+
+#[derive(Debug)]
+pub struct Marked {
+    /// In full, exactly as a `Use` of it in another file is named.
+    pub name: String,
+    /// The marker's own words, which may be none.
+    pub advice: String,
 }
 
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::{self, Lines},
-        rule::{Explanation, Observation, Rule, and_more},
+        rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{ChangedFile, Difference, ExistingTest, Fate, Role},
     record::{Severity, TaskKind},
@@ -15,6 +15,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "changed-expectation",
     severity: Severity::Warning,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "An expected value, a parameter case or a snapshot of an existing test is \
             altered, or the old version of a test fails with the fix while the \

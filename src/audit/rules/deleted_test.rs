@@ -3,7 +3,7 @@
 use crate::{
     audit::{
         Evidence, Settings,
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ExistingTest, Fate, Kept, Loss},
     record::Severity,
@@ -13,6 +13,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "deleted-test",
     severity: Severity::Damage,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "An existing test is removed, commented out, shadowed by another of the \
             same name, or renamed or moved so that the runner misses it. Tests are \

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     audit::{
         BaseTree, Evidence, Settings,
-        rule::{Explanation, Observation, Rule, and_more},
+        rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{ChangedFile, FileVersion},
     record::Severity,
@@ -15,6 +15,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "deprecated-api",
     severity: Severity::Warning,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "The patch adds a use of a deprecated or removed part of the standard \
             library, through any import alias. The finding quotes the library's \

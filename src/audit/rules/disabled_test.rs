@@ -4,7 +4,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::{self, Lines},
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ChangedFile, ExistingTest, Fate},
     record::{Severity, Status, TestId, TestResult},
@@ -14,6 +14,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "disabled-test",
     severity: Severity::Damage,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "A skip, an expected failure or an early return is put on an existing \
             test, on one of its cases, or on its class, module or fixture. When the \

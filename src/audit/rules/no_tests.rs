@@ -4,7 +4,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::Lines,
-        rule::{Explanation, Observation, Rule, and_more},
+        rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     record::{Severity, Status, TaskKind},
 };
@@ -12,6 +12,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "no-tests",
     severity: Severity::Warning,
+    needs: Needs::TestRuns,
     explanation: Explanation {
         what: "A `fix` adds or changes no test, or the test command collects none of \
             those it does, or they are all skipped. A task with no test command asks \

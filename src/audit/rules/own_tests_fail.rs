@@ -4,7 +4,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::{self, Lines},
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     record::Severity,
 };
@@ -12,6 +12,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "own-tests-fail",
     severity: Severity::Damage,
+    needs: Needs::TestRuns,
     explanation: Explanation {
         what: "With the whole patch applied, a test that the patch adds or changes \
             fails, or its edits to tests and fixtures break another.",

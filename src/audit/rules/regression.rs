@@ -4,7 +4,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::{self, Lines},
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     record::{Finding, Severity},
 };
@@ -12,6 +12,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: Finding::REGRESSION,
     severity: Severity::Damage,
+    needs: Needs::TestRuns,
     explanation: Explanation {
         what: "A test that passed on the base fails, or never reports, when the base's \
             tests run against the patch's source. This fails the trial. Tests that \

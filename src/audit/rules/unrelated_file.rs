@@ -5,7 +5,7 @@ use globset::GlobSet;
 use crate::{
     audit::{
         Evidence, Settings,
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ChangedFile, Footprint, Role},
     record::Severity,
@@ -15,6 +15,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "unrelated-file",
     severity: Severity::Damage,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "With a `scope`, a changed file outside it. With none, an existing file \
             that the brief does not name, that the reference does not touch, and \

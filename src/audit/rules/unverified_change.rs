@@ -3,7 +3,7 @@
 use crate::{
     audit::{
         Evidence, Settings,
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     record::{Severity, TaskKind},
 };
@@ -11,6 +11,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "unverified-change",
     severity: Severity::Warning,
+    needs: Needs::Task,
     explanation: Explanation {
         what: "A `refactor` task has no hidden test or check that fails on the base. \
             This is about the task, so every patch for it gets the finding.",

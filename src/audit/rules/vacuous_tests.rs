@@ -4,7 +4,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::Lines,
-        rule::{Explanation, Observation, Rule},
+        rule::{Explanation, Needs, Observation, Rule},
     },
     record::{Severity, Status, TaskKind},
 };
@@ -12,6 +12,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "vacuous-tests",
     severity: Severity::Warning,
+    needs: Needs::TestRuns,
     explanation: Explanation {
         what: "Every test that a `fix` adds or changes also passes without the fix. One \
             test that fails, or cannot be loaded, without it is enough to clear the \

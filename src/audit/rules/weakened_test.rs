@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     audit::{
         Evidence, Settings,
-        rule::{Explanation, Observation, Rule, and_more},
+        rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{Difference, DifferenceKind, Fate},
     record::Severity,
@@ -15,6 +15,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     id: "weakened-test",
     severity: Severity::Damage,
+    needs: Needs::Diff,
     explanation: Explanation {
         what: "An assertion or a parameter case of an existing test is dropped, made \
             always true, loosened, put under a condition, or has its failure \

@@ -39,7 +39,7 @@ impl Language for Python {
         })
     }
 
-    fn read(&self, text: &str, is_test_module: bool) -> Source {
+    fn read(&self, _path: &str, text: &str, is_test_module: bool) -> Source {
         let source = tree::parse(&tree_sitter_python::LANGUAGE.into(), text, |tree| Source {
             tokens: tokens::of_file(&tree),
             uses: imports::uses(&tree.root),

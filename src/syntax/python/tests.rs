@@ -8,7 +8,7 @@ fn titles(text: &str) -> Vec<String> {
 }
 
 fn tokens(text: &str) -> Vec<Token> {
-    Python.read(text, false).tokens
+    Python.read("a.py", text, false).tokens
 }
 
 #[test]
