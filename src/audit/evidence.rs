@@ -17,6 +17,8 @@ pub struct Settings {
     pub rules: BTreeMap<String, Option<Severity>>,
     /// The version that the project targets, by language.
     pub language_version: BTreeMap<String, String>,
+    /// The user's own deprecations: a full name or a module, and advice that may be empty.
+    pub deprecated: BTreeMap<String, String>,
 }
 
 /// The tracked files of the base.

@@ -181,6 +181,7 @@ impl Grader {
             scope: task.scope.as_ref().map(|scope| scope.matcher.clone()),
             rules: task.rules.clone(),
             language_version: task.language_version.clone(),
+            ..audit::Settings::default()
         }
     }
 
