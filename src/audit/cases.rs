@@ -1,4 +1,5 @@
-//! Runs the annotated cases in `rules/<rule>.cases` against all of the rules at once.
+//! Runs the annotated cases in `rules/<rule>.cases` and `syntax/<language>/*.cases` against all
+//! of the rules at once.
 //!
 //! | line | meaning |
 //! |---|---|
@@ -10,10 +11,11 @@
 //!
 //! A case lists every finding, so one with no `!` line must raise nothing.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use globset::{Glob, GlobSet};
 use serde_json::from_value;
+use walkdir::WalkDir;
 
 use super::{BaseTree, Evidence, Settings, audit, rule_ids};
 use crate::{
@@ -216,6 +218,15 @@ fn cases_of(rule: &str) -> String {
     fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
+/// The name and text of each file of cases.
+fn all_case_files() -> Vec<(String, String)> {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "cases"));
+    let name = |path: &Path| path.strip_prefix(root).unwrap().display().to_string();
+    files.map(|entry| (name(entry.path()), fs::read_to_string(entry.path()).unwrap())).collect()
+}
+
 fn parse_all(text: &str) -> impl Iterator<Item = Case<'_>> {
     text.trim_start_matches("## ").split("\n## ").map(Case::parse)
 }
@@ -223,8 +234,9 @@ fn parse_all(text: &str) -> impl Iterator<Item = Case<'_>> {
 #[test]
 fn every_case_raises_exactly_what_it_lists() {
     let mut complaints = Vec::new();
-    for rule in rule_ids() {
-        complaints.extend(parse_all(&cases_of(rule)).filter_map(|case| case.complaint()));
+    for (name, text) in all_case_files() {
+        let found = parse_all(&text).filter_map(|case| case.complaint());
+        complaints.extend(found.map(|complaint| format!("{name}: {complaint}")));
     }
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }
@@ -241,8 +253,8 @@ fn every_rule_has_a_case_that_fires_and_one_that_does_not() {
 
 #[test]
 fn no_rule_panics_on_a_file_that_is_cut_short() {
-    for rule in rule_ids() {
-        for mut case in parse_all(&cases_of(rule)) {
+    for (_, text) in all_case_files() {
+        for mut case in parse_all(&text) {
             for _ in 0..4 {
                 for file in &mut case.files {
                     file.after.truncate(file.after.floor_char_boundary(file.after.len() * 4 / 5));

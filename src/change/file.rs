@@ -53,6 +53,19 @@ pub struct FileVersion {
     pub source: Option<Source>,
 }
 
+impl FileVersion {
+    /// Whether the line is in a test file, or among the tests that a source file keeps.
+    pub fn is_test_code(&self, line: usize) -> bool {
+        let mut regions = self.source.iter().flat_map(|source| &source.test_regions);
+        self.role == Role::Test || regions.any(|region| region.contains(&line))
+    }
+
+    pub fn holds_test_code(&self) -> bool {
+        self.role == Role::Test
+            || self.source.as_ref().is_some_and(|source| !source.test_regions.is_empty())
+    }
+}
+
 #[derive(Debug)]
 pub struct ChangedFile {
     /// Where it is after the patch, or was until the patch removed it.

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     record::TestId,
-    syntax::{Collection, Miss, Skip, Source, TokenKind, atoms, text},
+    syntax::{Collection, Miss, Skip, TokenKind, atoms, text},
 };
 
 #[derive(Debug)]
@@ -143,30 +143,31 @@ pub fn trace(files: &[ChangedFile]) -> History {
 
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
 
-fn sources<'a>(
-    versions: &[(usize, &'a FileVersion)],
-    role: Role,
-) -> impl Iterator<Item = &'a Source> {
-    versions.iter().filter(move |(_, it)| it.role == role).filter_map(|(_, it)| it.source.as_ref())
-}
-
 fn heir_counts<'a>(versions: &[(usize, &'a FileVersion)]) -> HeirCounts<'a> {
     let mut counts = HeirCounts::new();
-    for group in sources(versions, Role::Test).flat_map(|source| &source.inherited_groups) {
+    let tests = versions.iter().filter(|(_, it)| it.holds_test_code());
+    for group in tests.flat_map(|(_, it)| &it.source).flat_map(|it| &it.inherited_groups) {
         *counts.entry(group).or_default() += 1;
     }
     counts
 }
 
-/// The names that files of this role define before the patch, and no longer do.
+/// The names that code of this role defines before the patch, and no longer do.
 fn removed_names<'a>(
     before: &[(usize, &'a FileVersion)],
     after: &[(usize, &'a FileVersion)],
     role: Role,
 ) -> BTreeSet<&'a str> {
     let [old, new] = [before, after].map(|versions| -> BTreeSet<&str> {
-        let definitions = sources(versions, role).flat_map(|source| &source.definitions);
-        definitions.map(|definition| definition.name.as_str()).collect()
+        let names = |&(_, version): &(usize, &'a FileVersion)| {
+            let definitions = version.source.iter().flat_map(|source| &source.definitions);
+            definitions.filter_map(move |it| {
+                let is_test_code = version.is_test_code(*it.lines.start());
+                let found = if is_test_code { Role::Test } else { version.role };
+                (found == role).then_some(it.name.as_str())
+            })
+        };
+        versions.iter().flat_map(names).collect()
     });
     &old - &new
 }
@@ -179,7 +180,7 @@ fn group<'a>(test: &Specimen<'a>) -> &'a str {
 fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
     let group = group(test);
     *test.collection == Collection::Inheritable
-        && test.version.role == Role::Test
+        && test.version.is_test_code(test.function.line)
         && (heirs.contains_key(group) || group.contains("Mixin") || group.contains("Base"))
 }
 
@@ -279,7 +280,8 @@ impl<'a> Tracer<'a> {
     /// Whether the test may still stand in a file that does not parse.
     fn may_be_misread(&self, old: &Specimen<'_>) -> bool {
         let versions = self.files.iter().filter_map(|file| file.after.as_ref());
-        let mut broken = versions.filter(|it| it.role == Role::Test && has_errors(it));
+        let may_hold_it = |it: &FileVersion| it.holds_test_code() || it.path == old.version.path;
+        let mut broken = versions.filter(|it| may_hold_it(it) && has_errors(it));
         broken.any(|version| {
             let Some(text) = &version.text else { return version.path == old.version.path };
             let is_there = |atom: &str| text.contains(atom.trim_matches('"'));

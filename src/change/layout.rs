@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use globset::GlobSet;
 
+use crate::syntax;
+
 /// Folders that hold tests and their data, wherever they are.
 const TEST_FOLDERS: &[&str] = &["tests", "__tests__", "__snapshots__", "testdata"];
 /// Folders that hold tests at the root. Inside a package, as in `django/test`, they are source
@@ -64,10 +66,7 @@ impl Layout {
 
     /// Whether nothing but its name says that the file is a test.
     pub fn is_test_by_name_alone(&self, path: &str) -> bool {
-        let stem = path.rsplit('/').next().and_then(|name| name.strip_suffix(".py"));
-        let is_named_so = stem.is_some_and(|stem| {
-            stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests"
-        });
+        let is_named_so = syntax::language_of(path).is_some_and(|it| it.is_test_file(path));
         is_named_so && self.test_paths.is_none() && !self.is_known_test(path)
     }
 
@@ -95,6 +94,7 @@ impl Layout {
             let is_named_so =
                 lower_case.rsplit(['_', '-']).next().is_some_and(|word| TEST_WORDS.contains(&word));
             TEST_FOLDERS.contains(&part)
+                || syntax::is_test_folder(prefix.trim_end_matches('/'))
                 || depth == 0 && ROOT_TEST_FOLDERS.contains(&part)
                 || is_named_so && self.collects_directly(&prefix)
         })

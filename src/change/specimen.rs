@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Role, file::FileVersion};
+use super::file::FileVersion;
 use crate::record::TestId;
 use crate::syntax::{Assertion, Body, Collection, Function, Relation, Token, TokenKind, atoms};
 
@@ -147,8 +147,8 @@ impl<'a> Helpers<'a> {
 /// The tests in `versions`, which come with their positions, and the helpers that assert.
 pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, Vec<Specimen<'a>>) {
     let mut helpers = Helpers(BTreeMap::new());
-    for (_, version) in versions.iter().filter(|(_, version)| version.role == Role::Test) {
-        for helper in version.source.iter().flat_map(|source| &source.helpers) {
+    for (_, version) in versions {
+        for helper in test_helpers(version) {
             helpers.0.entry(&helper.name).or_default().push((&version.path, helper));
         }
     }
@@ -157,14 +157,17 @@ pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, 
         let tests = version.source.iter().flat_map(|source| &source.tests);
         specimens
             .extend(tests.map(|it| prepare(file, version, &it.function, &it.collection, &helpers)));
-        let others = version.source.iter().flat_map(|source| &source.helpers);
-        let others =
-            others.filter(|it| version.role == Role::Test && !it.body.assertions.is_empty());
+        let others = test_helpers(version).filter(|it| !it.body.assertions.is_empty());
         asserting.extend(
             others.map(|it| prepare(file, version, it, &Collection::Inheritable, &helpers)),
         );
     }
     (specimens, asserting)
+}
+
+fn test_helpers(version: &FileVersion) -> impl Iterator<Item = &Function> {
+    let helpers = version.source.iter().flat_map(|source| &source.helpers);
+    helpers.filter(|helper| version.is_test_code(helper.line))
 }
 
 fn prepare<'a>(

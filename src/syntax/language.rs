@@ -6,8 +6,16 @@ use crate::record::TestId;
 const LANGUAGES: &[&dyn Language] = &[&Python];
 
 /// Folders whose files are the input of tests, whatever their names.
-const DATA_FOLDERS: &[&str] =
-    &["fixtures", "data", "testdata", "test_data", "resources", "roots", "__snapshots__"];
+const DATA_FOLDERS: &[&str] = &[
+    "fixtures",
+    "__fixtures__",
+    "data",
+    "testdata",
+    "test_data",
+    "resources",
+    "roots",
+    "__snapshots__",
+];
 
 pub trait Language: Sync {
     /// The key in `language_version`.
@@ -17,6 +25,23 @@ pub trait Language: Sync {
 
     /// Whether runners look for tests in a file of this name by default.
     fn is_test_name(&self, file_name: &str) -> bool;
+
+    /// Whether runners look for tests at this path by default. A language whose runners go by
+    /// folder, as with `__tests__/cart.js`, overrides it.
+    fn is_test_module(&self, path: &str) -> bool {
+        self.is_test_name(path.rsplit('/').next().unwrap_or(path))
+    }
+
+    /// Whether the path of a file in this language is enough to count it among the tests.
+    fn is_test_file(&self, path: &str) -> bool {
+        self.is_test_module(path)
+    }
+
+    /// Whether all that is in this folder, in any language, belongs to tests, as in `src/test`.
+    /// It is asked of each folder above a file, given from the root with no slash at the end.
+    fn is_test_folder(&self, _folder: &str) -> bool {
+        false
+    }
 
     /// Reads any text, however broken. `is_test_module` says whether the runner looks in it.
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source;
@@ -63,19 +88,27 @@ pub fn language_of(path: &str) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.owns(path))
 }
 
+/// Whether any language keeps tests in this folder by convention.
+pub fn is_test_folder(folder: &str) -> bool {
+    LANGUAGES.iter().any(|language| language.is_test_folder(folder))
+}
+
 /// Whether the path alone says that a runner would look for tests in the file.
 pub fn is_test_module(path: &str) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     // Above the tests' own folder, `data` is just a package.
-    let mut below_tests = folder.split('/').skip_while(|part| !part.starts_with("test"));
-    language_of(path).is_some_and(|language| language.is_test_name(name))
-        && !below_tests.any(|part| DATA_FOLDERS.contains(&part))
+    let below_tests =
+        folder.split('/').skip_while(|part| !part.trim_start_matches('_').starts_with("test"));
+    // Below a language's own folder, as in `src/test/java/shop/data`, folders are packages too.
+    language_of(path).is_some_and(|language| {
+        let mut folders = below_tests.take_while(|part| *part != language.name());
+        language.is_test_module(path) && !folders.any(|part| DATA_FOLDERS.contains(&part))
+    })
 }
 
 /// The tests that a runner would collect from this file by default naming.
 pub fn test_ids(path: &str, bytes: &[u8]) -> Vec<TestId> {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let Some(language) = language_of(path).filter(|language| language.is_test_name(name)) else {
+    let Some(language) = language_of(path).filter(|language| language.is_test_module(path)) else {
         return Vec::new();
     };
     let source = language.read(path, &text::decode(bytes).unwrap_or_default(), true);

@@ -39,6 +39,11 @@ impl Language for Python {
         })
     }
 
+    /// `test.py` is as often a command or a module of the product.
+    fn is_test_file(&self, path: &str) -> bool {
+        path.rsplit('/').next().is_some_and(|name| name != "test.py" && self.is_test_name(name))
+    }
+
     fn read(&self, _path: &str, text: &str, is_test_module: bool) -> Source {
         let source = tree::parse(&tree_sitter_python::LANGUAGE.into(), text, |tree| Source {
             tokens: tokens::of_file(&tree),
