@@ -1,5 +1,7 @@
 //! All that is specific to a language, behind one interface.
 
+mod braces;
+mod deprecations;
 mod language;
 mod model;
 mod python;

@@ -1,0 +1,12 @@
+//! What the languages with braces share, driven by a description of each grammar.
+
+mod claims;
+mod flow;
+mod grammar;
+mod shortcuts;
+pub mod tokens;
+
+pub use claims::{Reader, Values, truth};
+pub use flow::{Context, Reading, Walk, is_jump};
+pub use grammar::{Grammar, bare, binary, negated};
+pub use shortcuts::shortcuts;
