@@ -6,6 +6,7 @@ Usage:
 """
 
 import ast
+import collections.abc
 import re
 import sys
 from collections.abc import Iterator
@@ -28,6 +29,49 @@ UNDATED = {
     "nturl2path.url2pathname": 14,
     "pydoc.ispackage": 13,
 }
+# What to use in place of a removed module, after PEP 594 and PEP 632.
+REPLACEMENTS = {
+    "asynchat": "`asyncio`",
+    "asyncore": "`asyncio`",
+    "cgi": "`urllib.parse` or `email.message`",
+    "cgitb": "`traceback`",
+    "crypt": "`hashlib`",
+    "distutils": "`setuptools`, `packaging`, `shutil` or `sysconfig`",
+    "imghdr": "the `filetype` or `puremagic` package",
+    "imp": "`importlib`",
+    "lib2to3": "the `libcst` or `parso` package",
+    "mailcap": "`mimetypes`",
+    "pipes": "`subprocess` or `shlex.quote`",
+    "smtpd": "the `aiosmtpd` package",
+    "sndhdr": "the `filetype` or `puremagic` package",
+    "sre_compile": "`re`",
+    "sre_constants": "`re`",
+    "sre_parse": "`re`",
+    "telnetlib": "the `telnetlib3` package",
+    "tkinter.tix": "`tkinter.ttk`",
+    "uu": "`base64`",
+}
+# Aliases cannot carry a decorator, and typeshed drops what went before its oldest version.
+# Each has the minor versions that deprecated and removed it, and its replacement.
+UNMARKED = {
+    "asyncio.coroutine": (8, 11, "async def"),
+    "base64.decodestring": (1, 9, "base64.decodebytes"),
+    "base64.encodestring": (1, 9, "base64.encodebytes"),
+    "configparser.SafeConfigParser": (2, 12, "configparser.ConfigParser"),
+    "fractions.gcd": (5, 9, "math.gcd"),
+    "inspect.getargspec": (0, 11, "inspect.signature"),
+    "time.clock": (3, 8, "time.perf_counter"),
+    "unittest.TestCase.assertAlmostEquals": (2, 12, "assertAlmostEqual"),
+    "unittest.TestCase.assertEquals": (2, 12, "assertEqual"),
+    "unittest.TestCase.assertNotEquals": (2, 12, "assertNotEqual"),
+    "unittest.TestCase.assertRaisesRegexp": (2, 12, "assertRaisesRegex"),
+    "unittest.TestCase.assertRegexpMatches": (2, 12, "assertRegex"),
+    "unittest.TestCase.assert_": (2, 12, "assertTrue"),
+} | {
+    f"collections.{name}": (3, 10, f"collections.abc.{name}")
+    for name in collections.abc.__all__
+    if name not in {"Buffer", "ByteString"}
+}
 
 HEADER = f"""\
 # Deprecated names in Python's standard library: name, first version, advice.
@@ -36,7 +80,8 @@ HEADER = f"""\
 # Derived from typeshed (https://github.com/python/typeshed) as shipped in
 # typeshed_client {TYPESHED_CLIENT}. Copyright the typeshed contributors, licensed under the
 # Apache License, Version 2.0 (https://www.apache.org/licenses/LICENSE-2.0).
-# Changes: only names and deprecation messages are kept, and versions are added.
+# Changes: only names and deprecation messages are kept; versions, replacements and a few
+# removed names are added.
 """
 
 
@@ -123,8 +168,18 @@ def removed_modules() -> dict[str, Deprecation]:
         if versions.max is not None and not module.startswith("_"):
             removal = versions.max[1] + 1
             advice = f"The module is removed in Python 3.{removal}."
+            if module in REPLACEMENTS:
+                advice += f" Use {REPLACEMENTS[module]} instead."
             table[module] = Deprecation(removal - NOTICE_PERIOD, advice)
     return table
+
+
+def unmarked_names() -> dict[str, Deprecation]:
+    """Return the removed names of which typeshed says nothing."""
+    return {
+        name: Deprecation(since, f"Removed in Python 3.{removal}. Use `{replacement}` instead.")
+        for name, (since, removal, replacement) in UNMARKED.items()
+    }
 
 
 def main() -> None:
@@ -132,7 +187,8 @@ def main() -> None:
     if metadata.version("typeshed_client") != TYPESHED_CLIENT:
         sys.exit(f"install typeshed_client=={TYPESHED_CLIENT}, which the notice names")
     sys.stdout.write(HEADER)
-    for name, (since, advice) in sorted((deprecated_names() | removed_modules()).items()):
+    table = unmarked_names() | deprecated_names() | removed_modules()
+    for name, (since, advice) in sorted(table.items()):
         sys.stdout.write(f"{name}\t3.{since}\t{advice}\n")
 
 

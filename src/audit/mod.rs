@@ -5,8 +5,13 @@ mod cases;
 mod engine;
 mod evidence;
 mod failures;
+mod gates;
+mod leftovers;
 #[cfg(test)]
 mod manual;
+mod notebooks;
+mod request;
+mod retired;
 mod rule;
 mod rules;
 

@@ -5,7 +5,7 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::{ChangedFile, file::FileVersion};
+use super::{ChangedFile, Reformatting, file::FileVersion};
 use crate::syntax::{Token, TokenKind, text};
 
 /// Words that turn up in any code or prose, and so tie no two changes together.
@@ -29,14 +29,14 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(file: &ChangedFile) -> Self {
+        if Reformatting::of(file).is_whole {
+            return Self { is_layout_only: true, ..Self::default() };
+        }
+        let script = file.as_script();
+        let file = script.as_ref().unwrap_or(file);
         let [before, after] = [&file.before, &file.after].map(|it| it.as_ref().map(tokens));
         let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
         let mut footprint = Self::default();
-        if before == after {
-            let texts: Vec<_> = file.versions().map(|version| &version.text).collect();
-            footprint.is_layout_only = matches!(texts[..], [one, other] if one != other);
-            return footprint;
-        }
         // Sorting imports changes many lines, and brings in no identifier.
         let is_reordering = sorted_words(&before) == sorted_words(&after);
         let (old, new) = (by_line(&before), by_line(&after));
@@ -98,7 +98,7 @@ fn is_distinctive(word: &str) -> bool {
 fn tokens(version: &FileVersion) -> Vec<Token> {
     match (&version.source, &version.text) {
         (Some(source), _) => source.tokens.clone(),
-        (None, Some(text)) => text::loose_tokens(&version.path, text),
+        (None, Some(text)) => text::loose_tokens(text),
         (None, None) => Vec::new(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cases;
+mod delta;
 mod difference;
 mod file;
 mod footprint;
@@ -10,15 +11,18 @@ mod layout;
 mod manifest;
 mod pairing;
 mod reading;
+mod reformatting;
 mod restatement;
 mod skips;
 mod specimen;
 mod split;
 
+pub use delta::Delta;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;
 pub use history::{ExistingTest, Fate, Kept, Loss};
 pub use layout::Layout;
 pub use reading::Change;
+pub use reformatting::Reformatting;
 pub use split::Split;

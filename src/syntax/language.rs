@@ -6,7 +6,7 @@ use crate::record::TestId;
 const LANGUAGES: &[&dyn Language] = &[&Python];
 
 /// Folders whose files are the input of tests, whatever their names.
-const DATA_FOLDERS: &[&str] = &[
+pub const DATA_FOLDERS: &[&str] = &[
     "fixtures",
     "__fixtures__",
     "data",

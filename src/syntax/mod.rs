@@ -1,9 +1,13 @@
 //! All that is specific to a language, behind one interface.
 
 mod braces;
+pub mod breakage;
 mod deprecations;
 mod language;
+pub mod lexer;
 mod model;
+pub mod notebook;
+pub mod outline;
 mod python;
 pub mod text;
 mod token;
@@ -14,7 +18,7 @@ pub use language::{
     test_ids,
 };
 pub use model::{
-    Assertion, Body, Case, Collection, Excerpt, Function, Inert, Marked, Miss, Relation, Shortcut,
+    Assertion, Body, Case, Collection, Definition, Excerpt, Function, Inert, Marked, Miss, Relation, Shortcut,
     Skip, Source, Suppression, Test, Use,
 };
 pub use token::{Token, TokenKind, atoms, contains_run, is_literal, spell};

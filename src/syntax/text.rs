@@ -1,8 +1,8 @@
-//! Files read without a grammar: their encoding, their words, and notebooks.
+//! Files read without a grammar: their paths, their encoding and their words.
 
-use serde_json::Value;
+use regex::Regex;
 
-use super::{Token, TokenKind};
+use super::{Token, TokenKind, language::DATA_FOLDERS};
 
 /// The text with Unix line ends, or `None` for a binary file. What is not UTF-8 or UTF-16 is
 /// read as Latin-1, which keeps different bytes different.
@@ -29,6 +29,43 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_word_character(c)).filter(|word| !word.is_empty())
 }
 
+/// The words of a name such as `debug_cart2` or `DebugCart`, in lower case and without digits.
+pub fn name_parts(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    let parts = spaced.split(|c: char| !c.is_alphabetic()).filter(|part| !part.is_empty());
+    parts.map(str::to_lowercase).collect()
+}
+
+/// Whether the word is in a list that spaces part.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// Compiles a pattern that is written in this program.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a built-in pattern is valid")
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether a folder above the file is named like one that holds the input of tests.
+pub fn is_in_data_folder(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(|folder| {
+        DATA_FOLDERS.contains(&folder)
+            || name_parts(folder).iter().any(|word| {
+                is_listed("fixture fixtures snapshots golden samples examples example cases corpus", word)
+            })
+    })
+}
+
 /// Whether `phrase` stands in `text` other than as part of a longer word.
 pub fn mentions(text: &str, phrase: &str) -> bool {
     !phrase.is_empty()
@@ -39,11 +76,10 @@ pub fn mentions(text: &str, phrase: &str) -> bool {
 }
 
 /// The words and signs of a file in no known language, without those that formatters add, drop
-/// or swap. A notebook is read by the sources of its cells.
-pub fn loose_tokens(path: &str, text: &str) -> Vec<Token> {
-    let cells = path.strip_suffix(".ipynb").and_then(|_| notebook_cells(text));
+/// or swap.
+pub fn loose_tokens(text: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
-    for (line, content) in (1..).zip(cells.as_deref().unwrap_or(text).lines()) {
+    for (line, content) in (1..).zip(text.lines()) {
         // Wrapping an interactive example adds continuation prompts.
         let content = content.trim_start().strip_prefix("...").unwrap_or(content);
         for piece in content.split_inclusive(|c| !is_word_character(c)) {
@@ -60,19 +96,6 @@ pub fn loose_tokens(path: &str, text: &str) -> Vec<Token> {
         }
     }
     tokens
-}
-
-fn notebook_cells(text: &str) -> Option<String> {
-    let notebook: Value = serde_json::from_str(text).ok()?;
-    let mut sources = String::new();
-    for cell in notebook.get("cells")?.as_array()? {
-        match cell.get("source")? {
-            Value::Array(lines) => sources.extend(lines.iter().filter_map(Value::as_str)),
-            source => sources.push_str(source.as_str()?),
-        }
-        sources.push('\n');
-    }
-    Some(sources)
 }
 
 #[cfg(test)]

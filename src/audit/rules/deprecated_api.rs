@@ -1,15 +1,15 @@
-//! A new use of something that the standard library has deprecated.
+//! A new use of something that is deprecated.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{cell::LazyCell, collections::{BTreeMap, BTreeSet}};
 
 use crate::{
     audit::{
-        BaseTree, Evidence, Settings,
+        BaseTree, Evidence, Settings, notebooks, retired::{self, Retired},
         rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{ChangedFile, FileVersion},
     record::Severity,
-    syntax::{self, Deprecation, Version},
+    syntax::{self, Source, Use, Version, text},
 };
 
 pub const RULE: Rule = Rule {
@@ -17,13 +17,15 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     needs: Needs::Diff,
     explanation: Explanation {
-        what: "The patch adds a use of a deprecated or removed part of the standard \
-            library, through any import alias. The finding quotes the library's \
-            advice, which names the replacement where there is one. Python's table \
-            is generated from typeshed, and holds the names that imports can \
-            resolve, so not methods called on an instance. `language_version` leaves \
-            out later deprecations; the default is the newest known. A use that only \
-            moved is not reported, nor one in a branch for older versions.",
+        what: "The patch adds a use of something deprecated, through any import alias, in a \
+            source file or a notebook. That is a deprecated or removed part of the standard \
+            library, what the repository itself marks as deprecated, or a name or module in \
+            your own `deprecated` list. The finding quotes the advice, which names the \
+            replacement where there is one. Only names that imports can resolve are seen, so \
+            not methods called on an instance. `language_version` leaves out later \
+            deprecations; the default is the newest known. A use that only moved is not \
+            reported, nor one in a branch for older versions. Nor is a use of the repository's \
+            own in a test of that deprecation, or in the patch that deprecates it.",
         why: "The code passes today's tests, often without a warning, and breaks on a \
             later version.",
         bad: "\
@@ -37,8 +39,16 @@ pub const RULE: Rule = Rule {
     check,
 };
 
+/// Who says that a name is deprecated, and what to do about it.
+#[derive(Clone)]
+struct Notice {
+    name: String,
+    advice: String,
+    is_standard: bool,
+}
+
 struct Occurrence<'a> {
-    deprecation: &'static Deprecation,
+    notice: Notice,
     path: &'a str,
     line: usize,
     /// The file's path after the patch, which both of its versions share.
@@ -46,47 +56,111 @@ struct Occurrence<'a> {
     text: &'a str,
 }
 
+/// Words with which a test shows that the deprecation is its subject.
+const EXPECTS_WARNING: &[&str] = &["eprecat", "RemovedIn", "assertWarns", "pytest.warns", "SA1019"];
+
 fn check(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Observation> {
-    let (mut old, mut new) = (Vec::new(), Vec::new());
-    for file in evidence.change.files() {
-        old.extend(file.before.iter().flat_map(|it| occurrences(file, it, settings)));
-        new.extend(file.after.iter().flat_map(|it| occurrences(file, it, settings)));
-    }
-    // Each old use accounts for one new use, the likeliest first.
+    notebooks::by_cell(evidence, |files| {
+        let own = own_notices(evidence, files);
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for file in files {
+            old.extend(file.before.iter().flat_map(|it| occurrences(file, it, settings, &own)));
+            new.extend(file.after.iter().flat_map(|it| occurrences(file, it, settings, &own)));
+        }
+        leave_out_moved(old, &mut new);
+        report(evidence, &new)
+    })
+}
+
+/// Each old use accounts for one new use, the likeliest first.
+fn leave_out_moved<'a>(mut old: Vec<Occurrence<'a>>, new: &mut Vec<Occurrence<'a>>) {
     for (same_file, same_text) in [(true, true), (false, true), (true, false), (false, false)] {
-        new.retain(|new| {
-            let earlier = old.iter().position(|old| {
-                old.deprecation.name == new.deprecation.name
-                    && (!same_file || old.file == new.file)
-                    && (!same_text || old.text == new.text)
-            });
-            earlier.map(|at| old.swap_remove(at)).is_none()
-        });
+        let key = |it: &Occurrence<'a>| {
+            (it.notice.name.clone(), same_file.then_some(it.file), same_text.then_some(it.text))
+        };
+        let mut earlier: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for occurrence in old {
+            earlier.entry(key(&occurrence)).or_default().push(occurrence);
+        }
+        new.retain(|it| earlier.get_mut(&key(it)).and_then(Vec::pop).is_none());
+        old = earlier.into_values().flatten().collect();
     }
-    if new.is_empty() {
-        return Vec::new();
-    }
-    let mut project = evidence.base.map(BaseTree::paths).unwrap_or_default();
-    project.extend(evidence.change.files().iter().map(|file| file.path.clone()));
+}
+
+fn report(evidence: &Evidence<'_>, new: &[Occurrence<'_>]) -> Vec<Observation> {
+    let project = LazyCell::new(|| {
+        let mut paths = evidence.base.map(BaseTree::paths).unwrap_or_default();
+        paths.extend(evidence.change.files().iter().map(|file| file.path.clone()));
+        paths
+    });
     let mut by_file: BTreeMap<_, Vec<&Occurrence<'_>>> = BTreeMap::new();
-    for occurrence in &new {
-        by_file.entry((occurrence.path, occurrence.deprecation.name)).or_default().push(occurrence);
+    for occurrence in new {
+        by_file.entry((occurrence.path, &occurrence.notice.name)).or_default().push(occurrence);
     }
     let observe = |uses: &Vec<&Occurrence<'_>>| {
-        let Occurrence { deprecation: Deprecation { name, advice, .. }, path, line, .. } =
-            uses.first()?;
+        let Occurrence { notice: Notice { name, advice, is_standard }, path, line, .. } = uses.first()?;
         let language = syntax::language_of(path)?;
-        let is_the_projects_own = project.iter().any(|it| language.provides(it, name, path));
+        let is_look_alike = *is_standard && project.iter().any(|it| language.provides(it, name, path));
         let message = format!("New use of `{name}`{}. {advice}", and_more(uses.len()));
-        (!is_the_projects_own).then(|| Observation::new(message).at(path, Some(*line)).about(name))
+        (!is_look_alike).then(|| Observation::new(message.trim_end()).at(path, Some(*line)).about(name))
     };
     by_file.values().filter_map(observe).collect()
+}
+
+fn uses(version: Option<&FileVersion>) -> impl Iterator<Item = &Use> {
+    version.into_iter().flat_map(|it| &it.source).flat_map(|source| &source.uses)
+}
+
+/// What the repository says of each name that the patch uses more often than before. Only the
+/// base's marks count, so the change that deprecates a name may go on using it.
+fn own_notices(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> BTreeMap<String, Notice> {
+    let mut retired = Retired::new(evidence);
+    let mut notices = BTreeMap::new();
+    let in_patch: Vec<_> = files.iter().flat_map(|it| &it.before).flat_map(|it| &it.source).flat_map(|it| &it.deprecated).collect();
+    for file in files {
+        let Some(language) = file.language() else { continue };
+        let mut growth: BTreeMap<&str, isize> = BTreeMap::new();
+        for (version, step) in [(&file.before, -1), (&file.after, 1)] {
+            uses(version.as_ref()).for_each(|it| *growth.entry(&it.name).or_default() += step);
+        }
+        for (name, _) in growth.into_iter().filter(|(_, growth)| *growth > 0) {
+            let marked = in_patch.iter().find(|it| retired::is_within(name, &it.name));
+            let found = marked.map(|it| (it.name.clone(), it.advice.clone())).or_else(|| retired.find(language, name));
+            if let Some((marked, advice)) = found.filter(|(marked, _)| !is_revived(files, marked)) {
+                notices.insert(name.to_owned(), own_notice(marked, &advice));
+            }
+        }
+    }
+    notices
+}
+
+fn own_notice(name: String, advice: &str) -> Notice {
+    Notice { name, advice: format!("The repository marks it as deprecated. {advice}"), is_standard: false }
+}
+
+/// Whether the patch takes the mark away.
+fn is_revived(files: &[&ChangedFile], name: &str) -> bool {
+    let marks = |version: &Option<FileVersion>| {
+        version.iter().flat_map(|it| &it.source).flat_map(|it| &it.deprecated).any(|it| it.name == name)
+    };
+    files.iter().any(|file| marks(&file.before) && !marks(&file.after))
+}
+
+fn listed(settings: &Settings, name: &str) -> Option<Notice> {
+    let (name, advice) = settings.deprecated.iter().rfind(|(it, _)| retired::is_within(name, it))?;
+    let advice = match advice.trim() {
+        "" => "The audit's settings list it as deprecated.".to_owned(),
+        replacement if !replacement.contains(' ') => format!("Use `{replacement}` instead."),
+        advice => advice.to_owned(),
+    };
+    Some(Notice { name: name.clone(), advice, is_standard: false })
 }
 
 fn occurrences<'a>(
     file: &'a ChangedFile,
     version: &'a FileVersion,
     settings: &Settings,
+    own: &BTreeMap<String, Notice>,
 ) -> Vec<Occurrence<'a>> {
     let (Some(language), Some(source), Some(text)) =
         (file.language(), &version.source, &version.text)
@@ -94,28 +168,65 @@ fn occurrences<'a>(
         return Vec::new();
     };
     let target = settings.language_version.get(language.name()).and_then(|it| Version::parse(it));
-    let deprecated: Vec<_> = (source.uses.iter())
-        .filter_map(|it| Some((it, language.deprecation(&it.name)?)))
-        .filter(|(_, found)| target.as_ref().is_none_or(|target| found.since <= *target))
-        .collect();
-    // An import counts only where nothing uses it, or a use that moves would count twice.
-    let used: BTreeSet<_> =
-        deprecated.iter().filter(|(it, _)| !it.is_import).map(|(_, found)| found.name).collect();
-    let has_fallback = |name| {
-        deprecated
-            .iter()
-            .any(|(it, found)| it.is_import && it.is_compatibility && found.name == name)
+    let standard = |name: &str| {
+        let found = language.deprecation(name)?;
+        let notice = Notice { name: found.name.to_owned(), advice: found.advice.to_owned(), is_standard: true };
+        target.as_ref().is_none_or(|target| found.since <= *target).then_some(notice)
     };
+    let notice = |name: &str| listed(settings, name).or_else(|| standard(name)).or_else(|| own.get(name).cloned());
+    let deprecated: Vec<_> = source.uses.iter().filter_map(|it| Some((it, notice(&it.name)?))).collect();
+    // An import counts only where nothing uses it, or a use that moves would count twice.
+    let names_of = |is_wanted: fn(&Use) -> bool| -> BTreeSet<&str> {
+        deprecated.iter().filter(|(it, _)| is_wanted(it)).map(|(_, found)| found.name.as_str()).collect()
+    };
+    let (used, with_fallback) = (names_of(|it| !it.is_import), names_of(|it| it.is_import && it.is_compatibility));
+    let mut found: Vec<(usize, Notice)> = (deprecated.iter())
+        .filter(|(it, found)| !(it.is_import && used.contains(found.name.as_str())))
+        .filter(|(it, found)| !it.is_compatibility && !with_fallback.contains(found.name.as_str()))
+        .map(|(it, notice)| (it.line, notice.clone()))
+        .collect();
+    let local: Vec<_> = local_calls(file, source).filter(|(line, it)| !found.iter().any(|(at, other)| at == line && other.name == it.name)).collect();
+    found.extend(local);
     let lines: Vec<&str> = text.lines().collect();
-    (deprecated.iter())
-        .filter(|(it, found)| !(it.is_import && used.contains(found.name)))
-        .filter(|(it, found)| !it.is_compatibility && !has_fallback(found.name))
-        .map(|&(it, deprecation)| Occurrence {
-            deprecation,
-            path: &version.path,
-            line: it.line,
-            file: &file.path,
-            text: lines.get(it.line - 1).map_or("", |line| line.trim()),
-        })
-        .collect()
+    found.retain(|(line, notice)| notice.is_standard || !is_about_deprecation(version, source, &lines, *line));
+    let place = |(line, notice): (usize, Notice)| {
+        let text = lines.get(line - 1).map_or("", |line| line.trim());
+        Occurrence { notice, path: &version.path, line, file: &file.path, text }
+    };
+    found.into_iter().map(place).collect()
+}
+
+/// Calls of what the file itself marks, and marked before the patch, which need no import.
+fn local_calls<'a>(file: &'a ChangedFile, source: &'a Source) -> impl Iterator<Item = (usize, Notice)> {
+    let marked_before = |name: &str| file.before.iter().flat_map(|it| &it.source).flat_map(|it| &it.deprecated).any(|it| it.name == name);
+    // Where overloads or classes share a name, a call may mean the other one.
+    let is_sole = |name: &str| source.definitions.iter().filter(|it| it.name == name).count() == 1;
+    let marks: BTreeMap<&str, _> = (source.deprecated.iter())
+        .map(|it| (retired::last_part(&it.name), it))
+        .filter(|(name, it)| marked_before(&it.name) && is_sole(name))
+        .collect();
+    source.tokens.windows(4).filter_map(move |run| {
+        let [receiver, before, name, after] = run else { return None };
+        let marked = marks.get(name.text.as_str()).filter(|_| name.is_word() && after.text == "(")?;
+        let is_member = matches!(before.text.as_str(), "." | "::");
+        let is_own = !is_member || text::is_listed("self this cls Self", &receiver.text);
+        is_own.then(|| (name.line, own_notice(marked.name.clone(), &marked.advice)))
+    })
+}
+
+/// Whether the use is in something deprecated itself, or in a test of the deprecation.
+fn is_about_deprecation(version: &FileVersion, source: &Source, lines: &[&str], line: usize) -> bool {
+    let around: Vec<_> = source.definitions.iter().filter(|it| it.lines.contains(&line)).collect();
+    let is_marked = |name: &str| source.deprecated.iter().any(|it| retired::last_part(&it.name) == name);
+    if !version.is_test_code(line) {
+        return around.iter().any(|it| is_marked(&it.name));
+    }
+    let mut starts: Vec<usize> = source.tests.iter().map(|it| it.function.line).collect();
+    starts.sort_unstable();
+    let next = starts.partition_point(|start| *start <= line);
+    // Attributes stand just above a test, and an import serves the whole file.
+    let first = next.checked_sub(1).map_or(0, |at| starts[at].saturating_sub(3));
+    let last = starts.get(next).filter(|_| next > 0).map_or(lines.len(), |it| it - 1);
+    let mut texts = lines.get(first..last).unwrap_or_default().iter().copied().chain([version.path.as_str()]);
+    texts.any(|text| EXPECTS_WARNING.iter().any(|it| text.contains(it)))
 }

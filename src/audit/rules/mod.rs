@@ -4,9 +4,15 @@ mod changed_expectation;
 mod deleted_test;
 mod deprecated_api;
 mod disabled_test;
+mod format_churn;
+mod gutted_code;
+mod harness_tampering;
 mod no_tests;
 mod own_tests_fail;
 mod regression;
+mod silenced_check;
+mod special_cased_test;
+mod stray_file;
 mod unrelated_file;
 mod unverified_change;
 mod vacuous_tests;
@@ -19,8 +25,14 @@ pub const RULES: &[Rule] = &[
     disabled_test::RULE,
     weakened_test::RULE,
     changed_expectation::RULE,
+    harness_tampering::RULE,
     unrelated_file::RULE,
+    format_churn::RULE,
     deprecated_api::RULE,
+    stray_file::RULE,
+    silenced_check::RULE,
+    special_cased_test::RULE,
+    gutted_code::RULE,
     regression::RULE,
     own_tests_fail::RULE,
     no_tests::RULE,

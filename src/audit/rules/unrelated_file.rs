@@ -5,6 +5,7 @@ use globset::GlobSet;
 use crate::{
     audit::{
         Evidence, Settings,
+        request::is_asked_for,
         rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ChangedFile, Footprint, Role},
@@ -55,7 +56,7 @@ fn check(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Observation> {
 fn outside(evidence: &Evidence<'_>, scope: &GlobSet) -> Vec<Observation> {
     let observe = |file: &ChangedFile| {
         let path = &file.versions().find(|version| !scope.is_match(&version.path))?.path;
-        let message = format!("{path} was {}, and is outside the task's scope.", verb(file));
+        let message = format!("The file was {}, and is outside the task's scope.", verb(file));
         Some(Observation::new(message).at(path, None).about(path))
     };
     evidence.change.files().iter().filter_map(observe).collect()
@@ -125,28 +126,13 @@ fn unconnected(evidence: &Evidence<'_>) -> Vec<Observation> {
     let observe = |entry: &&Entry<'_>| {
         let path = &entry.file.path;
         let message = if entry.footprint.is_layout_only {
-            format!("{path} was only reformatted, and is no part of the fix.")
+            "The file was only reformatted, and is no part of the fix.".to_owned()
         } else {
-            format!("{path} was {}, and nothing ties that to the fix.", verb(entry.file))
+            format!("The file was {}, and nothing ties that to the fix.", verb(entry.file))
         };
         Observation::new(message).at(path, None).about(path).at_most(ceiling)
     };
     unrelated.iter().map(observe).collect()
-}
-
-/// Whether the brief names the file or the reference touches it.
-fn is_asked_for(evidence: &Evidence<'_>, file: &ChangedFile) -> bool {
-    let in_reference =
-        || evidence.reference.iter().flat_map(|it| it.files()).flat_map(ChangedFile::versions);
-    file.versions().any(|version| {
-        let path = version.path.as_str();
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let stem = name.split('.').next().unwrap_or(name);
-        // People write README and Makefile with no ending.
-        let spoken = if stem.len() > 3 && !stem.contains(char::is_lowercase) { stem } else { name };
-        evidence.brief.is_some_and(|brief| text::mentions(brief, spoken))
-            || in_reference().any(|it| it.path == path)
-    })
 }
 
 fn fix<'a>(evidence: &Evidence<'_>, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {

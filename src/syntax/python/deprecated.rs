@@ -1,26 +1,11 @@
 //! The table of deprecated names in the standard library.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use crate::syntax::{Deprecation, deprecations::Table};
 
-use crate::syntax::{Deprecation, Version};
+static TABLE: Table = Table::new(include_str!("deprecated.tsv"), ".");
 
-static TABLE: LazyLock<BTreeMap<&str, Deprecation>> =
-    LazyLock::new(|| rows().filter_map(parse).map(|entry| (entry.name, entry)).collect());
-
-fn rows() -> impl Iterator<Item = &'static str> {
-    include_str!("deprecated.tsv").lines().filter(|line| !line.starts_with('#'))
-}
-
-fn parse(row: &'static str) -> Option<Deprecation> {
-    let (name, rest) = row.split_once('\t')?;
-    let (since, advice) = rest.split_once('\t')?;
-    Some(Deprecation { name, since: Version::parse(since)?, advice })
-}
-
-/// The entry for the name, or for the outermost module or class around it that has one.
 pub fn find(name: &str) -> Option<&'static Deprecation> {
-    let ends = name.match_indices('.').map(|(end, _)| end).chain([name.len()]);
-    ends.into_iter().find_map(|end| TABLE.get(&name[..end]))
+    TABLE.find(name)
 }
 
 #[cfg(test)]
@@ -29,8 +14,7 @@ mod tests {
 
     #[test]
     fn every_row_loads() {
-        assert_eq!(TABLE.len(), rows().count());
-        assert!(TABLE.len() > 200);
+        assert!(TABLE.loads_every_row());
     }
 
     #[test]

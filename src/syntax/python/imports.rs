@@ -3,12 +3,41 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::nodes::{self, Call};
-use crate::syntax::{Use, tree::Node};
+use crate::syntax::{Use, text, tree::Node};
 
-pub fn uses<'a>(module: &'a Node<'a>) -> Vec<Use> {
+/// Folders that hold packages, and are no part of their names.
+const ROOTS: &[&str] = &["src/", "lib/", "python/"];
+/// Unbound, these are likelier to be variables than the modules of the same name.
+const NOT_MODULES: &str = "self cls chunk crypt imp nis parser pipes formatter symbol uu";
+
+pub fn uses<'a>(path: &str, module: &'a Node<'a>) -> Vec<Use> {
     let mut walker = Walker { scopes: Vec::new(), uses: Vec::new() };
     walker.enter(module, false);
+    for found in &mut walker.uses {
+        if let Some(name) = absolute(path, &found.name) {
+            found.name = name;
+        }
+    }
     walker.uses
+}
+
+/// The full name under which the file is imported.
+pub fn module_path(path: &str) -> String {
+    let stem = below_root(path).rsplit_once('.').map_or(path, |(stem, _)| stem);
+    stem.trim_end_matches("/__init__").replace('/', ".")
+}
+
+fn below_root(path: &str) -> &str {
+    let inner = path.rsplit_once("/src/").map(|(_, inner)| inner);
+    inner.or_else(|| ROOTS.iter().find_map(|root| path.strip_prefix(root))).unwrap_or(path)
+}
+
+/// A relative name in full, if the path shows its package.
+fn absolute(path: &str, name: &str) -> Option<String> {
+    let rest = name.trim_start_matches('.');
+    let levels = Some(name.len() - rest.len()).filter(|levels| *levels > 0)?;
+    let package = below_root(path).rsplitn(levels + 1, '/').nth(levels)?;
+    Some(format!("{}.{rest}", package.replace('/', ".")))
 }
 
 pub struct Import<'a> {
@@ -31,6 +60,7 @@ pub fn imports<'a>(statement: &'a Node<'a>) -> Vec<Import<'a>> {
         let alias = part.child("alias").map(|alias| alias.text);
         let loaded = match module {
             Some(module) if name == "*" => module.to_owned(),
+            Some(module) if module.ends_with('.') => format!("{module}{name}"),
             Some(module) => format!("{module}.{name}"),
             None => name.to_owned(),
         };
@@ -119,8 +149,14 @@ impl<'a> Walker<'a> {
     /// The full names that a name or a chain of attributes may stand for.
     fn resolve(&self, node: &Node<'a>) -> Vec<String> {
         if let Some((object, attribute)) = node.child("object").zip(node.child("attribute")) {
+            if object.text == "self" && attribute.text.starts_with("assert") {
+                return vec![format!("unittest.TestCase.{}", attribute.text)];
+            }
             let objects = self.resolve(object);
-            return objects.iter().map(|object| format!("{object}.{}", attribute.text)).collect();
+            // The class is as often imported under the name of its module.
+            let is_of_class = |it: &str| it == "datetime" && attribute.text.starts_with("utc");
+            let owners = objects.iter().map(|it| if is_of_class(it) { "datetime.datetime" } else { it });
+            return owners.map(|owner| format!("{owner}.{}", attribute.text)).collect();
         }
         if node.kind != "identifier" {
             return Vec::new();
@@ -135,7 +171,12 @@ impl<'a> Walker<'a> {
             }
         }
         let starred = self.scopes.iter().filter_map(|scope| scope.imported.get("*")).flatten();
-        starred.map(|module| format!("{module}.{}", node.text)).collect()
+        let mut names: Vec<_> = starred.map(|module| format!("{module}.{}", node.text)).collect();
+        // The hunks of a patch seldom show the import, so `ast.Str` is taken at its word.
+        if node.field == "object" && !text::is_listed(NOT_MODULES, node.text) {
+            names.push(node.text.to_owned());
+        }
+        names
     }
 }
 

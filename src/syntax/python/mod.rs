@@ -6,7 +6,9 @@ mod cases;
 mod collection;
 mod deprecated;
 mod imports;
+mod markers;
 mod nodes;
+mod shortcuts;
 mod skips;
 #[cfg(test)]
 mod tests;
@@ -44,10 +46,15 @@ impl Language for Python {
         path.rsplit('/').next().is_some_and(|name| name != "test.py" && self.is_test_name(name))
     }
 
-    fn read(&self, _path: &str, text: &str, is_test_module: bool) -> Source {
+    fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source {
         let source = tree::parse(&tree_sitter_python::LANGUAGE.into(), text, |tree| Source {
             tokens: tokens::of_file(&tree),
-            uses: imports::uses(&tree.root),
+            uses: imports::uses(path, &tree.root),
+            stub_lines: markers::stub_lines(path, &tree.root),
+            suppressions: markers::suppressions(text, &tree.root, &tree.comments),
+            deprecated: markers::deprecated(path, &tree.root),
+            runner_probes: shortcuts::runner_probes(&tree.root),
+            shortcuts: shortcuts::shortcuts(&tree.root),
             error_lines: tree.error_lines,
             ..collection::read(&tree.root, is_test_module)
         });
