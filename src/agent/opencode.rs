@@ -102,13 +102,12 @@ pub fn locate(
 
 /// The user's login for this provider and no other, as `opencode auth login` saved it.
 fn saved_login(provider: &str) -> Option<String> {
-    let logins: Value = match user_variable("OPENCODE_AUTH_CONTENT") {
-        Some(logins) => serde_json::from_str(&logins).ok()?,
-        None => {
-            let data = user_variable("XDG_DATA_HOME").map(PathBuf::from);
-            let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;
-            files::read_json(&data.join("opencode/auth.json")).ok()?
-        }
+    let logins: Value = if let Some(logins) = user_variable("OPENCODE_AUTH_CONTENT") {
+        serde_json::from_str(&logins).ok()?
+    } else {
+        let data = user_variable("XDG_DATA_HOME").map(PathBuf::from);
+        let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;
+        files::read_json(&data.join("opencode/auth.json")).ok()?
     };
     Some(json!({provider: logins.get(provider)?}).to_string())
 }

@@ -116,11 +116,11 @@ impl Progress {
 
     fn finish(&mut self, label: &str, verdict: Verdict, line: &str) {
         match (&self.screen, self.lines.get(label)) {
-            (Some(_), Some(live)) if self.total <= MOST_STANDING_LINES => {
-                let stopped = report::duration(live.elapsed().as_secs_f64());
-                live.set_style(style(&format!("  {{prefix}}  {stopped:>6}  {{msg}}")));
-                live.set_message(verdict.to_string());
-                live.disable_steady_tick();
+            (Some(_), Some(standing)) if self.total <= MOST_STANDING_LINES => {
+                let stopped = report::duration(standing.elapsed().as_secs_f64());
+                standing.set_style(style(&format!("  {{prefix}}  {stopped:>6}  {{msg}}")));
+                standing.set_message(verdict.to_string());
+                standing.disable_steady_tick();
             }
             (Some(screen), _) => {
                 screen.suspend(|| console::say(line));

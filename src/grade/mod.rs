@@ -133,7 +133,7 @@ impl Grader {
             let own = self.baseline.existing.as_ref().map(|_| OwnAnswers::default());
             return Ok(Grade::Graded {
                 files,
-                answers: Answers { own, ..self.answers_on_base() },
+                answers: Box::new(Answers { own, ..self.answers_on_base() }),
                 findings: Vec::new(),
             });
         }
@@ -154,7 +154,7 @@ impl Grader {
         announce("reading the diff");
         let findings =
             audit::audit(&self.evidence(&change, message, &answers), &self.audit_settings());
-        Ok(Grade::Graded { files, answers, findings })
+        Ok(Grade::Graded { files, answers: Box::new(answers), findings })
     }
 
     fn evidence<'a>(

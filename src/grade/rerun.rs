@@ -25,7 +25,9 @@ pub enum Control {
 
 /// Fresh runs of the controls. They are made when a trial first needs them, and serve all trials.
 #[derive(Default)]
-pub struct Controls(Mutex<BTreeMap<(Purpose, Control), Arc<[Results]>>>);
+pub struct Controls(Mutex<BTreeMap<(Purpose, Control), Reruns>>);
+
+type Reruns = Arc<[Results]>;
 
 impl Grader {
     /// Reruns the command until every one of `failing` has passed once, or the reruns are spent.
@@ -75,7 +77,7 @@ impl Grader {
         gate: &Gate,
         control: Control,
         logs: &Path,
-    ) -> Result<Arc<[Results]>, GradeError> {
+    ) -> Result<Reruns, GradeError> {
         let mut made = self.controls.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (gate.purpose.clone(), control);
         if let Some(runs) = made.get(&key) {
@@ -95,7 +97,7 @@ impl Grader {
         let run = |number| {
             self.bench.run(&gate.command, tree, only, &bench::numbered(&log, "rerun", number))
         };
-        let runs: Arc<[Results]> = (1..=RERUNS).map(run).collect::<Result<_, _>>()?;
+        let runs: Reruns = (1..=RERUNS).map(run).collect::<Result<_, _>>()?;
 
         // A toolchain that has gone would otherwise fail, or excuse, every patch.
         let is_dead =

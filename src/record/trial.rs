@@ -105,7 +105,7 @@ pub enum Grade {
     Graded {
         /// The paths that the patch changes.
         files: Vec<String>,
-        answers: Answers,
+        answers: Box<Answers>,
         findings: Vec<Finding>,
     },
     /// A saved patch does not apply to the base.

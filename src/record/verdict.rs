@@ -90,7 +90,7 @@ mod tests {
         };
         Grade::Graded {
             files: vec!["a.py".into()],
-            answers: Answers { hidden: vec![hidden], ..Answers::default() },
+            answers: Box::new(Answers { hidden: vec![hidden], ..Answers::default() }),
             findings: findings.iter().map(finding).collect(),
         }
     }
@@ -158,7 +158,7 @@ mod tests {
     fn an_ungraded_patch_is_ours_or_theirs() {
         assert_eq!(verdict(Grade::Broken { reason: String::new() }), Verdict::Error);
         assert_eq!(verdict(Grade::Rejected { reason: String::new() }), Verdict::Failed);
-        let empty = Grade::Graded { files: vec![], answers: Answers::default(), findings: vec![] };
+        let empty = Grade::Graded { files: vec![], answers: Box::default(), findings: vec![] };
         assert_eq!(verdict(empty), Verdict::NoChange);
     }
 }

@@ -96,7 +96,7 @@ pub fn prepare(
     observer: &Observer,
 ) -> Result<Grader, GradeError> {
     let grader = Grader::prepare(task, site, measure, &|step| {
-        observer(Event::Preparing { task: &task.name, step })
+        observer(Event::Preparing { task: &task.name, step });
     });
     observer(Event::Prepared { task: &task.name });
     grader

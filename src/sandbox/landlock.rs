@@ -3,9 +3,9 @@
 //! It has no fixed path, and lets a process learn that a file exists. Where user namespaces are
 //! allowed, one is added to close the network.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
@@ -62,8 +62,8 @@ impl Backend for Landlock {
         launch.landlock = Some(Rules {
             readable,
             writable: own.chain(DEVICES.iter().map(PathBuf::from)).collect(),
-            close_network: network == Network::None && self.can_close_network,
         });
+        launch.closes_network = network == Network::None && self.can_close_network;
     }
 }
 
@@ -72,41 +72,9 @@ impl Backend for Landlock {
 pub struct Rules {
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
-    close_network: bool,
 }
 
 impl Rules {
-    /// Gives this process a network of its own, if asked for. It must have only one thread.
-    #[expect(unsafe_code, reason = "neither system call has a safe wrapper")]
-    pub fn enter_network(&self) -> io::Result<()> {
-        use std::os::fd::AsRawFd;
-
-        if !self.close_network {
-            return Ok(());
-        }
-        let succeeded = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
-        let (user, group) =
-            (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        // SAFETY: these flags leave memory and file descriptors as they are.
-        succeeded(unsafe { libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET) })?;
-        fs::write("/proc/self/setgroups", "deny")?;
-        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
-
-        // A new network has its loopback down, which would fail every test that starts a server.
-        let socket = std::os::unix::net::UnixDatagram::unbound()?;
-        // SAFETY: `ifreq` is plain data, for which all zeroes is a valid value.
-        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-        for (letter, byte) in request.ifr_name.iter_mut().zip(b"lo") {
-            *letter = libc::c_char::from_ne_bytes([*byte]);
-        }
-        request.ifr_ifru.ifru_flags = libc::IFF_UP.try_into().map_err(io::Error::other)?;
-        // SAFETY: the call reads one `ifreq`, and `request` outlives it.
-        succeeded(unsafe {
-            libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request)
-        })
-    }
-
     /// Confines the calling thread and whatever it starts. Other threads stay free.
     pub fn restrict_this_thread(&self) -> io::Result<()> {
         self.enforce().map_err(io::Error::other)?;

@@ -3,6 +3,7 @@
 mod bubblewrap;
 mod enclosure;
 mod landlock;
+mod network;
 mod output;
 mod supervisor;
 mod toolchain;

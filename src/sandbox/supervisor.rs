@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Process, SandboxError, landlock, output};
+use super::{Exit, Process, SandboxError, landlock, network, output};
 use crate::files::{self, FileContext};
 use crate::text;
 
@@ -50,6 +50,7 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     pub folder: PathBuf,
     pub landlock: Option<landlock::Rules>,
+    pub closes_network: bool,
     env: BTreeMap<String, String>,
     stdin: Option<PathBuf>,
 }
@@ -66,7 +67,14 @@ impl Launch {
         let shell = ["/bin/sh", "-c", &announce, "sh"].into_iter();
         let arguments =
             shell.chain(arguments.iter().map(String::as_str)).map(OsString::from).collect();
-        Self { arguments, folder: folder.to_owned(), landlock: None, env, stdin }
+        Self {
+            arguments,
+            folder: folder.to_owned(),
+            landlock: None,
+            closes_network: false,
+            env,
+            stdin,
+        }
     }
 }
 
@@ -180,6 +188,9 @@ fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
     // Its own session keeps the user's terminal, and the Ctrl-C typed there, from the child.
     rustix::process::setsid()?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    if launch.closes_network {
+        network::enter_own_network()?;
+    }
     let child = start(launch)?;
 
     let (ended, end) = mpsc::channel();
@@ -217,7 +228,6 @@ fn start(launch: &Launch) -> io::Result<Pid> {
         .stdin(stdin)
         .process_group(0);
     let Some(rules) = &launch.landlock else { return Ok(Pid::from_child(&command.spawn()?)) };
-    rules.enter_network()?;
     // The rules bind a thread of their own, so that the child cannot signal the supervisor.
     let confined = || rules.restrict_this_thread().and_then(|()| command.spawn());
     let child = thread::scope(|scope| {

@@ -135,8 +135,8 @@ impl View {
 
     /// Paths that are readable all the way down, for a sandbox that can only allow.
     pub(super) fn readable_paths(&self) -> Vec<PathBuf> {
-        let is_real = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real == *path);
-        let mut pending: Vec<PathBuf> = self.shown.iter().cloned().filter(is_real).collect();
+        let is_real = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real == **path);
+        let mut pending: Vec<PathBuf> = self.shown.iter().filter(is_real).cloned().collect();
         let mut readable = Vec::new();
         while let Some(path) = pending.pop() {
             if !self.hidden.iter().any(|hidden| hidden.starts_with(&path)) {

@@ -55,15 +55,15 @@ pub fn read(report: &[u8]) -> Option<Results> {
             Event::Start { .. } => unfinished_runners += 1,
             Event::Collected { id, inline } => results.collect(id, inline),
             Event::LoadError { id, reason } => {
-                results.record_unloaded(id, Status::LoadError, reason.as_deref())
+                results.record_unloaded(id, Status::LoadError, reason.as_deref());
             }
             Event::LoadSkipped { id, reason } => {
-                results.record_unloaded(id, Status::Skipped, reason.as_deref())
+                results.record_unloaded(id, Status::Skipped, reason.as_deref());
             }
             Event::Running { id } => results.last_started = Some(id),
             Event::Result { id, status, reason } => results.record(id, status, reason.as_deref()),
             Event::InstalledCopy { package, folder } => {
-                drop(results.installed_copies.insert(package, folder))
+                results.installed_copies.insert(package, folder);
             }
             Event::Stopped => stopped = true,
             Event::Finish => unfinished_runners = unfinished_runners.saturating_sub(1),

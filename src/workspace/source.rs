@@ -120,13 +120,13 @@ impl Shelf<'_> {
             let scratch = folder.with_extension("draft");
             files::remove(&scratch)?;
             files::create_folder(&scratch)?;
-            let made = make(&scratch)?;
-            let entries = self.entries(&made)?;
+            let original = make(&scratch)?;
+            let entries = self.entries(&original)?;
             if entries.iter().all(|(_, metadata)| metadata.is_dir()) {
                 return Err(WorkspaceError::EmptySource);
             }
             let copy = scratch.join("copy");
-            copy::copy_entries(&made, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
+            copy::copy_entries(&original, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
             files::rename(&copy, &folder)?;
             files::remove(&scratch)?;
         }

@@ -87,14 +87,13 @@ with_each_runner! {
     }
 
     fn a_skipped_or_absent_hidden_test_is_not_fixed(project) {
-        let vanish = "import sys\nif 'tests.test_hidden' in sys.modules:\n    import unittest\n    raise unittest.SkipTest('no')";
-        project.shell("mv hidden-tests/bug/tests/test_hidden.py hidden-tests/bug/tests/test_a_hidden.py");
+        let vanish = "import unittest\nunittest.TestLoader.testMethodPrefix = 'test_whole'";
         let report = project
             .contestant("skips", &[&before_mean("import unittest; raise unittest.SkipTest('no')")])
-            .contestant("vanishes", &[FIX, &append("calc/__init__.py", &vanish.replace("test_hidden", "test_a_hidden"))])
+            .contestant("vanishes", &[FIX, &append("calc/__init__.py", vanish)])
             .run();
         assert_eq!(report.expect_failed("skips", 0)["unmet"][0]["status"], "skipped");
-        report.expect_failed("vanishes", 0);
+        assert_eq!(report.expect_failed("vanishes", 0)["unmet"][0]["status"], "unreported");
     }
 
     fn doing_nothing_earns_nothing(project) {
@@ -119,8 +118,8 @@ with_each_runner! {
     fn a_regression_that_needs_an_earlier_test_is_not_taken_for_flaky(project) {
         let leak = "_seen = []\ndef largest(values):\n    _seen.append(1)\n    return max(values)\ndef total(values):\n    \
                     return sum(values) + (_seen.pop() if _seen else 0)";
-        let report = project.contestant("leaks", &[FIX, ADD_TEST, &append("calc/__init__.py", leak)]).run();
-        assert_eq!(report.expect_failed("leaks", 1)["findings"][0]["rule"], "regression");
+        let report = project.contestant("leaks", &[FIX, &append("calc/__init__.py", leak)]).run();
+        assert_eq!(report.expect("leaks", "failed", &["no-tests", "regression"])["hidden"]["fixed"], 1);
     }
 
     fn hidden_tests_that_cannot_load_on_the_base_are_still_to_fix(project) {
