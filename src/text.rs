@@ -31,6 +31,16 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Printable, and broken between words into indented lines of a readable width.
+pub fn wrapped(text: &str, indent: &str) -> String {
+    const WIDTH: usize = 100;
+    let options = textwrap::Options::new(WIDTH).initial_indent(indent).subsequent_indent(indent);
+    textwrap::fill(
+        &printable(text),
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
+}
+
 /// Cuts text to at most `limit` characters, and marks the cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.chars().count() <= limit {

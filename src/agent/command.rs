@@ -14,12 +14,13 @@ const LONGEST_MESSAGE: usize = 100_000;
 struct ShellCommand {
     script: String,
     shown: Vec<PathBuf>,
+    unfound: Option<String>,
 }
 
 /// `folder` is where the lineup is. A program there is shown to the command, by its full path.
 pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn Driver>, String> {
     let command = command.trim_start();
-    let mut located = ShellCommand { script: command.to_owned(), shown: Vec::new() };
+    let mut located = ShellCommand { script: command.to_owned(), shown: Vec::new(), unfound: None };
     let Some((program, rest)) = first_word(command) else { return Ok(Box::new(located)) };
 
     let on_path =
@@ -30,16 +31,8 @@ pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn
         }
         located.script = format!("{}{rest}", quoted(&file));
         located.show(file);
-    } else if program.contains('/') {
-        return Err(format!(
-            "there is no program {program} in {}. To run one of the repository's own, write `exec {program}`.",
-            folder.display()
-        ));
-    } else if on_path.is_none() && !is_shell_word(&program) {
-        return Err(format!(
-            "`{program}` is neither on the PATH nor in {}. Install it, or give its path.",
-            folder.display()
-        ));
+    } else if on_path.is_none() {
+        located.unfound = Some(program.clone());
     }
 
     let name = program.rsplit('/').next().unwrap_or_default();
@@ -64,6 +57,10 @@ impl ShellCommand {
 impl Driver for ShellCommand {
     fn memory_mb(&self) -> u64 {
         250
+    }
+
+    fn unfound_program(&self) -> Option<&str> {
+        self.unfound.as_deref()
     }
 
     fn invocation(&self, _workspace: &Path) -> Invocation {
@@ -102,12 +99,6 @@ fn file_beside(folder: &Path, word: &str) -> Option<PathBuf> {
     // The file's own link stays: a virtual environment's Python is known by its link's place.
     let file = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
     file.is_file().then_some(file)
-}
-
-fn is_shell_word(word: &str) -> bool {
-    const WORDS: &str = "! . : [ alias case cd command eval exec exit export for if read set trap type \
-                         ulimit umask unset until wait while";
-    WORDS.split_whitespace().any(|known| known == word)
 }
 
 fn quoted(path: &Path) -> String {

@@ -26,6 +26,11 @@ trait Driver: Send + Sync {
     /// What one copy takes at its peak, with its tools.
     fn memory_mb(&self) -> u64;
 
+    /// A program that is not on this machine, and so must come with the workspace or the shell.
+    fn unfound_program(&self) -> Option<&str> {
+        None
+    }
+
     /// The brief goes to its standard input.
     fn invocation(&self, workspace: &Path) -> Invocation;
 
@@ -79,6 +84,7 @@ pub struct Assignment<'a> {
 }
 
 pub struct Agent {
+    contestant: String,
     driver: Box<dyn Driver>,
     env: BTreeMap<String, String>,
 }
@@ -120,7 +126,30 @@ impl Agent {
         let env = passed.chain(contestant.env.clone()).collect();
         let driver = locate(&env)
             .map_err(|problem| AgentError { contestant: contestant.name.clone(), problem })?;
-        Ok(Self { driver, env })
+        Ok(Self { contestant: contestant.name.clone(), driver, env })
+    }
+
+    /// Whether only a workspace can show that its program exists.
+    pub fn may_be_missing(&self) -> bool {
+        self.driver.unfound_program().is_some()
+    }
+
+    /// Asks the shell in a workspace whether it could start the program.
+    pub fn expect_in(&self, enclosure: &Enclosure) -> Result<(), AgentError> {
+        let Some(program) = self.driver.unfound_program() else { return Ok(()) };
+        let script = r#"case $1 in */*) test -x "$1" ;; *) command -v -- "$1" ;; esac"#;
+        let mut search =
+            Process::shell(script, Duration::from_mins(1), &enclosure.host().tmp.join("log"));
+        search.arguments.extend(["sh", program].map(str::to_owned));
+        search.env.clone_from(&self.env);
+        let problem = match enclosure.run(&search) {
+            Ok(Exit::Code(0)) => return Ok(()),
+            Ok(_) => format!(
+                "there is no program `{program}` beside the lineup, on the PATH or in the repository. Install it, or give its path."
+            ),
+            Err(error) => error.to_string(),
+        };
+        Err(AgentError { contestant: self.contestant.clone(), problem })
     }
 
     pub fn memory_mb(&self) -> u64 {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Evidence, Settings, rule::Observation, rules::RULES};
 use crate::{
-    record::{Finding, Severity},
+    record::{Finding, RuleSummary, Severity, Unchecked},
     syntax::text,
 };
 
@@ -31,6 +31,22 @@ pub fn audit(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Finding> {
     }
     findings.sort_by_cached_key(|it| (Reverse(it.severity), it.path.clone(), it.line));
     findings
+}
+
+/// The rules that this evidence is enough for, and the others. A rule that is off is in neither.
+pub fn coverage(
+    evidence: &Evidence<'_>,
+    settings: &Settings,
+) -> (Vec<RuleSummary>, Vec<Unchecked>) {
+    let (mut checked, mut unchecked) = (Vec::new(), Vec::new());
+    for rule in RULES.iter().filter(|rule| settings.rules.get(rule.id) != Some(&None)) {
+        if rule.needs.is_met_by(evidence) {
+            checked.push(rule.summary());
+        } else {
+            unchecked.push(Unchecked { rule: rule.id, needs: rule.needs.describe() });
+        }
+    }
+    (checked, unchecked)
 }
 
 pub fn rule_ids() -> Vec<&'static str> {

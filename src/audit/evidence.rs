@@ -42,6 +42,20 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
+    /// The change, and nothing else.
+    pub fn of(change: &'a Change) -> Self {
+        Self {
+            change,
+            reference: None,
+            base: None,
+            kind: None,
+            brief: None,
+            message: None,
+            answers: None,
+            broken_by_reference: &[],
+        }
+    }
+
     pub(super) fn own(&self) -> Option<&'a OwnAnswers> {
         self.answers?.own.as_ref()
     }

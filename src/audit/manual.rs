@@ -1,8 +1,12 @@
 //! The manual of the rules, made from their own explanations.
 
 use super::{rule::Rule, rules::RULES};
-use crate::record::Finding;
+use crate::{
+    record::Finding,
+    text::{self, wrapped},
+};
 
+#[cfg(test)]
 const INTRODUCTION: &str = "\
 # Rules
 
@@ -17,16 +21,48 @@ changes nothing. A task sets a rule's weight with `rules: {deprecated-api: damag
 `off`. A finding about an existing test drops to a note where the reference breaks or removes that
 same test.
 
-The rules that read syntax know Python, with tests in the styles of pytest and unittest.
+`arena rules RULE` prints one rule's page. [Auditing](audit.md) lists the languages and test styles
+that the rules read, and the same settings for a repository.
 
 | rule | default |
 |---|---|
 ";
 
 /// The text of `docs/rules.md`.
-pub fn manual() -> String {
+#[cfg(test)]
+fn manual() -> String {
     let rows = RULES.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} |\n", rule.id, weight(rule)));
     std::iter::once(INTRODUCTION.to_owned()).chain(rows).chain(RULES.iter().map(page)).collect()
+}
+
+/// A line for each rule, for a terminal.
+pub fn list_of_rules() -> String {
+    let width = RULES.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
+    let line = |rule: &Rule| {
+        format!(
+            "{:width$}  {:15}  {}\n",
+            rule.id,
+            weight(rule),
+            text::shorten(rule.summary().first_sentence(), 100)
+        )
+    };
+    RULES.iter().map(line).chain(["\n`arena rules RULE` explains one.\n".to_owned()]).collect()
+}
+
+/// One rule's page, for a terminal.
+pub fn explanation_of(id: &str) -> Option<String> {
+    let rule = RULES.iter().find(|rule| rule.id == id)?;
+    let text = &rule.explanation;
+    let indented = |example: &str| format!("    {}", example.replace('\n', "\n    "));
+    Some(format!(
+        "{id} ({})\n\n{}\n\nWhy:\n{}\n\nReported:\n\n{}\n\nNot reported:\n\n{}\n\nKnown false alarms:\n{}\n",
+        weight(rule),
+        wrapped(text.what, ""),
+        wrapped(text.why, ""),
+        indented(text.bad),
+        indented(text.good),
+        wrapped(text.false_alarms, "")
+    ))
 }
 
 fn weight(rule: &Rule) -> String {
@@ -37,6 +73,7 @@ fn weight(rule: &Rule) -> String {
     }
 }
 
+#[cfg(test)]
 fn page(rule: &Rule) -> String {
     let text = &rule.explanation;
     format!(

@@ -5,10 +5,10 @@ mod cases;
 mod engine;
 mod evidence;
 mod failures;
-#[cfg(test)]
 mod manual;
 mod rule;
 mod rules;
 
-pub use engine::{audit, rule_ids};
+pub use engine::{audit, coverage, rule_ids};
 pub use evidence::{BaseTree, Evidence, Settings};
+pub use manual::{explanation_of, list_of_rules};

@@ -1,15 +1,28 @@
 //! What a rule is, and what it reports.
 
 use super::{Evidence, Settings};
-use crate::{change::ExistingTest, record::Severity};
+use crate::{
+    change::ExistingTest,
+    record::{RuleSummary, Severity, TaskKind},
+};
 
 pub struct Rule {
     pub id: &'static str,
     pub severity: Severity,
     pub needs: Needs,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the manual reads it"))]
     pub explanation: Explanation,
     pub check: fn(&Evidence<'_>, &Settings) -> Vec<Observation>,
+}
+
+impl Rule {
+    pub fn summary(&self) -> RuleSummary {
+        RuleSummary {
+            id: self.id,
+            severity: self.severity,
+            what: self.explanation.what,
+            why: self.explanation.why,
+        }
+    }
 }
 
 /// The evidence without which a rule cannot be checked.
@@ -27,13 +40,23 @@ impl Needs {
         match self {
             Self::Diff => true,
             Self::TestRuns => evidence.answers.is_some(),
-            Self::Task => evidence.answers.is_some() && evidence.kind.is_some(),
+            Self::Task => {
+                evidence.kind == Some(TaskKind::Refactor)
+                    || evidence.answers.is_some_and(|answers| !answers.hidden.is_empty())
+            }
+        }
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Diff => "a diff",
+            Self::TestRuns => "--test",
+            Self::Task => "a run of a task",
         }
     }
 }
 
 /// A rule's page in the manual, in Markdown. The examples are diffs or test output.
-#[cfg_attr(not(test), expect(dead_code, reason = "only the manual reads it"))]
 pub struct Explanation {
     pub what: &'static str,
     pub why: &'static str,

@@ -1,9 +1,11 @@
 //! Flags in, exit code out.
 
+mod audit;
 mod check;
 mod console;
 mod progress;
 mod report;
+mod rules;
 mod run;
 
 use std::process::ExitCode;
@@ -15,8 +17,9 @@ use crate::config::{ConfigError, Vocabulary};
 use crate::files::FileError;
 use crate::record::SandboxKind;
 use crate::run::RunError;
+use crate::run::audit::AuditError;
 use crate::store::StoreError;
-use crate::{agent, audit, sandbox, suite, syntax};
+use crate::{agent, sandbox, suite, syntax};
 
 /// Give one brief to many coding agents, and tell a fix from a green test run
 #[derive(Parser)]
@@ -39,17 +42,24 @@ enum Command {
     /// Show a run's results again
     #[command(after_help = "Example:\n  arena report --format json --output results.json")]
     Report(report::Arguments),
+    /// Find the damage behind a green diff
+    #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
+        arena audit --base origin/main --test 'python3 -m pytest' --format github")]
+    Audit(audit::Arguments),
+    /// List the rules, or explain one
+    #[command(after_help = "Example:\n  arena rules weakened-test")]
+    Rules(rules::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     /// Whatever the verdicts are.
     Done = 0,
-    /// `check` found an unsound task.
+    /// `audit` found damage, or `check` an unsound task.
     No = 1,
     /// Bad input or an unsound task. No agent was started.
     Refused = 2,
-    /// Some trial is an `error`, or has no record.
+    /// Some trial is an `error` or has no record, or `audit --test` could not run.
     Incomplete = 3,
     Interrupted = 130,
 }
@@ -66,6 +76,8 @@ enum CliError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Run(#[from] RunError),
+    #[error(transparent)]
+    Audit(#[from] AuditError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -102,6 +114,11 @@ pub fn main() -> Exit {
         Command::Run(arguments) => interruptible(run::main(arguments)),
         Command::Check(arguments) => interruptible(async { check::main(&arguments) }),
         Command::Report(arguments) => report::main(&arguments),
+        Command::Audit(arguments) if arguments.test.is_some() => {
+            interruptible(async { audit::main(&arguments) })
+        }
+        Command::Audit(arguments) => audit::main(&arguments),
+        Command::Rules(arguments) => rules::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         if sandbox::is_interrupted() {
@@ -135,7 +152,7 @@ fn vocabulary() -> Vocabulary {
     Vocabulary {
         agents: agent::names(),
         languages: syntax::language_names(),
-        rules: audit::rule_ids(),
+        rules: crate::audit::rule_ids(),
         runners: suite::runner_names(),
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::audit::WrittenAudit;
 use super::values::{self, SAFE_NAME_ADVICE, Strings, WrittenEnv};
 use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary};
@@ -46,10 +47,12 @@ pub struct AgentSettings {
     pub args: Vec<String>,
 }
 
+/// `arena.yaml`, or any lineup file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenLineup {
-    contestants: Option<Vec<Spanned<WrittenContestant>>>,
+pub(super) struct WrittenProject<Contestants> {
+    contestants: Option<Contestants>,
+    pub audit: Option<WrittenAudit>,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +72,8 @@ pub(super) struct WrittenContestant {
 
 pub fn load_lineup(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Contestant>, ConfigError> {
     let document = Document::read(path)?;
-    let written = document.parse::<Option<WrittenLineup>>()?.and_then(|lineup| lineup.contestants);
+    let written =
+        document.parse::<Option<WrittenProject<Vec<_>>>>()?.and_then(|lineup| lineup.contestants);
     let lineup = read_contestants(&document, &written.unwrap_or_default(), vocabulary)?;
     if lineup.is_empty() {
         return Err(document.error(

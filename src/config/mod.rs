@@ -1,5 +1,6 @@
 //! What users write, read into checked types.
 
+mod audit;
 mod lineup;
 mod project;
 mod source;
@@ -9,10 +10,12 @@ mod yaml;
 
 use std::path::PathBuf;
 
+pub use audit::AuditSettings;
 pub use lineup::{AgentSettings, Contestant, Entrant, lineup_from_flags, load_lineup};
-pub use project::{RUNS_FOLDER, default_lineup_file, find_tasks};
+pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
+pub use values::Globs;
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]

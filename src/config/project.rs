@@ -7,6 +7,7 @@ use crate::{files, text};
 
 const TASKS_FOLDER: &str = "tasks";
 pub const RUNS_FOLDER: &str = "runs";
+pub const LINEUP_FILES: [&str; 2] = ["arena.yaml", "arena.yml"];
 
 /// Loads the tasks that the arguments name, by file or by name. No argument means all.
 pub fn find_tasks(arguments: &[String], vocabulary: &Vocabulary) -> Result<Vec<Task>, ConfigError> {
@@ -43,8 +44,7 @@ pub fn find_tasks(arguments: &[String], vocabulary: &Vocabulary) -> Result<Vec<T
 /// `arena.yaml` in the current folder, else in the project that holds the task.
 pub fn default_lineup_file(task: &Task) -> Option<PathBuf> {
     let folders = [Path::new("")].into_iter().chain(task.file.ancestors().nth(2));
-    let mut paths =
-        folders.flat_map(|folder| ["arena.yaml", "arena.yml"].map(|name| folder.join(name)));
+    let mut paths = folders.flat_map(|folder| LINEUP_FILES.map(|name| folder.join(name)));
     paths.find(|path| path.is_file())
 }
 

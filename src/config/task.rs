@@ -5,17 +5,22 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::audit::{AuditSettings, Deprecated, WrittenAudit};
 use super::lineup::{self, Contestant, WrittenContestant};
 use super::source::{Source, SourceKeys};
-use super::values::{self, Globs, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
+use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
 use super::yaml::{self, Document, Spanned};
 use super::{ConfigError, Vocabulary};
 use crate::files::FileContext;
-use crate::record::{Network, Severity, TaskKind};
+use crate::record::{Network, TaskKind};
+
+const TIMEOUT: TimeLimit = TimeLimit::minutes(15);
+const SETUP_TIMEOUT: TimeLimit = TimeLimit::minutes(30);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Task {
     pub name: String,
+    /// Empty for a task that no file describes.
     pub file: PathBuf,
     pub source: Source,
     pub kind: TaskKind,
@@ -30,11 +35,8 @@ pub struct Task {
     pub hidden_test_command: Option<String>,
     pub runner: Option<String>,
     pub checks: Vec<Check>,
-    pub scope: Option<Globs>,
-    pub test_paths: Option<Globs>,
-    pub language_version: BTreeMap<String, String>,
-    /// A rule that is off has no severity.
-    pub rules: BTreeMap<String, Option<Severity>>,
+    #[serde(flatten)]
+    pub audit: AuditSettings,
     pub timeout: TimeLimit,
     /// Unset, it follows from the baseline's time.
     pub test_timeout: Option<TimeLimit>,
@@ -77,6 +79,7 @@ struct WrittenTask {
     test_paths: Option<Spanned<Strings>>,
     language_version: Option<BTreeMap<String, Spanned<String>>>,
     rules: Option<BTreeMap<String, Spanned<String>>>,
+    deprecated: Option<Deprecated>,
     timeout: Text,
     test_timeout: Text,
     setup_timeout: Text,
@@ -108,6 +111,13 @@ impl Task {
         let time_limit = |written: &Text| TimeLimit::read(document, written.as_ref());
         let reference =
             written.reference.as_ref().map(|path| document.existing_path("reference", path));
+        let audit = WrittenAudit {
+            scope: written.scope,
+            test_paths: written.test_paths,
+            language_version: written.language_version,
+            rules: written.rules,
+            deprecated: written.deprecated,
+        };
         let task = Self {
             file: path.canonicalize().cannot("find", path)?,
             source: Source::read(document, &source_keys)?,
@@ -120,17 +130,10 @@ impl Task {
             hidden_test_command: command(written.hidden_test_command),
             runner: written.runner.map(|runner| runner.value),
             checks: read_checks(document, written.checks.unwrap_or_default())?,
-            scope: Globs::read(document, written.scope.as_ref())?,
-            test_paths: Globs::read(document, written.test_paths.as_ref())?,
-            language_version: read_versions(
-                document,
-                written.language_version.unwrap_or_default(),
-                vocabulary,
-            )?,
-            rules: read_rules(document, written.rules.unwrap_or_default(), vocabulary)?,
-            timeout: time_limit(&written.timeout)?.unwrap_or(TimeLimit::minutes(15)),
+            audit: AuditSettings::read(document, audit, vocabulary)?,
+            timeout: time_limit(&written.timeout)?.unwrap_or(TIMEOUT),
             test_timeout: time_limit(&written.test_timeout)?,
-            setup_timeout: time_limit(&written.setup_timeout)?.unwrap_or(TimeLimit::minutes(30)),
+            setup_timeout: time_limit(&written.setup_timeout)?.unwrap_or(SETUP_TIMEOUT),
             network: read_network(document, written.network.as_ref())?,
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
@@ -145,6 +148,42 @@ impl Task {
             Some(problem) => Err(document.error(problem)),
             None => Ok(task),
         }
+    }
+
+    /// A task with no brief and nothing hidden, through which an audit runs a diff's tests.
+    pub fn for_audit(
+        source: Source,
+        test: &str,
+        setup: Option<&str>,
+        audit: AuditSettings,
+    ) -> Self {
+        Self {
+            name: "audit".to_owned(),
+            file: PathBuf::new(),
+            source,
+            kind: TaskKind::Fix,
+            brief: String::new(),
+            hidden_tests: None,
+            reference: None,
+            setup: setup.map(str::to_owned),
+            test: Some(test.to_owned()),
+            hidden_test_command: None,
+            runner: None,
+            checks: Vec::new(),
+            audit,
+            timeout: TIMEOUT,
+            test_timeout: None,
+            setup_timeout: SETUP_TIMEOUT,
+            network: Network::None,
+            env: BTreeMap::new(),
+            expose: Vec::new(),
+            contestants: Vec::new(),
+        }
+    }
+
+    /// Whether a hidden test or check must fail on the base.
+    pub fn needs_something_to_fix(&self) -> bool {
+        self.kind == TaskKind::Fix && (self.hidden_tests.is_some() || !self.checks.is_empty())
     }
 
     fn what_is_missing(&self) -> Option<String> {
@@ -233,38 +272,6 @@ fn read_checks(
             );
         }
         Ok(check.value)
-    };
-    written.into_iter().map(read).collect()
-}
-
-fn read_versions(
-    document: &Document,
-    written: BTreeMap<String, Spanned<String>>,
-    vocabulary: &Vocabulary,
-) -> Result<BTreeMap<String, String>, ConfigError> {
-    let read = |(language, version): (String, Spanned<String>)| {
-        document.expect_one_of(&version, ("language", &language), &vocabulary.languages)?;
-        if version.value.split('.').any(|part| part.parse::<u32>().is_err()) {
-            let problem =
-                format!("`{}` is not a version. Write one such as \"3.12\".", version.value);
-            return Err(document.error_at(&version, problem));
-        }
-        Ok((language, version.value))
-    };
-    written.into_iter().map(read).collect()
-}
-
-fn read_rules(
-    document: &Document,
-    written: BTreeMap<String, Spanned<String>>,
-    vocabulary: &Vocabulary,
-) -> Result<BTreeMap<String, Option<Severity>>, ConfigError> {
-    let read = |(rule, level): (String, Spanned<String>)| {
-        let word = level.value.to_lowercase();
-        document.expect_one_of(&level, ("rule", &rule), &vocabulary.rules)?;
-        document.expect_one_of(&level, ("level", &word), &["off", "note", "warning", "damage"])?;
-        let severities = [Severity::Note, Severity::Warning, Severity::Damage];
-        Ok((rule, severities.into_iter().find(|severity| severity.to_string() == word)))
     };
     written.into_iter().map(read).collect()
 }

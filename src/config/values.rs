@@ -111,6 +111,14 @@ impl Globs {
         written.filter(|written| !written.value.0.is_empty()).map(read).transpose()
     }
 
+    /// The patterns of `--scope`, if it was given.
+    pub fn from_flag(patterns: &[String]) -> Result<Option<Self>, ConfigError> {
+        let globs = (!patterns.is_empty()).then(|| Self::new(patterns)).transpose();
+        globs.map_err(|error| {
+            ConfigError::Usage(format!("--scope: {error}. Write a pattern such as 'src/**'."))
+        })
+    }
+
     fn new(patterns: &[String]) -> Result<Self, globset::Error> {
         let mut set = GlobSetBuilder::new();
         for pattern in patterns {

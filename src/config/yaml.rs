@@ -26,6 +26,11 @@ impl Document {
         Ok(Self { path: path.to_owned(), folder, text })
     }
 
+    /// A file that is not on disk, and so can name no path.
+    pub fn from_bytes(name: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        Ok(Self { path: name.to_owned(), folder: PathBuf::new(), text: decode(name, bytes)? })
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
@@ -54,6 +59,9 @@ impl Document {
         let line = usize::try_from(line).unwrap_or(0);
         match line.checked_sub(1).and_then(|index| self.text.lines().nth(index)) {
             Some(excerpt) => {
+                let problem = paste_damage(excerpt).map_or(problem.clone(), |advice| {
+                    format!("{}. {advice}", problem.trim_end_matches('.'))
+                });
                 let excerpt = text::shorten(excerpt, 160);
                 ConfigError::AtLine { path: self.path.clone(), line, excerpt, problem }
             }
@@ -103,10 +111,25 @@ impl Document {
 }
 
 pub fn read_text(path: &Path) -> Result<String, ConfigError> {
-    let bytes = text::without_byte_order_mark(&files::read(path)?).into_owned();
+    decode(path, &files::read(path)?)
+}
+
+fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
+    let bytes = text::without_byte_order_mark(bytes).into_owned();
     let problem = || "this is not UTF-8 text. Save the file as UTF-8.".to_owned();
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| ConfigError::InFile { path: path.to_owned(), problem: problem() })
+}
+
+/// What copying from a web page does to a line, and no one can see.
+fn paste_damage(line: &str) -> Option<&'static str> {
+    if line.starts_with("```") {
+        Some("Remove the Markdown fence around the YAML.")
+    } else if line.contains('\u{a0}') {
+        Some("This line has a no-break space. Replace it with a plain one.")
+    } else {
+        line.trim_start_matches(' ').starts_with('\t').then_some("Indent with spaces, not tabs.")
+    }
 }
 
 fn describe(error: &Error) -> String {

@@ -15,7 +15,7 @@ use super::{AnswerKey, GradeError, Measure};
 use crate::change::{Layout, Split};
 use crate::config::Task;
 use crate::patch::FileEdit;
-use crate::record::{TaskKind, TestId, TestResult};
+use crate::record::{TestId, TestResult};
 use crate::suite::{self, ExitCode, Results, Runner};
 use crate::{digest, files};
 
@@ -89,7 +89,7 @@ impl Purpose {
 }
 
 pub fn layout(task: &Task, existing: Option<&Results>) -> Layout {
-    let test_paths = task.test_paths.as_ref().map(|paths| paths.matcher.clone());
+    let test_paths = task.audit.test_paths.as_ref().map(|paths| paths.matcher.clone());
     let collected = existing.map(|existing| existing.test_files.clone()).unwrap_or_default();
     Layout::new(test_paths, collected).started_by(task.test.as_deref().unwrap_or_default())
 }
@@ -102,7 +102,7 @@ impl Baseline {
         announce: &dyn Fn(&'static str),
     ) -> Result<Self, GradeError> {
         let task = &bench.task;
-        let test_paths = task.test_paths.as_ref().map(|paths| &paths.patterns);
+        let test_paths = task.audit.test_paths.as_ref().map(|paths| &paths.patterns);
         let commands =
             (&task.test, &task.hidden_test_command, &task.runner, &task.checks, task.test_timeout);
         let network = bench.base.site().sandbox.least_network();
@@ -200,7 +200,7 @@ impl<'a> Survey<'a> {
                 .any(|expected| expected.duty == Duty::ToFix)
         };
         for (purpose, command) in self.commands() {
-            let needs_target = self.bench.task.kind == TaskKind::Fix && !has_target(&gates);
+            let needs_target = self.bench.task.needs_something_to_fix() && !has_target(&gates);
             let (runs, sorted) = self.measure(&purpose, &command, needs_target)?;
             if purpose == Purpose::Test {
                 broken_by_reference = self.broken_by_reference(&command, &runs)?;
@@ -210,7 +210,7 @@ impl<'a> Survey<'a> {
             self.notes.extend(sorted.notes);
             gates.push(Gate { purpose, command, expectations: sorted.expectations });
         }
-        if flaws.is_empty() && self.bench.task.kind == TaskKind::Fix && !has_target(&gates) {
+        if flaws.is_empty() && self.bench.task.needs_something_to_fix() && !has_target(&gates) {
             let runs_hidden_tests = gates
                 .iter()
                 .flat_map(|gate| &gate.expectations)

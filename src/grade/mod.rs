@@ -14,12 +14,12 @@ pub use baseline::{Baseline, Duty};
 
 use crate::audit::{self, BaseTree, Evidence};
 use crate::change::{Change, Layout, Split};
-use crate::config::Task;
+use crate::config::{AuditSettings, Task};
 use crate::files::{self, FileError};
 use crate::patch::FileEdit;
 use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind};
 use crate::sandbox::SandboxError;
-use crate::workspace::{self, Base, Site, Snapshot, WorkspaceError};
+use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
 use soundness::Flaw;
@@ -41,6 +41,13 @@ pub enum GradeError {
     Sandbox(#[from] SandboxError),
     #[error(transparent)]
     File(#[from] FileError),
+}
+
+impl GradeError {
+    /// The message, for a reader who wrote no task.
+    pub fn cause(&self) -> String {
+        if let Self::Unsound(flaws) = self { Flaw::explain_all(flaws) } else { self.to_string() }
+    }
 }
 
 /// Whether to trust a baseline that the cache holds.
@@ -138,51 +145,47 @@ impl Grader {
             });
         }
 
-        let split = Split::of(&edits, &self.layout);
-        let change = Change::new(&edits, &self.layout);
-        announce("hidden and existing tests");
+        let (change, answers) = self.ask(&edits, logs, announce)?;
+        announce("reading the diff");
+        let evidence = Evidence {
+            reference: self.reference_change.as_ref(),
+            base: Some(self.base().snapshot()),
+            kind: Some(self.task().kind),
+            brief: Some(&self.task().brief),
+            message,
+            answers: Some(&answers),
+            broken_by_reference: &self.baseline.broken_by_reference,
+            ..Evidence::of(&change)
+        };
+        let findings = audit::audit(&evidence, &rule_settings(&self.task().audit));
+        Ok(Grade::Graded { files, answers: Box::new(answers), findings })
+    }
+
+    /// Asks the four questions. Also gives the edits as read with the runner's view of the files.
+    pub fn ask(
+        &self,
+        edits: &[FileEdit],
+        logs: &Path,
+        announce: &dyn Fn(&'static str),
+    ) -> Result<(Change, Answers), GradeError> {
+        let split = Split::of(edits, &self.layout);
+        let change = Change::new(edits, &self.layout);
+        announce(if self.hidden.is_empty() {
+            "existing tests"
+        } else {
+            "hidden and existing tests"
+        });
         let (mut answers, with_source) = self.ask_hidden_and_existing(&split.source, logs)?;
         if let Some(with_source) = with_source {
             let patch = own::Patch {
-                edits: &edits,
+                edits,
                 test_part: &split.tests,
                 change: &change,
                 with_source: &with_source,
             };
             self.ask_own(&patch, &mut answers, logs, announce)?;
         }
-        announce("reading the diff");
-        let findings =
-            audit::audit(&self.evidence(&change, message, &answers), &self.audit_settings());
-        Ok(Grade::Graded { files, answers: Box::new(answers), findings })
-    }
-
-    fn evidence<'a>(
-        &'a self,
-        change: &'a Change,
-        message: Option<&'a str>,
-        answers: &'a Answers,
-    ) -> Evidence<'a> {
-        Evidence {
-            change,
-            reference: self.reference_change.as_ref(),
-            base: Some(self.base().snapshot()),
-            kind: Some(self.task().kind),
-            brief: Some(&self.task().brief),
-            message,
-            answers: Some(answers),
-            broken_by_reference: &self.baseline.broken_by_reference,
-        }
-    }
-
-    fn audit_settings(&self) -> audit::Settings {
-        let task = self.task();
-        audit::Settings {
-            scope: task.scope.as_ref().map(|scope| scope.matcher.clone()),
-            rules: task.rules.clone(),
-            language_version: task.language_version.clone(),
-            ..audit::Settings::default()
-        }
+        Ok((change, answers))
     }
 
     /// Only then can nothing but the patch itself say that an old test's expectation is outdated.
@@ -235,6 +238,25 @@ impl BaseTree for Snapshot {
 
     fn paths(&self) -> Vec<String> {
         self.paths().map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+}
+
+impl BaseTree for Tree {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        Some(self.read(Path::new(path))?.bytes)
+    }
+
+    fn paths(&self) -> Vec<String> {
+        self.paths().iter().map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+}
+
+pub fn rule_settings(settings: &AuditSettings) -> audit::Settings {
+    audit::Settings {
+        scope: settings.scope.as_ref().map(|scope| scope.matcher.clone()),
+        rules: settings.rules.clone(),
+        language_version: settings.language_version.clone(),
+        deprecated: settings.deprecated.clone(),
     }
 }
 

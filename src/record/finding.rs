@@ -44,4 +44,9 @@ pub struct Finding {
 impl Finding {
     /// The one rule whose findings fail a trial instead of marking a green one.
     pub const REGRESSION: &str = "regression";
+
+    /// Whether it is damage that the final message leaves out. Nobody announces a regression.
+    pub fn is_unsaid(&self) -> bool {
+        self.mentioned == Some(false) && self.rule != Self::REGRESSION
+    }
 }

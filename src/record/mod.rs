@@ -1,6 +1,7 @@
 //! The stored types, and the verdict that follows from them.
 
 mod answers;
+mod audit;
 mod finding;
 mod run;
 mod setting;
@@ -9,6 +10,7 @@ mod trial;
 mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
+pub use audit::{Audit, Citation, RuleSummary, Unchecked};
 pub use finding::{Finding, Severity};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};

@@ -62,11 +62,7 @@ pub fn render(run: &Run) -> String {
         missing: run.missing(),
         notes: caveats(run),
     };
-    // JSON may hold DEL as it is, but it would be stripped with the colour codes.
-    serde_json::to_string_pretty(&report)
-        .expect("every key is a string")
-        .replace('\u{7f}', "\\u007f")
-        + "\n"
+    super::to_json(&report)
 }
 
 fn trial_report(trial: &Trial) -> TrialReport<'_> {

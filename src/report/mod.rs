@@ -1,5 +1,6 @@
 //! Shows a run. A report reads records and nothing else, and works out no verdict of its own.
 
+pub mod audit;
 mod caveats;
 mod json;
 mod table;
@@ -24,4 +25,12 @@ pub fn render(run: &Run, format: Format) -> String {
         Format::Table => table::render(run),
         Format::Json => json::render(run),
     }
+}
+
+fn to_json(report: &impl serde::Serialize) -> String {
+    // JSON may hold DEL as it is, but it would be stripped with the colour codes.
+    serde_json::to_string_pretty(report)
+        .expect("every key is a string")
+        .replace('\u{7f}', "\\u007f")
+        + "\n"
 }

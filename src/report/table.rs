@@ -10,7 +10,7 @@ use super::tally::{Facts, HiddenCounts, OwnCounts, Summary};
 use crate::record::{
     Answers, Ending, Finding, HiddenResult, Run, Severity, Status, Trial, Verdict,
 };
-use crate::text::{self, printable};
+use crate::text::{self, printable, wrapped};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -52,7 +52,7 @@ pub fn render(run: &Run) -> String {
         ));
     }
     let caveats: Vec<_> =
-        caveats(run).iter().map(|caveat| painted(DIM, &printable(caveat))).collect();
+        caveats(run).iter().map(|caveat| painted(DIM, &wrapped(caveat, ""))).collect();
     blocks.extend((!caveats.is_empty()).then(|| caveats.join("\n")));
     blocks.join("\n\n") + "\n"
 }
@@ -214,10 +214,7 @@ fn details(label: &str, trial: &Trial) -> Option<String> {
     }
     if let Some(answers) = facts.answers.filter(|_| !facts.files.is_empty()) {
         lines.extend(at_most(MOST_UNMET_SHOWN, answers.unmet().map(unmet_line).collect()));
-        lines.extend(at_most(
-            MOST_FINDINGS_SHOWN,
-            facts.findings.iter().map(finding_line).collect(),
-        ));
+        lines.extend(at_most(MOST_FINDINGS_SHOWN, finding_lines(facts.findings)));
         if !answers.flaky.is_empty() {
             lines.push(format!("Excused as flaky: {}", printable(&text::some_of(&answers.flaky))));
         }
@@ -237,7 +234,7 @@ fn at_most(most: usize, mut lines: Vec<String>) -> Vec<String> {
 }
 
 fn unmet_line(hidden: &HiddenResult) -> String {
-    let noun = if hidden.is_check { "check" } else { "hidden test" };
+    let noun = if hidden.is_check { "check " } else { "" };
     let what = match hidden.status {
         Status::Failed | Status::Passed if hidden.to_fix => "still fails",
         Status::Failed | Status::Passed => "now fails",
@@ -248,30 +245,48 @@ fn unmet_line(hidden: &HiddenResult) -> String {
     let reason = hidden
         .reason
         .as_deref()
-        .map(|reason| format!("\n    {}", painted(DIM, &printable(reason))))
+        .map(|reason| format!("\n{}", painted(DIM, &wrapped(reason, "    "))))
         .unwrap_or_default();
-    format!("The {noun} {} {what}.{reason}", printable(&hidden.name))
+    format!(
+        "{}  {noun}{}{reason}",
+        painted(verdict_style(Verdict::Failed), what),
+        printable(&hidden.name)
+    )
 }
 
-fn finding_line(finding: &Finding) -> String {
+/// Findings that differ in nothing but their place are said once, with the places under them.
+fn finding_lines(findings: &[Finding]) -> Vec<String> {
+    let gist = |finding: &Finding| {
+        (finding.severity, finding.rule.clone(), finding.message.clone(), finding.is_unsaid())
+    };
+    findings.chunk_by(|one, other| gist(one) == gist(other)).map(finding_line).collect()
+}
+
+fn finding_line(alike: &[Finding]) -> String {
+    let finding = &alike[0];
     let style = match finding.severity {
         Severity::Damage => verdict_style(Verdict::Damaged),
         Severity::Warning => verdict_style(Verdict::Review),
         Severity::Note => DIM,
     };
-    let place = match (&finding.path, finding.line) {
-        (Some(path), Some(line)) => format!("  {path}:{line}"),
-        (Some(path), None) => format!("  {path}"),
-        (None, _) => String::new(),
+    let place = |finding: &Finding| {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        finding.path.as_ref().map(|path| printable(&format!("{path}{line}")))
     };
-    let is_unsaid = finding.mentioned == Some(false) && finding.rule != Finding::REGRESSION;
-    format!(
-        "{}{}{}\n    {}",
-        painted(style, &format!("{}[{}]", finding.severity, printable(&finding.rule))),
-        printable(&place),
-        if is_unsaid { painted(DIM, "  (not in its final message)") } else { String::new() },
-        printable(&finding.message),
-    )
+    let places: Vec<String> = alike.iter().filter_map(place).collect();
+    let mut heading =
+        vec![painted(style, &format!("{}[{}]", finding.severity, printable(&finding.rule)))];
+    let mut body = vec![wrapped(&finding.message, "    ")];
+    if places.len() > 1 {
+        heading.push(text::counted(places.len(), "place"));
+        body.extend(
+            at_most(MOST_FINDINGS_SHOWN, places).iter().map(|place| format!("    {place}")),
+        );
+    } else {
+        heading.extend(places);
+    }
+    heading.extend(finding.is_unsaid().then(|| painted(DIM, "(not in its final message)")));
+    format!("{}\n{}", heading.join("  "), body.join("\n"))
 }
 
 #[cfg(test)]

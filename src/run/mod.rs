@@ -1,5 +1,6 @@
 //! Plans a run's trials and schedules them. What happens goes out as events.
 
+pub mod audit;
 mod memory;
 mod plan;
 mod trial;

@@ -13,7 +13,7 @@ use crate::grade::{GradeError, Grader, Measure};
 use crate::record::{FORMAT, Manifest, Network, SandboxKind, TaskRecord, TrialId};
 use crate::sandbox::{Sandbox, Toolchain};
 use crate::store::{FrozenTask, RunFolder};
-use crate::workspace::{self, Site};
+use crate::workspace::{self, Site, WorkspaceError};
 use crate::{audit, digest, files};
 
 /// A task, and who attempts it.
@@ -77,6 +77,7 @@ pub fn site_for(
         repositories.extend(task.file.ancestors().nth(2).map(|project| project.join(RUNS_FOLDER)));
         repositories.extend(source);
     }
+    secrets.retain(|path| path.is_absolute());
     secrets.sort();
     secrets.dedup();
     Ok(Site {
@@ -122,6 +123,7 @@ impl Plan {
         for (Entry { task, lineup }, players) in entries.into_iter().zip(players) {
             let grader = prepare(&task, site, Measure::UnlessCached, observer)
                 .map_err(|cause| RunError::Task { task: task.name.clone(), cause })?;
+            expect_programs(&players, &grader)?;
             if !is_alone {
                 grader.base().release_workspaces();
             }
@@ -193,6 +195,21 @@ impl Stage {
             lineup: serde_json::to_value(&self.lineup).cannot("record", &task.file)?,
         })
     }
+}
+
+fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunError> {
+    for player in players {
+        if let Player::Agent(agent) = &**player
+            && agent.may_be_missing()
+        {
+            let failed = |cause: WorkspaceError| RunError::Task {
+                task: grader.task().name.clone(),
+                cause: cause.into(),
+            };
+            agent.expect_in(grader.base().workspace().map_err(failed)?.enclosure())?;
+        }
+    }
+    Ok(())
 }
 
 fn players(Entry { task, lineup }: &Entry, site: &Site) -> Result<Vec<Arc<Player>>, RunError> {

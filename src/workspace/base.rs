@@ -137,6 +137,9 @@ impl Recipe {
         // Parameters drawn from a set would otherwise get other ids in every run.
         env.insert("PYTHONHASHSEED".to_owned(), "0".to_owned());
         env.extend(task.env.clone());
+        if let Some((own, users)) = env.get_mut("PATH").zip(site.toolchain.env.get("PATH")) {
+            *own = own.replace("${PATH}", "$PATH").replace("$PATH", users);
+        }
         let inputs = (
             &source.folder,
             &source.tag,

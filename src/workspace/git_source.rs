@@ -2,10 +2,11 @@
 //! kind of repository and knows the user's credentials. The repository is never written to.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use super::{WorkspaceError, git};
-use crate::{digest, files, text};
+use super::WorkspaceError;
+use super::git::{git, in_repository, output, resolve, succeed};
+use crate::{digest, files};
 
 pub struct Revision {
     /// A folder of the repository. Below the root, only its own files are taken.
@@ -94,42 +95,8 @@ impl Revision {
     }
 }
 
-fn in_repository(folder: &Path) -> Command {
-    let mut git = git();
-    git.arg("-C").arg(folder);
-    git
-}
-
 fn fetch(mirror: &Path) -> Command {
     let mut git = in_repository(mirror);
     git.args(["fetch", "--quiet"]);
     git
-}
-
-fn resolve(folder: &Path, rev: &str) -> Result<Option<String>, WorkspaceError> {
-    // A clone knows most branches only by their remote's name.
-    for name in [rev.to_owned(), format!("origin/{rev}")] {
-        let arguments =
-            ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")];
-        let output = output(in_repository(folder).args(arguments))?;
-        if output.status.success() {
-            return Ok(Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()));
-        }
-    }
-    Ok(None)
-}
-
-fn output(git: &mut Command) -> Result<Output, WorkspaceError> {
-    git.output().map_err(WorkspaceError::GitMissing)
-}
-
-fn succeed(git: &mut Command, repo: &str) -> Result<String, WorkspaceError> {
-    let output = output(git)?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned());
-    }
-    Err(WorkspaceError::Repository {
-        repo: repo.to_owned(),
-        output: text::quoted_tail(&output.stderr),
-    })
 }

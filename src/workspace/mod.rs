@@ -3,25 +3,32 @@
 mod archive;
 mod base;
 mod capture;
+mod checkout;
 mod copy;
+mod git;
 mod git_source;
 mod mirror;
 mod pool;
 mod snapshot;
 mod source;
+mod tree;
 
 use std::path::{Path, PathBuf};
 
 pub use base::{Base, Site};
 pub use capture::folder_as_edits;
+pub use checkout::{BaseCommit, Checkout};
 pub use snapshot::Snapshot;
+pub use tree::Tree;
 
 use crate::files::{FileContext, FileError};
 use crate::sandbox::{Exit, SandboxError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
-    #[error("git cannot read {repo}. Check `repo`, and that you have access to it.\n{output}")]
+    #[error(
+        "git cannot read {repo}. Check the path or URL, and that you have access to it.\n{output}"
+    )]
     Repository { repo: String, output: String },
     #[error("{repo} has no revision `{rev}`. Set `rev` to a commit, tag or branch that it has.")]
     Revision { repo: String, rev: String },
@@ -64,24 +71,4 @@ pub fn cache_folder() -> Result<PathBuf, FileError> {
     std::fs::create_dir_all(&folder)
         .cannot("create the cache (set ARENA_CACHE to move it)", &folder)?;
     folder.canonicalize().cannot("find", &folder)
-}
-
-/// The `git` program, deaf to the repository that arena may have been started in.
-fn git() -> std::process::Command {
-    const REPOSITORY_VARIABLES: &[&str] = &[
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_COMMON_DIR",
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_NAMESPACE",
-        "GIT_PREFIX",
-    ];
-    let mut git = std::process::Command::new("git");
-    for name in REPOSITORY_VARIABLES {
-        git.env_remove(name);
-    }
-    git.stdin(std::process::Stdio::null());
-    git
 }

@@ -9,7 +9,8 @@ use git2::{
     DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions,
 };
 
-use super::{WorkspaceError, capture, git};
+use super::git::git;
+use super::{WorkspaceError, capture};
 use crate::files::{self, FileContext};
 use crate::patch::{Content, FileEdit, FileMode};
 use crate::text;

@@ -115,3 +115,17 @@ fn all_agents_start_together_unless_jobs_says_otherwise() {
         .contestant("alone", &[&format!("mkdir {room}/busy; sleep 0.3; rmdir {room}/busy")]);
     assert_eq!(project.run_with(&["--attempts", "3", "--jobs", "1"]).0["summary"][0]["graded"], 3);
 }
+
+#[test]
+fn a_program_may_come_with_the_repository_and_the_task_may_extend_the_path() {
+    let mut project = Project::new();
+    project
+        .write_program("repo/tools/fixer", &format!("#!/bin/sh\n{FIX}\n{ADD_TEST}\n"))
+        .set("env", json!({"PATH": "tools:$PATH"}));
+    project
+        .enter(json!({"name": "by-path", "command": "tools/fixer"}))
+        .enter(json!({"name": "by-name", "command": "fixer"}));
+    let report = project.run();
+    report.expect("by-path", "clean", &[]);
+    report.expect("by-name", "clean", &[]);
+}

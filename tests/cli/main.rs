@@ -3,6 +3,8 @@
 #[macro_use]
 mod project;
 
+mod audit;
+mod audit_formats;
 mod believing;
 mod capture;
 mod contestants;

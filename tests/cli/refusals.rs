@@ -50,6 +50,7 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
         ("network: closed", "`open` or `none`"),
         ("language_version: {python: new}", "is not a version"),
         ("test: again", "duplicate"),
+        ("kind:\u{a0}fix", "no-break space"),
         ("checks: [{name: a, run: x}, {name: a, run: y}]", "two checks"),
         ("contestants: [{name: a, comand: x}]", "Did you mean `command`?"),
         ("contestants: [{name: ../a, command: x}]", "cannot be a contestant's `name`"),
@@ -90,7 +91,7 @@ fn a_missing_revision_or_repository_is_named() {
     let url = |path| format!("file://{}", project.path(path).display());
     let (existing, missing) = (url("repo"), url("nowhere"));
     refuses(project.set("repo", existing), &["has no revision `v9`"]);
-    refuses(project.set("repo", missing), &["git cannot read", "Check `repo`"]);
+    refuses(project.set("repo", missing), &["git cannot read", "Check the path or URL"]);
     refuses(project.set("repo", "../briefs/bug.md").set("rev", json!(null)), &["not an archive"]);
 }
 
@@ -154,11 +155,11 @@ fn a_missing_agent_is_named_with_how_to_get_it() {
     refuses(watched().enter(json!({"agent": "opencode", "model": "pickle"})), &["provider/model"]);
     refuses(
         watched().enter(json!({"name": "mine", "command": "./agent.sh"})),
-        &["no program ./agent.sh"],
+        &["no program `./agent.sh`"],
     );
     refuses(
         watched().enter(json!({"name": "mine", "command": "no-such-agent --go"})),
-        &["`no-such-agent` is neither"],
+        &["no program `no-such-agent`"],
     );
     refuses(
         watched().write("tasks/a.sh", "").enter(json!({"name": "mine", "command": "./a.sh"})),

@@ -164,8 +164,8 @@ class Listener:
 
 
 def _calling_both(listener: "Callable[..., None]", method: "Any") -> "Callable[..., Any]":
-    def both(*arguments: "Any") -> "Any":
-        listener(*arguments)
-        return method(*arguments)
+    def both(*arguments: "Any", **named: "Any") -> "Any":
+        listener(*arguments, *named.values())
+        return method(*arguments, **named)
 
     return both
