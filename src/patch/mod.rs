@@ -1,5 +1,23 @@
-//! Patches as data.
+//! Patches as data: read from text, and applied to files.
+//!
+//! Nothing here uses the rest of the crate, so that the fuzz target can include it by path.
 
+mod apply;
 mod edit;
+mod error;
+mod header;
+mod hunk;
+mod model;
+mod names;
+mod reader;
+mod sketch;
+#[cfg(test)]
+mod tests;
+mod wrapping;
 
+pub use apply::apply;
 pub use edit::{Content, FileEdit, FileMode};
+pub use error::PatchError;
+pub use model::FilePatch;
+pub use reader::read;
+pub use sketch::{Gap, Sketch, sketch};

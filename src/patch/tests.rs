@@ -1,0 +1,1 @@
+//! Patches as they really come.
