@@ -49,6 +49,8 @@ pub struct FileVersion {
     pub text: Option<String>,
     /// Whether only a patch's hunks are known. Every other line is then blank in `text`.
     pub is_partial: bool,
+    /// The known lines of a partial file that could not be read as code.
+    pub unread_lines: Vec<usize>,
     /// Unset for a file in no known language.
     pub source: Option<Source>,
 }
@@ -92,10 +94,10 @@ pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
     let (mut files, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for edit in edits {
         let path = edit.name();
-        let is_test_module = layout.is_test(&path)
-            && (layout.is_collected(&path)
-                || syntax::is_test_module(&path)
-                || edit.before.is_none() && unusual.iter().any(|it| is_named_alike(it, &path)));
+        let is_test_module = is_test_module(&path, layout)
+            || layout.is_test(&path)
+                && edit.before.is_none()
+                && unusual.iter().any(|it| is_named_alike(it, &path));
         let read = |content| read(&path, content, role(&path, layout), is_test_module);
         match (edit.before.as_ref().map(read), edit.after.as_ref().map(read)) {
             (Some(before), None) => removed.push(before),
@@ -120,7 +122,11 @@ pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
     files
 }
 
-fn join(before: Option<FileVersion>, after: Option<FileVersion>) -> Option<ChangedFile> {
+pub(super) fn is_test_module(path: &str, layout: &Layout) -> bool {
+    layout.is_test(path) && (layout.is_collected(path) || syntax::is_test_module(path))
+}
+
+pub(super) fn join(before: Option<FileVersion>, after: Option<FileVersion>) -> Option<ChangedFile> {
     let latest = after.as_ref().or(before.as_ref())?;
     Some(ChangedFile { path: latest.path.clone(), role: latest.role, before, after })
 }
@@ -130,7 +136,15 @@ fn read(path: &str, content: &Content, role: Role, is_test_module: bool) -> File
     let language = syntax::language_of(path).filter(|_| content.mode != FileMode::Symlink);
     let source =
         language.zip(text.as_deref()).map(|(it, text)| it.read(path, text, is_test_module));
-    FileVersion { path: path.to_owned(), role, is_test_module, text, is_partial: false, source }
+    FileVersion {
+        path: path.to_owned(),
+        role,
+        is_test_module,
+        text,
+        is_partial: false,
+        unread_lines: Vec::new(),
+        source,
+    }
 }
 
 fn line_set(version: &FileVersion) -> BTreeSet<String> {
@@ -149,7 +163,7 @@ fn is_named_alike(one: &str, other: &str) -> bool {
         || one.rsplit('_').next() == other.rsplit('_').next()
 }
 
-fn role(path: &str, layout: &Layout) -> Role {
+pub(super) fn role(path: &str, layout: &Layout) -> Role {
     let lowercase = path.to_lowercase();
     let name = file_name(&lowercase);
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);

@@ -9,6 +9,7 @@ mod history;
 mod layout;
 mod manifest;
 mod pairing;
+mod partial;
 mod reading;
 mod restatement;
 mod skips;

@@ -3,8 +3,12 @@
 use super::{
     ChangedFile, ExistingTest, Layout, file,
     history::{self, History},
+    partial,
 };
-use crate::{patch::FileEdit, record::TestId};
+use crate::{
+    patch::{FileEdit, FilePatch},
+    record::TestId,
+};
 
 #[derive(Debug)]
 pub struct Change {
@@ -15,6 +19,12 @@ pub struct Change {
 impl Change {
     pub fn new(edits: &[FileEdit], layout: &Layout) -> Self {
         let files = file::read_all(edits, layout);
+        Self { history: history::trace(&files), files }
+    }
+
+    /// Reads a patch with no base at hand, as well as its hunks allow.
+    pub fn from_hunks(patches: &[FilePatch], layout: &Layout) -> Self {
+        let files = partial::read_all(patches, layout);
         Self { history: history::trace(&files), files }
     }
 

@@ -96,7 +96,9 @@ impl Tree<'_> {
                 return Err(PatchError::ExistingFile { path: path.to_owned() });
             }
             Some(old) => old,
-            None if patch.old_path.is_none() || matches!(&patch.hunks[..], [it] if only_adds(it)) => {
+            None if patch.old_path.is_none()
+                || matches!(&patch.hunks[..], [it] if only_adds(it)) =>
+            {
                 Content { mode: FileMode::Regular, bytes: Vec::new() }
             }
             None => return Err(PatchError::MissingFile { path: path.to_owned() }),
@@ -107,7 +109,8 @@ impl Tree<'_> {
             apply_hunks(path, &old.bytes, &patch.hunks)?
         };
         if let Some(new_path) = &patch.new_path {
-            *self.file(new_path) = Some(Content { mode: patch.new_mode.unwrap_or(old.mode), bytes });
+            *self.file(new_path) =
+                Some(Content { mode: patch.new_mode.unwrap_or(old.mode), bytes });
         }
         Ok(())
     }
@@ -128,13 +131,19 @@ fn apply_hunks(path: &Path, bytes: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Pat
             if place.is_some() {
                 break;
             }
-            if fuzz == 0 && leading + trailing > 0 && file.find(lines, Sign::Removed, near).is_some()
+            if fuzz == 0
+                && leading + trailing > 0
+                && file.find(lines, Sign::Removed, near).is_some()
             {
                 return Err(PatchError::AlreadyApplied { path: path.to_owned(), hunk: number });
             }
         }
         let Some((at, skipped, lines)) = place else {
-            return Err(PatchError::Mismatch { path: path.to_owned(), hunk: number, line: near + 1 });
+            return Err(PatchError::Mismatch {
+                path: path.to_owned(),
+                hunk: number,
+                line: near + 1,
+            });
         };
         previous_end = file.change(at, lines);
         if let Some(stated) = hunk.lines_before {
@@ -180,7 +189,9 @@ impl<'a> File<'a> {
         // Mail and shells change line ends. Where they have, the file's own are the right ones.
         let old = lines.iter().filter(|line| line.sign != Sign::Added);
         let differing = old.zip(&self.lines[start..]).find(|(ours, theirs)| {
-            ours.bytes.ends_with(b"\n") && theirs.ends_with(b"\n") && is_crlf(&ours.bytes) != is_crlf(theirs)
+            ours.bytes.ends_with(b"\n")
+                && theirs.ends_with(b"\n")
+                && is_crlf(&ours.bytes) != is_crlf(theirs)
         });
         let line_end = differing.map(|(_, it)| if is_crlf(it) { &b"\r\n"[..] } else { b"\n" });
         let mut at = start;

@@ -19,7 +19,8 @@ const BOUNDARIES: &[&str] = &[
 pub fn read(lines: &[&[u8]], is_git: bool, has_carriage_returns: bool) -> (Hunk, usize) {
     let (ranges, heading) = read_header(lines[0]);
     let body = &lines[1..];
-    let counted = ranges.and_then(|[old, new]| counted_length(body, old.length, new.length, is_git));
+    let counted =
+        ranges.and_then(|[old, new]| counted_length(body, old.length, new.length, is_git));
     let length = match counted {
         Some(length) if !goes_on(&body[length..]) => length,
         _ => signed_length(body, counted.unwrap_or(0)),

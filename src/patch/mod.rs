@@ -18,6 +18,6 @@ mod wrapping;
 pub use apply::apply;
 pub use edit::{Content, FileEdit, FileMode};
 pub use error::PatchError;
-pub use model::FilePatch;
+pub use model::{BINARY_PLACEHOLDER, FilePatch};
 pub use reader::read;
-pub use sketch::{Gap, Sketch, sketch};
+pub use sketch::{Sketch, sketch};

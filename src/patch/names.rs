@@ -26,7 +26,8 @@ impl Label {
         let marks: [&[u8]; 5] =
             [b"1970-01-01", b"1969-12-31", b"Thu Jan  1", b"(nonexistent)", b"(revision 0)"];
         let is_epoch_or_missing = marks.iter().any(|mark| remark.starts_with(mark));
-        if matches!(&name[..], b"/dev/null" | b"dev/null" | b"a/dev/null" | b"b/dev/null" | b"NUL") {
+        if matches!(&name[..], b"/dev/null" | b"dev/null" | b"a/dev/null" | b"b/dev/null" | b"NUL")
+        {
             return Self { name: Vec::new(), is_absent: true };
         }
         Self { name, is_absent: is_epoch_or_missing }

@@ -1,6 +1,6 @@
 //! The interface that each language implements, and the list of languages.
 
-use super::{Source, python::Python, text};
+use super::{Source, framing::Framer, python::Python, text};
 use crate::record::TestId;
 
 const LANGUAGES: &[&dyn Language] = &[&Python];
@@ -45,6 +45,11 @@ pub trait Language: Sync {
 
     /// Reads any text, however broken. `is_test_module` says whether the runner looks in it.
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source;
+
+    /// How to make a hunk parse. Without one, a bare patch is read as words and signs.
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        None
+    }
 
     /// The name by which other files import this one.
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str>;

@@ -2,6 +2,7 @@
 
 mod braces;
 mod deprecations;
+pub mod framing;
 mod language;
 mod model;
 mod python;

@@ -25,7 +25,8 @@ pub struct Tree<'a> {
     pub error_lines: Vec<usize>,
 }
 
-/// Parses `text` and hands the tree to `read`.
+/// Parses `text` and hands the tree to `read`. A carriage return breaks a line without counting
+/// as one, which lets made-up code stand between known lines.
 pub fn parse<T>(
     grammar: &tree_sitter::Language,
     text: &str,
@@ -33,8 +34,11 @@ pub fn parse<T>(
 ) -> Option<T> {
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
+    let breaks = text.bytes().filter(|byte| matches!(byte, b'\n' | b'\r')).enumerate();
+    let uncounted = breaks.filter(|(_, byte)| *byte == b'\r').map(|(row, _)| row).collect();
+    let text = &text.replace('\r', "\n");
     let parsed = parser.parse(text, None)?;
-    let mut builder = Builder { text, comments: Vec::new(), error_lines: Vec::new() };
+    let mut builder = Builder { text, uncounted, comments: Vec::new(), error_lines: Vec::new() };
     let root = builder.build(&mut parsed.walk(), 0);
     if parsed.root_node().has_error() && builder.error_lines.is_empty() {
         builder.error_lines.push(1);
@@ -44,6 +48,8 @@ pub fn parse<T>(
 
 struct Builder<'a> {
     text: &'a str,
+    /// The rows that end in a line break that does not count.
+    uncounted: Vec<usize>,
     comments: Vec<Node<'a>>,
     error_lines: Vec<usize>,
 }
@@ -99,9 +105,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn line(&self, row: usize) -> usize {
+        row + 1 - self.uncounted.partition_point(|&uncounted| uncounted < row)
+    }
+
     fn childless(&mut self, cursor: &TreeCursor<'a>) -> Node<'a> {
         let node = cursor.node();
-        let line = node.start_position().row + 1;
+        let line = self.line(node.start_position().row);
         if node.is_error() || node.is_missing() {
             self.error_lines.push(line);
         }
@@ -110,7 +120,7 @@ impl<'a> Builder<'a> {
             field: cursor.field_name().unwrap_or(""),
             text: self.text.get(node.byte_range()).unwrap_or(""),
             line,
-            end_line: node.end_position().row + 1,
+            end_line: self.line(node.end_position().row),
             is_named: node.is_named(),
             children: Vec::new(),
         }
