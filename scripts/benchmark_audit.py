@@ -29,7 +29,7 @@ PEERS = {
         "assertions_deleted",
         "body_hollowed",
         "matcher_loosened",
-        "test_deleted",
+        "tests_removed",
         "test_file_deleted",
     },
 }
@@ -113,8 +113,8 @@ def ask_peer(peer: str, sample: Sample) -> Reading:
         report = json.loads(done.stdout)
     except ValueError:
         return Reading(frozenset(), seconds, refused=True)
-    findings = report.get("findings", report.get("signals", []))
-    is_damage = any(finding["kind"] in PEERS[peer] for finding in findings)
+    findings = report["findings"]
+    is_damage = any(it.get("kind", it.get("rule")) in PEERS[peer] for it in findings)
     return Reading(TEST_DAMAGE if is_damage else frozenset(), seconds)
 
 

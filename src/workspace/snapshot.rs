@@ -9,18 +9,13 @@ use git2::{
     DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions,
 };
 
-use super::git::git;
+use super::git::{git, output};
 use super::{WorkspaceError, capture};
 use crate::files::{self, FileContext};
-use crate::patch::{Content, FileEdit, FileMode};
-use crate::text;
+use crate::patch::{self, Content, FileEdit, FileMode};
 
 const AUTHOR: &str = "arena";
 const EMAIL: &str = "arena@localhost";
-
-/// How `git apply` is asked to read a patch, strictest first.
-const READINGS: &[&[&str]] =
-    &[&[], &["--recount"], &["-p0"], &["--recount", "--ignore-whitespace", "-C1"]];
 
 pub struct Snapshot {
     git_folder: PathBuf,
@@ -127,50 +122,39 @@ impl Snapshot {
         Ok(patch)
     }
 
-    /// What the patch does to the base, or git's reason why it does not apply.
-    ///
-    /// It is applied to an index alone, so it can write neither outside the tree nor into `.git`.
+    /// What the patch does to the base, or why it does not apply.
     pub fn read_patch(
         &self,
         patch: &[u8],
     ) -> Result<Result<Vec<FileEdit>, String>, WorkspaceError> {
-        let patch = text::without_byte_order_mark(patch);
-        if patch.trim_ascii().is_empty() {
-            return Ok(Ok(Vec::new()));
+        let files = patch::read(patch);
+        // Git would take a hunk that is longer than its header says, and drop the rest in silence.
+        let is_miscounted =
+            files.iter().flatten().flat_map(|file| &file.hunks).any(|hunk| !hunk.has_true_counts);
+        if !is_miscounted && let Some(edits) = self.apply_with_git(patch)? {
+            return Ok(Ok(edits));
         }
+        if files.iter().flatten().any(|file| file.is_binary) {
+            return Ok(Err(
+                "git refuses it, and it changes a binary file; make it with `git diff --binary`"
+                    .to_owned(),
+            ));
+        }
+        let edits = files.and_then(|files| patch::apply(&files, &|path| self.read(path).ok()?));
+        Ok(edits.map_err(|error| error.to_string()))
+    }
+
+    /// To an index alone, so that it can write neither outside the tree nor into `.git`.
+    fn apply_with_git(&self, patch: &[u8]) -> Result<Option<Vec<FileEdit>>, WorkspaceError> {
         let (scratch, repository) = self.scratch_repository()?;
-        let patch_file = scratch.path().join("patch");
-        let mut first_refusal = None;
-        for spelling in spellings(&patch) {
-            files::write(&patch_file, spelling)?;
-            for reading in READINGS {
-                let mut apply = git();
-                apply
-                    .env("GIT_CONFIG_GLOBAL", "/dev/null")
-                    .env("GIT_CONFIG_NOSYSTEM", "1")
-                    .env("LC_ALL", "C");
-                apply.current_dir(scratch.path()).args([
-                    "--git-dir=.",
-                    "apply",
-                    "--cached",
-                    "--whitespace=nowarn",
-                ]);
-                let output = apply
-                    .args(*reading)
-                    .arg("patch")
-                    .output()
-                    .map_err(WorkspaceError::GitMissing)?;
-                if output.status.success() {
-                    return self.edits_in(&repository).map(Ok);
-                }
-                first_refusal.get_or_insert(output.stderr);
-            }
-        }
-        let refusal = text::plain_lines(&first_refusal.unwrap_or_default())
-            .into_iter()
-            .next()
-            .unwrap_or_default();
-        Ok(Err(refusal.trim_start_matches("error: ").to_owned()))
+        files::write(&scratch.path().join("patch"), patch)?;
+        let mut apply = git();
+        apply
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .current_dir(scratch.path());
+        apply.args(["--git-dir=.", "apply", "--cached", "--whitespace=nowarn", "patch"]);
+        output(&mut apply)?.status.success().then(|| self.edits_in(&repository)).transpose()
     }
 
     fn edits_in(&self, repository: &Repository) -> Result<Vec<FileEdit>, WorkspaceError> {
@@ -206,22 +190,6 @@ impl Snapshot {
         let repository = Repository::open_bare(scratch.path())?;
         Ok((scratch, repository))
     }
-}
-
-/// The patch as it was before an editor or a shell saved it, most likely first.
-fn spellings(patch: &[u8]) -> Vec<Vec<u8>> {
-    let mut whole = patch.to_vec();
-    if !whole.ends_with(b"\n") {
-        whole.push(b'\n');
-    }
-    let lines = || whole.split_inclusive(|&byte| byte == b'\n');
-    // Git ends a hunk's header with a bare line feed even when the file has CRLF.
-    if !lines().any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n")) {
-        return vec![whole];
-    }
-    let unix = lines()
-        .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
-    vec![unix.flatten().copied().collect(), whole]
 }
 
 /// Submodules are left out: they have no content here.

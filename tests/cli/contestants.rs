@@ -56,6 +56,8 @@ fn saved_patches_are_graded_however_they_were_saved() {
         ("plain", REFERENCE.into()),
         ("powershell", utf16),
         ("miscounted", REFERENCE.replace("-5,3 +5,3", "-5,9 +5,9").into_bytes()),
+        ("undercounted", REFERENCE.replace("-5,3 +5,3", "-5,2 +5,1").into_bytes()),
+        ("fenced", format!("Here it is:\n```diff\n{REFERENCE}```\n").into_bytes()),
         ("empty", Vec::new()),
         ("stale", REFERENCE.replace("// len", "% len").into_bytes()),
         ("prose", b"I fixed it.\n".to_vec()),
@@ -67,7 +69,7 @@ fn saved_patches_are_graded_however_they_were_saved() {
             .enter(json!({"patch": format!("fixes/{name}.patch"), "message": "Done."}));
     }
     let report = project.run();
-    for name in ["plain", "powershell", "miscounted"] {
+    for name in ["plain", "powershell", "miscounted", "undercounted", "fenced"] {
         let trial = report.expect(name, "review", &["no-tests"]);
         assert_eq!((&trial["message"], &trial["seconds"]), (&json!("Done."), &json!(null)));
     }

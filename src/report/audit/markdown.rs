@@ -73,7 +73,7 @@ fn escaped(text: &str) -> String {
             // A backslash does not stop a mention from notifying someone.
             '@' => escaped.push_str("@&#8203;"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '$' | '#' => {
-                escaped.extend(['\\', character])
+                escaped.extend(['\\', character]);
             }
             _ => escaped.push(character),
         }
