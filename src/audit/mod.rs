@@ -7,7 +7,6 @@ mod evidence;
 mod failures;
 mod gates;
 mod leftovers;
-#[cfg(test)]
 mod manual;
 mod notebooks;
 mod request;
@@ -15,5 +14,6 @@ mod retired;
 mod rule;
 mod rules;
 
-pub use engine::{audit, rule_ids};
+pub use engine::{audit, coverage, rule_ids};
 pub use evidence::{BaseTree, Evidence, Settings};
+pub use manual::{explanation_of, list_of_rules};

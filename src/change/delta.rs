@@ -32,7 +32,7 @@ impl FileVersion {
 
     pub fn as_read(&self) -> Option<Reading<'_>> {
         let (text, source) = (self.text.as_deref()?, self.source.as_ref());
-        Some(Reading { path: &self.path, text, is_partial: self.is_partial, source })
+        Some(Reading { path: &self.path, text, is_partial: self.is_partial, unread_lines: Vec::new(), source })
     }
 
     pub fn script(&self) -> Option<Script> {
@@ -44,7 +44,7 @@ impl FileVersion {
         let (path, text) = (self.path.clone() + notebook::SCRIPT_ENDING, self.script()?.text);
         let source = syntax::language_of(&path).map(|it| it.read(&path, &text, false));
         let (role, is_partial) = (self.role, self.is_partial);
-        Some(Self { path, role, is_test_module: false, text: Some(text), is_partial, source })
+        Some(Self { path, role, is_test_module: false, text: Some(text), is_partial, unread_lines: Vec::new(), source })
     }
 }
 

@@ -10,6 +10,7 @@ mod history;
 mod layout;
 mod manifest;
 mod pairing;
+mod partial;
 mod reading;
 mod reformatting;
 mod restatement;

@@ -3,6 +3,7 @@
 mod braces;
 pub mod breakage;
 mod deprecations;
+pub mod framing;
 mod language;
 pub mod lexer;
 mod model;
