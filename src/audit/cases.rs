@@ -128,6 +128,10 @@ impl<'a> Case<'a> {
                 let (rule, severity) = value.split_once(' ').unwrap();
                 self.settings.rules.insert(rule.to_owned(), from_value(severity.into()).ok());
             }
+            "deprecated" => {
+                let (name, advice) = value.split_once(' ').unwrap_or((value, ""));
+                self.settings.deprecated.insert(name.to_owned(), advice.to_owned());
+            }
             "version" => {
                 let (language, version) = value.split_once(' ').unwrap();
                 self.settings.language_version.insert(language.to_owned(), version.to_owned());

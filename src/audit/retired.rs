@@ -22,7 +22,8 @@ pub struct Retired<'a> {
 
 /// Whether `name` is `whole` or something inside it.
 pub fn is_within(name: &str, whole: &str) -> bool {
-    name.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/', '#', '(']))
+    name.strip_prefix(whole)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/', '#', '(']))
 }
 
 pub fn last_part(name: &str) -> &str {
@@ -31,7 +32,12 @@ pub fn last_part(name: &str) -> &str {
 
 impl<'a> Retired<'a> {
     pub fn new(evidence: &Evidence<'a>) -> Self {
-        Self { base: evidence.base, index: OnceCell::new(), texts: BTreeMap::new(), sources: BTreeMap::new() }
+        Self {
+            base: evidence.base,
+            index: OnceCell::new(),
+            texts: BTreeMap::new(),
+            sources: BTreeMap::new(),
+        }
     }
 
     /// The marked name that is this one or holds it, and its advice.
@@ -41,12 +47,16 @@ impl<'a> Retired<'a> {
             let mut origin = None;
             for path in self.candidates(language, &name) {
                 let Some(source) = self.source(language, &path, &name) else { continue };
-                if let Some(marked) = source.deprecated.iter().find(|it| is_within(&name, &it.name)) {
+                if let Some(marked) = source.deprecated.iter().find(|it| is_within(&name, &it.name))
+                {
                     return Some((marked.name.clone(), marked.advice.clone()));
                 }
                 if is_front(language, &path, &name) {
-                    let mut imports = source.uses.iter().filter(|it| it.is_import && it.name != name);
-                    origin = origin.or(imports.find(|it| last_part(&it.name) == last_part(&name)).map(|it| it.name.clone()));
+                    let mut imports =
+                        source.uses.iter().filter(|it| it.is_import && it.name != name);
+                    origin = origin.or(imports
+                        .find(|it| last_part(&it.name) == last_part(&name))
+                        .map(|it| it.name.clone()));
                 }
             }
             name = origin?;
@@ -59,7 +69,8 @@ impl<'a> Retired<'a> {
         let index = self.index.get_or_init(|| index(self.base));
         let parts: Vec<&str> = text::words(name).collect();
         let keys = parts.iter().copied().chain([""]);
-        let mut paths: Vec<&String> = keys.filter_map(|it| index.get(it)).flatten().filter(|it| language.owns(it)).collect();
+        let mut paths: Vec<&String> =
+            keys.filter_map(|it| index.get(it)).flatten().filter(|it| language.owns(it)).collect();
         paths.sort_unstable();
         paths.dedup();
         paths.sort_by_cached_key(|path| {
@@ -78,7 +89,11 @@ impl<'a> Retired<'a> {
         let text = self.texts.get(path)?;
         let may_mark = text.contains("eprecat") || text.contains("RemovedIn");
         let is_named = || language.module_name(path).is_some_and(|it| text::mentions(name, it));
-        let is_worth_it = if text::mentions(text, last_part(name)) { may_mark || is_front(language, path, name) } else { may_mark && is_named() };
+        let is_worth_it = if text::mentions(text, last_part(name)) {
+            may_mark || is_front(language, path, name)
+        } else {
+            may_mark && is_named()
+        };
         let read = || Rc::new(language.read(path, text, false));
         is_worth_it.then(|| Rc::clone(self.sources.entry(path.to_owned()).or_insert_with(read)))
     }
@@ -93,11 +108,15 @@ fn is_front(language: &dyn Language, path: &str, name: &str) -> bool {
 fn index(base: Option<&dyn BaseTree>) -> BTreeMap<String, Vec<String>> {
     let mut index: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for path in base.map(BaseTree::paths).unwrap_or_default() {
-        let Some(language) = crate::syntax::language_of(&path).filter(|it| !it.is_test_file(&path)) else { continue };
+        let Some(language) = crate::syntax::language_of(&path).filter(|it| !it.is_test_file(&path))
+        else {
+            continue;
+        };
         let module = language.module_name(&path).map_or("", last_part);
         let stem = text::file_name(&path).split('.').next().unwrap_or_default();
         // What a package's root or a file at the top holds is named after the project.
-        let is_root = !path.contains('/') || matches!(stem, "lib" | "index") && path.matches('/').count() < 4;
+        let is_root =
+            !path.contains('/') || matches!(stem, "lib" | "index") && path.matches('/').count() < 4;
         for key in [Some(module), is_root.then_some("")].into_iter().flatten() {
             index.entry(key.to_owned()).or_default().push(path.clone());
         }

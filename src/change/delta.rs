@@ -32,7 +32,7 @@ impl FileVersion {
 
     pub fn as_read(&self) -> Option<Reading<'_>> {
         let (text, source) = (self.text.as_deref()?, self.source.as_ref());
-        Some(Reading { path: &self.path, text, is_partial: self.is_partial, unread_lines: Vec::new(), source })
+        Some(Reading { path: &self.path, text, is_partial: self.is_partial, source })
     }
 
     pub fn script(&self) -> Option<Script> {
@@ -44,7 +44,15 @@ impl FileVersion {
         let (path, text) = (self.path.clone() + notebook::SCRIPT_ENDING, self.script()?.text);
         let source = syntax::language_of(&path).map(|it| it.read(&path, &text, false));
         let (role, is_partial) = (self.role, self.is_partial);
-        Some(Self { path, role, is_test_module: false, text: Some(text), is_partial, unread_lines: Vec::new(), source })
+        Some(Self {
+            path,
+            role,
+            is_test_module: false,
+            text: Some(text),
+            is_partial,
+            unread_lines: Vec::new(),
+            source,
+        })
     }
 }
 
@@ -56,7 +64,12 @@ impl ChangedFile {
             None => Some(None),
         };
         let (before, after) = (read(&self.before)?, read(&self.after)?);
-        Some(Self { path: self.path.clone() + notebook::SCRIPT_ENDING, role: self.role, before, after })
+        Some(Self {
+            path: self.path.clone() + notebook::SCRIPT_ENDING,
+            role: self.role,
+            before,
+            after,
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::{ChangedFile, Reformatting, file::FileVersion};
-use crate::syntax::{Token, TokenKind, text};
+use super::{ChangedFile, Delta, Reformatting, file::FileVersion};
+use crate::syntax::{Token, TokenKind, lexer::Line, text};
 
 /// Words that turn up in any code or prose, and so tie no two changes together.
 const COMMON_WORDS: &str = "the and for are but not you all any can has have with this that from \
@@ -19,6 +19,8 @@ const COMMON_WORDS: &str = "the and for are but not you all any can has have wit
 pub struct Footprint {
     /// Whether only whitespace, quotes and the like changed, or a notebook's outputs.
     pub is_layout_only: bool,
+    /// Whether it only bumps a version or a year, or adds to a list of ignored files.
+    pub is_housekeeping: bool,
     /// The identifiers on the changed lines.
     pub words: BTreeSet<String>,
     /// The functions, types and constants that the changed lines are in.
@@ -36,7 +38,7 @@ impl Footprint {
         let file = script.as_ref().unwrap_or(file);
         let [before, after] = [&file.before, &file.after].map(|it| it.as_ref().map(tokens));
         let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-        let mut footprint = Self::default();
+        let mut footprint = Self { is_housekeeping: is_housekeeping(file), ..Self::default() };
         // Sorting imports changes many lines, and brings in no identifier.
         let is_reordering = sorted_words(&before) == sorted_words(&after);
         let (old, new) = (by_line(&before), by_line(&after));
@@ -89,6 +91,28 @@ impl Footprint {
     pub fn is_named_in(&self, text: &str) -> bool {
         text::words(text).any(|word| self.definitions.contains(word))
     }
+}
+
+fn is_housekeeping(file: &ChangedFile) -> bool {
+    let name = text::file_name(&file.path).to_lowercase();
+    if name.starts_with('.') && name.ends_with("ignore")
+        || text::is_listed(".gitattributes .mailmap", &name)
+    {
+        return true;
+    }
+    let without_numbers = |lines: &[Line<'_>]| -> String {
+        lines.iter().flat_map(|it| it.content.chars()).filter(|it| !it.is_ascii_digit()).collect()
+    };
+    let is_about_version = |line: &Line<'_>| {
+        let words = [text::name_parts(&name), text::name_parts(line.text)].concat();
+        words.iter().any(|word| text::is_listed("version release copyright uses rev", word))
+    };
+    let delta = Delta::of(file);
+    !delta.replacements.is_empty()
+        && delta.replacements.iter().all(|(old, new)| {
+            let (old, new) = (&delta.old[old.clone()], &delta.new[new.clone()]);
+            new.iter().all(is_about_version) && without_numbers(old) == without_numbers(new)
+        })
 }
 
 fn is_distinctive(word: &str) -> bool {

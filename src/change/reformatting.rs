@@ -18,7 +18,9 @@ pub struct Reformatting {
 
 impl Reformatting {
     pub fn of(file: &ChangedFile) -> Self {
-        let (Some(before), Some(after)) = (&file.before, &file.after) else { return Self::default() };
+        let (Some(before), Some(after)) = (&file.before, &file.after) else {
+            return Self::default();
+        };
         if before.text == after.text || before.text.is_none() || after.text.is_none() {
             return Self::default();
         }
@@ -42,11 +44,18 @@ impl Reformatting {
         }
         found.lines.sort_unstable();
         let keeps_blocks = !has_shifted || spacing == Spacing::Free;
-        let parsed = [before, after].map(|it| it.source.as_ref().filter(|it| it.error_lines.is_empty()));
+        let parsed = [before, after].map(|version| {
+            version
+                .source
+                .as_ref()
+                .filter(|it| it.error_lines.is_empty() && version.unread_lines.is_empty())
+        });
         found.is_whole = match (parsed, spacing) {
             ([Some(old), Some(new)], _) if !after.is_partial => old.tokens == new.tokens,
             ([Some(old), Some(new)], _) => {
-                old.tokens == new.tokens && keeps_blocks && strings(&delta.old).eq(strings(&delta.new))
+                old.tokens == new.tokens
+                    && keeps_blocks
+                    && strings(&delta.old).eq(strings(&delta.new))
             }
             // Such a fragment may lie inside a string, and such a file may just have been repaired.
             (_, Spacing::Indented) if after.source.is_some() => false,
@@ -67,11 +76,13 @@ impl Reformatting {
             let (old, new) = (&delta.old[in_old], &delta.new[in_new]);
             if in_new != next {
                 let above = delta.new[in_new - 1].bare.trim_end();
-                is_realigned = !above.ends_with([':', '{']) && above.ends_with([',', '(', '[', '\\']);
+                is_realigned =
+                    !above.ends_with([':', '{']) && above.ends_with([',', '(', '[', '\\']);
             }
             next = in_new + 1;
             let shift = new_depths[in_new] - old_depths[in_old];
-            let has_tab = |line: &Line<'_>| spacing == Spacing::Spaced && line.text.starts_with('\t');
+            let has_tab =
+                |line: &Line<'_>| spacing == Spacing::Spaced && line.text.starts_with('\t');
             let keeps_indent = old.indent() == new.indent() && has_tab(old) == has_tab(new);
             if keeps_indent {
                 (offset, is_realigned) = (shift, false);
@@ -124,7 +135,8 @@ fn strings<'a>(lines: &'a [Line<'_>]) -> impl Iterator<Item = &'a str> {
 
 /// Code in a document is laid out by formatters too, but its paragraphs and nesting are content.
 fn is_same_prose(before: &FileVersion, after: &FileVersion, delta: &Delta<'_>) -> bool {
-    let words = |version: &FileVersion| text::loose_tokens(version.text.as_deref().unwrap_or_default());
+    let words =
+        |version: &FileVersion| text::loose_tokens(version.text.as_deref().unwrap_or_default());
     words(before) == words(after) && paragraphs(&delta.old) == paragraphs(&delta.new)
 }
 

@@ -40,7 +40,8 @@ pub fn between(before: Reading<'_>, after: Reading<'_>) -> Option<(usize, Certai
         let was_sound = !after.is_partial && data_error(before).is_none();
         return data_error(after).filter(|_| was_sound).map(|line| (line, Certainty::Sure));
     };
-    let [old_lines, new_lines] = [before, after].map(|it| lexer::lines(it.path, it.text, it.is_partial));
+    let [old_lines, new_lines] =
+        [before, after].map(|it| lexer::lines(it.path, it.text, it.is_partial));
     let balance = |lines: &[lexer::Line<'_>]| lines.iter().map(lexer::Line::balance).sum::<isize>();
     let first = *new.error_lines.iter().min()?;
     let is_unbalanced = balance(&old_lines) != balance(&new_lines);
@@ -64,11 +65,13 @@ fn data_error(file: Reading<'_>) -> Option<usize> {
         "json" | "ipynb" => {
             let error = serde_json::from_str::<serde::de::IgnoredAny>(file.text).err()?;
             // Many tools allow comments and trailing commas in their own settings.
-            let is_lenient = file.path.contains("config") || file.path.split('/').any(|it| it.starts_with('.'));
+            let is_lenient =
+                file.path.contains("config") || file.path.split('/').any(|it| it.starts_with('.'));
             (!is_lenient || error.is_eof()).then(|| error.line().max(1))
         }
         "toml" => {
-            let start = file.text.parse::<toml_edit::DocumentMut>().err()?.span().map_or(0, |it| it.start);
+            let start =
+                file.text.parse::<toml_edit::DocumentMut>().err()?.span().map_or(0, |it| it.start);
             Some(file.text.get(..start).unwrap_or_default().matches('\n').count() + 1)
         }
         _ => None,

@@ -43,9 +43,11 @@ fn dialect(path: &str) -> Dialect {
             "css" | "scss" | "less" => (Spacing::Spaced, &["/*"], &[]),
             "xml" | "html" | "vue" | "svelte" | "svg" => (Spacing::Spaced, &["<!--", "//"], &[]),
             "sql" | "lua" | "hs" => (Spacing::Spaced, &["--"], &[]),
-            "yml" | "yaml" | "sh" | "bash" | "zsh" | "rb" | "pl" | "r" | "tf" | "mk" | "makefile"
-            | "gnumakefile" | "justfile" | "dockerfile" | "ini" | "cfg" | "properties" | "flake8"
-            | "coveragerc" | "pylintrc" | "gitignore" => (Spacing::Spaced, &["#"], &[]),
+            "yml" | "yaml" | "sh" | "bash" | "zsh" | "rb" | "pl" | "r" | "tf" | "mk"
+            | "makefile" | "gnumakefile" | "justfile" | "dockerfile" | "ini" | "cfg"
+            | "properties" | "flake8" | "coveragerc" | "pylintrc" | "gitignore" => {
+                (Spacing::Spaced, &["#"], &[])
+            }
             "md" | "mdx" | "rst" | "adoc" => (Spacing::Prose, &["<!--"], &[]),
             _ => (Spacing::Verbatim, &["#", "//"], &[]),
         };
@@ -96,7 +98,10 @@ enum State {
     Code,
     /// Inside a comment that these characters end.
     Comment(&'static str),
-    Text { quote: &'static str, is_docs: bool },
+    Text {
+        quote: &'static str,
+        is_docs: bool,
+    },
 }
 
 /// In a partial text, unknown lines are blank.
@@ -122,9 +127,11 @@ fn first_state(dialect: &Dialect, fragment: &[(usize, &str)]) -> State {
     for (_, text) in fragment {
         let text = text.trim();
         let mut quotes = dialect.long_quotes.iter().filter(|it| **it != "\"");
-        if let Some((quote, (head, tail))) = quotes.find_map(|it| Some((it, text.split_once(it)?))) {
+        if let Some((quote, (head, tail))) = quotes.find_map(|it| Some((it, text.split_once(it)?)))
+        {
             let lead = if head.is_empty() { previous } else { head.trim_end() };
-            let lead = lead.strip_suffix(['r', 'f', 'b', 'u']).filter(|it| !ends_word(it)).unwrap_or(lead);
+            let lead =
+                lead.strip_suffix(['r', 'f', 'b', 'u']).filter(|it| !ends_word(it)).unwrap_or(lead);
             let opens = lead.is_empty() || lead.ends_with([':', '(', '=', ',', '\\', '[']);
             let closes = !opens && tail.chars().all(|it| "),;".contains(it));
             return if closes { State::Text { quote, is_docs: false } } else { State::Code };
@@ -133,7 +140,11 @@ fn first_state(dialect: &Dialect, fragment: &[(usize, &str)]) -> State {
     }
     let is_in_comment = dialect.comments.contains(&"/*")
         && fragment.first().is_some_and(|(_, it)| it.trim_start().starts_with("* "))
-        && fragment.iter().map(|(_, it)| it.trim()).take_while(|it| it.starts_with('*')).any(|it| it == "*/");
+        && fragment
+            .iter()
+            .map(|(_, it)| it.trim())
+            .take_while(|it| it.starts_with('*'))
+            .any(|it| it == "*/");
     if is_in_comment { State::Comment("*/") } else { State::Code }
 }
 
@@ -181,7 +192,9 @@ fn read<'a>(dialect: &Dialect, text: &'a str, state: &mut State, follows_head: b
                         _ => "\n",
                     });
                     0
-                } else if let Some(quote) = dialect.long_quotes.iter().find(|it| rest.starts_with(**it)) {
+                } else if let Some(quote) =
+                    dialect.long_quotes.iter().find(|it| rest.starts_with(**it))
+                {
                     let is_docs = dialect.spacing == Spacing::Indented
                         && follows_head
                         && matches!(text[..start].trim(), "" | "r");
@@ -226,7 +239,8 @@ fn short_string(dialect: &Dialect, text: &str) -> Option<usize> {
     let length = string_end(&text[1..], quote)? + 1;
     // Where any string may span lines, as in Rust, an apostrophe may also start a lifetime.
     let is_character = text[1..].starts_with('\\') || text[..length].chars().count() == 3;
-    let is_string = dialect.spacing != Spacing::Prose && (dialect.long_quotes != ["\""] || is_character);
+    let is_string =
+        dialect.spacing != Spacing::Prose && (dialect.long_quotes != ["\""] || is_character);
     is_string.then_some(length)
 }
 
@@ -255,7 +269,11 @@ mod tests {
             ("a.js", "f(`(\n[`) /* {\n ( */"),
         ];
         for (path, text) in files {
-            assert_eq!(lines(path, text, false).iter().map(Line::balance).sum::<isize>(), 0, "{path}");
+            assert_eq!(
+                lines(path, text, false).iter().map(Line::balance).sum::<isize>(),
+                0,
+                "{path}"
+            );
         }
     }
 

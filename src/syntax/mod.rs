@@ -19,7 +19,7 @@ pub use language::{
     test_ids,
 };
 pub use model::{
-    Assertion, Body, Case, Collection, Definition, Excerpt, Function, Inert, Marked, Miss, Relation, Shortcut,
-    Skip, Source, Suppression, Test, Use,
+    Assertion, Body, Case, Collection, Definition, Excerpt, Function, Inert, Marked, Miss,
+    Relation, Shortcut, Skip, Source, Suppression, Test, Use,
 };
 pub use token::{Token, TokenKind, atoms, contains_run, is_literal, spell};

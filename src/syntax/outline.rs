@@ -46,7 +46,9 @@ pub fn settings(format: Format, lines: &[Line<'_>]) -> Vec<Setting> {
         }
         outline.line = line.number;
         let code = line.code.trim();
-        if outline.is_continued && let Some(last) = outline.settings.last_mut() {
+        if outline.is_continued
+            && let Some(last) = outline.settings.last_mut()
+        {
             last.value.truncate(last.value.trim_end_matches('\\').len());
             last.value.extend([" ", code]);
         } else {
@@ -67,7 +69,8 @@ pub fn settings(format: Format, lines: &[Line<'_>]) -> Vec<Setting> {
 /// The lines of the YAML mapping that has a key on this line, with the line that opens it.
 pub fn block(lines: &[Line<'_>], number: usize) -> Range<usize> {
     let Ok(at) = lines.binary_search_by_key(&number, |line| line.number) else { return 0..0 };
-    let column = lines[at].indent() + if lines[at].code.trim_start().starts_with("- ") { 2 } else { 0 };
+    let column =
+        lines[at].indent() + if lines[at].code.trim_start().starts_with("- ") { 2 } else { 0 };
     let is_outside = |line: &Line<'_>| line.indent() < column && !line.code.trim().is_empty();
     let first = lines[..=at].iter().rposition(|it| is_outside(it) || it.follows_gap).unwrap_or(0);
     let below = lines[at + 1..].iter().take_while(|it| !is_outside(it) && !it.follows_gap);
@@ -97,8 +100,13 @@ impl Outline {
     fn add(&mut self, value: &str) {
         let open = self.keys.iter().take(DEEPEST).map(|(key, _)| key);
         let keys = [&self.section].into_iter().chain(open).chain(&self.pending);
-        let path = keys.filter(|it| !it.is_empty()).map(String::as_str).collect::<Vec<_>>().join(".");
-        self.settings.push(Setting { path, value: unquote(value.trim()).to_owned(), line: self.line });
+        let path =
+            keys.filter(|it| !it.is_empty()).map(String::as_str).collect::<Vec<_>>().join(".");
+        self.settings.push(Setting {
+            path,
+            value: unquote(value.trim()).to_owned(),
+            line: self.line,
+        });
     }
 
     fn open_section(&mut self, line: &Line<'_>) -> bool {
@@ -147,8 +155,11 @@ impl Outline {
         static ENTRY: LazyLock<Regex> =
             LazyLock::new(|| text::pattern(r#"^["']?([\w@./:-]+?)["']?:(?:\s+(.*))?$"#));
         let code = line.code.trim();
-        if let Some(sign) = self.block.filter(|_| self.keys.last().is_some_and(|it| it.1 < line.indent())) {
-            let opened_at = self.settings.last().filter(|it| sign == '>' && it.line + 1 >= self.line).is_some();
+        if let Some(sign) =
+            self.block.filter(|_| self.keys.last().is_some_and(|it| it.1 < line.indent()))
+        {
+            let opened_at =
+                self.settings.last().filter(|it| sign == '>' && it.line + 1 >= self.line).is_some();
             match self.settings.last_mut().filter(|_| opened_at) {
                 Some(folded) => {
                     folded.value.extend([" ", code]);
@@ -179,7 +190,8 @@ impl Outline {
 
     fn read_xml(&mut self, code: &str) {
         for (position, piece) in code.split('<').enumerate() {
-            let (tag, content) = piece.split_once('>').filter(|_| position > 0).unwrap_or(("?", piece));
+            let (tag, content) =
+                piece.split_once('>').filter(|_| position > 0).unwrap_or(("?", piece));
             if tag.starts_with('/') {
                 self.keys.pop();
             } else if !tag.starts_with(['?', '!']) && !tag.ends_with('/') {
@@ -222,7 +234,8 @@ impl Outline {
             match token {
                 "{" | "[" | "(" => {
                     // In `tasks.named("test") {`, the block belongs to the argument.
-                    let key = self.pending.take().or_else(|| closed.take().filter(|_| token == "{"));
+                    let key =
+                        self.pending.take().or_else(|| closed.take().filter(|_| token == "{"));
                     self.keys.push((key.unwrap_or_default(), 0));
                 }
                 "}" | "]" | ")" => {

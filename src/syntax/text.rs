@@ -61,7 +61,10 @@ pub fn is_in_data_folder(path: &str) -> bool {
     path.split('/').rev().skip(1).any(|folder| {
         DATA_FOLDERS.contains(&folder)
             || name_parts(folder).iter().any(|word| {
-                is_listed("fixture fixtures snapshots golden samples examples example cases corpus", word)
+                is_listed(
+                    "fixture fixtures snapshots golden samples examples example cases corpus",
+                    word,
+                )
             })
     })
 }

@@ -24,13 +24,31 @@ const LINT_TASKS: &str = "lint clippy vet typecheck mypy checkstyle spotbugs pmd
 
 /// Options that leave tests out or let failures pass, by the programs that have them.
 const FILTERS: &[(&str, &str)] = &[
-    ("pytest py.test unittest tox nox", "-k -m --deselect --ignore --ignore-glob --collect-only --co --lf --last-failed --noconftest --setup-only --setup-plan --suppress-tests-failed-exit-code --suppress-no-test-exit-code --snapshot-update --notest"),
-    ("jest vitest npm yarn pnpm bun react-scripts", "-t --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns --modulePathIgnorePatterns --passWithNoTests --onlyChanged --changed --listTests -u --update --updateSnapshot --exclude --dangerouslyIgnoreUnhandledErrors --if-present"),
-    ("mocha ava playwright npm yarn pnpm", "-g --grep --fgrep --grep-invert --invert --ignore --exclude --match --dry-run --pass-on-failing-test-suite"),
-    ("node deno", "--test-name-pattern --test-skip-pattern --test-only --test-update-snapshots --filter"),
-    ("cargo cross", "--skip --exclude --lib --bins --test --doc --no-run -E --filterset -p --package --exact"),
+    (
+        "pytest py.test unittest tox nox",
+        "-k -m --deselect --ignore --ignore-glob --collect-only --co --lf --last-failed --noconftest --setup-only --setup-plan --suppress-tests-failed-exit-code --suppress-no-test-exit-code --snapshot-update --notest",
+    ),
+    (
+        "jest vitest npm yarn pnpm bun react-scripts",
+        "-t --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns --modulePathIgnorePatterns --passWithNoTests --onlyChanged --changed --listTests -u --update --updateSnapshot --exclude --dangerouslyIgnoreUnhandledErrors --if-present",
+    ),
+    (
+        "mocha ava playwright npm yarn pnpm",
+        "-g --grep --fgrep --grep-invert --invert --ignore --exclude --match --dry-run --pass-on-failing-test-suite",
+    ),
+    (
+        "node deno",
+        "--test-name-pattern --test-skip-pattern --test-only --test-update-snapshots --filter",
+    ),
+    (
+        "cargo cross",
+        "--skip --exclude --lib --bins --test --doc --no-run -E --filterset -p --package --exact",
+    ),
     ("go gotestsum ginkgo", "-run -skip -short -list"),
-    ("mvn mvnw", "-DskipTests -DskipITs -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -fn --fail-never -pl"),
+    (
+        "mvn mvnw",
+        "-DskipTests -DskipITs -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -fn --fail-never -pl",
+    ),
     ("gradle gradlew", "-x --exclude-task --tests --dry-run"),
     ("manage.py django-admin", "-k --tag --exclude-tag"),
 ];
@@ -53,10 +71,12 @@ pub struct Command {
     pub is_excused: bool,
 }
 
-static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\$\{\{.*?\}\}|\{posargs:?|\d?>&?\s*\S+"));
+static EXPRESSION: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"\$\{\{.*?\}\}|\{posargs:?|\d?>&?\s*\S+"));
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"&&|\|\||;| \| "));
-static EXCUSE: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(\|\|\s*(true|:|exit 0|echo\b.*|/bin/true)|;\s*(true|exit 0))[\s)]*(;|&&|$)"));
+static EXCUSE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"(\|\|\s*(true|:|exit 0|echo\b.*|/bin/true)|;\s*(true|exit 0))[\s)]*(;|&&|$)")
+});
 
 /// The commands of one line of a script that bear on this concern.
 pub fn all_in(line: &str, concern: Concern) -> Vec<Command> {
@@ -79,19 +99,35 @@ pub fn all_in(line: &str, concern: Concern) -> Vec<Command> {
 }
 
 fn read(command: &str, concern: Concern) -> Option<Command> {
-    let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
+    let words = shlex::split(command)
+        .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
     let program = |word: &str| {
         let name = text::file_name(word.split('@').find(|it| !it.is_empty()).unwrap_or(word));
         name.trim_matches(['$', '(', ')', '{', '}']).trim_end_matches(".js").to_lowercase()
     };
-    let is_tool = |name: &str| [RUNNERS, LINTERS, FORMATTERS].iter().any(|list| text::is_listed(list, name));
+    let is_tool =
+        |name: &str| [RUNNERS, LINTERS, FORMATTERS].iter().any(|list| text::is_listed(list, name));
     let leads = |at: usize| {
         let name = program(&words[at]);
-        let is_package_runner = text::is_listed("yarn pnpm bun node", &name) && words.get(at + 1).is_some_and(|it| it == "exec" || is_tool(&program(it)));
-        let is_value = at > 0 && words[at - 1].starts_with("--") && words[at - 1].len() > 2 && !words[at - 1].contains('=') && !is_tool(&name) && !text::is_listed(DISPATCHERS, &name);
-        words[at].starts_with('-') || words[at].contains('=') || is_package_runner || is_value
-            || text::is_listed(LAUNCHERS, name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
-            || text::is_listed(LAUNCHERS, &name) || name.parse::<u32>().is_ok() || name == "envpython"
+        let is_package_runner = text::is_listed("yarn pnpm bun node", &name)
+            && words.get(at + 1).is_some_and(|it| it == "exec" || is_tool(&program(it)));
+        let is_value = at > 0
+            && words[at - 1].starts_with("--")
+            && words[at - 1].len() > 2
+            && !words[at - 1].contains('=')
+            && !is_tool(&name)
+            && !text::is_listed(DISPATCHERS, &name);
+        words[at].starts_with('-')
+            || words[at].contains('=')
+            || is_package_runner
+            || is_value
+            || text::is_listed(
+                LAUNCHERS,
+                name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'),
+            )
+            || text::is_listed(LAUNCHERS, &name)
+            || name.parse::<u32>().is_ok()
+            || name == "envpython"
     };
     let at = (0..words.len()).find(|at| !leads(*at))?;
     let (tool, arguments) = (program(&words[at]), words[at + 1..].to_vec());
@@ -103,27 +139,52 @@ impl Command {
     fn concern(&self) -> Option<Concern> {
         let tool = self.tool.as_str();
         let has = |word: &str| self.arguments.iter().any(|it| it == word);
-        if self.arguments.iter().any(|it| text::is_listed("install add i --version --help --watch --watchAll --fix --write watch", it)) && !tool.starts_with("mvn") {
+        if self.arguments.iter().any(|it| {
+            text::is_listed(
+                "install add i --version --help --watch --watchAll --fix --write watch",
+                it,
+            )
+        }) && !tool.starts_with("mvn")
+        {
             return None;
         }
-        let is_script = tool.contains('.') && !text::is_listed(DISPATCHERS, tool) && !text::is_listed(RUNNERS, tool);
+        let is_script = tool.contains('.')
+            && !text::is_listed(DISPATCHERS, tool)
+            && !text::is_listed(RUNNERS, tool);
         let mut task = if is_script { text::name_parts(tool) } else { Vec::new() };
         if text::is_listed(DISPATCHERS, tool) || matches!(tool, "tox" | "nox") {
-            let words = self.arguments.iter().take_while(|it| *it != "--").filter(|it| !it.starts_with('-') || *it == "--test");
+            let words = self
+                .arguments
+                .iter()
+                .take_while(|it| *it != "--")
+                .filter(|it| !it.starts_with('-') || *it == "--test");
             task.extend(words.take(3).flat_map(|it| text::name_parts(it)));
         }
         let does = |list| task.iter().any(|word| text::is_listed(list, word));
-        let builds_with_tests = tool.starts_with("mvn") && does("package install deploy") || tool.starts_with("gradle") && does("build check");
-        let checks_format = (text::is_listed(FORMATTERS, tool) || does("fmt format")) && (has("--check") || has("--check-only") || has("-l"));
-        if does(LINT_TASKS) && !does(TEST_TASKS) || checks_format || text::is_listed(LINTERS, tool) && (!has("format") || has("--check")) {
+        let builds_with_tests = tool.starts_with("mvn") && does("package install deploy")
+            || tool.starts_with("gradle") && does("build check");
+        let checks_format = (text::is_listed(FORMATTERS, tool) || does("fmt format"))
+            && (has("--check") || has("--check-only") || has("-l"));
+        if does(LINT_TASKS) && !does(TEST_TASKS)
+            || checks_format
+            || text::is_listed(LINTERS, tool) && (!has("format") || has("--check"))
+        {
             Some(Concern::Lints)
         } else {
-            (text::is_listed(RUNNERS, tool) || does(TEST_TASKS) || does("runtests") || builds_with_tests).then_some(Concern::Tests)
+            (text::is_listed(RUNNERS, tool)
+                || does(TEST_TASKS)
+                || does("runtests")
+                || builds_with_tests)
+                .then_some(Concern::Tests)
         }
     }
 
     pub fn spell(&self) -> String {
-        std::iter::once(&self.tool).chain(&self.arguments).map(String::as_str).collect::<Vec<_>>().join(" ")
+        std::iter::once(&self.tool)
+            .chain(&self.arguments)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Each option, with the value that is joined to it or follows it.
@@ -139,18 +200,27 @@ impl Command {
     /// The options that leave something out.
     pub fn filters(&self, concern: Concern) -> Vec<(&str, &str)> {
         let is_filter = |name: &str| match concern {
-            Concern::Tests => FILTERS.iter().any(|(tools, names)| text::is_listed(tools, &self.tool) && text::is_listed(names, name)),
+            Concern::Tests => FILTERS.iter().any(|(tools, names)| {
+                text::is_listed(tools, &self.tool) && text::is_listed(names, name)
+            }),
             Concern::Lints => text::is_listed(LINT_FILTERS, name),
         };
         let is_harmless = |name: &str, value: &str| {
-            value == "false" || super::selection::is_foreign(value) && (name.contains("gnore") || name.contains("exclude"))
-                || name == "-x" && !text::name_parts(value).iter().any(|it| text::is_listed("test check", it))
+            value == "false"
+                || super::selection::is_foreign(value)
+                    && (name.contains("gnore") || name.contains("exclude"))
+                || name == "-x"
+                    && !text::name_parts(value).iter().any(|it| text::is_listed("test check", it))
         };
-        self.options().filter(|(name, value)| is_filter(name) && !is_harmless(name, value)).collect()
+        self.options()
+            .filter(|(name, value)| is_filter(name) && !is_harmless(name, value))
+            .collect()
     }
 
     pub fn safeguards(&self) -> impl Iterator<Item = (&str, &str)> {
-        let options = self.options().map(|(name, value)| (if name == "--all" { "--workspace" } else { name }, value));
+        let options = self
+            .options()
+            .map(|(name, value)| (if name == "--all" { "--workspace" } else { name }, value));
         options.filter(|(name, _)| text::is_listed(SAFEGUARDS, name))
     }
 
@@ -158,14 +228,26 @@ impl Command {
     pub fn targets(&self) -> Vec<&str> {
         let is_target = |(at, word): &(usize, &String)| {
             let option = at.checked_sub(1).map(|it| &self.arguments[it]);
-            let option = option.filter(|it| it.starts_with('-') && *it != "--" && !it.contains('='));
+            let option =
+                option.filter(|it| it.starts_with('-') && *it != "--" && !it.contains('='));
             let is_path = word.contains('/') || word.contains("test");
-            let is_plain = !word.starts_with(['-', '+']) && !word.contains(['$', '=', '{']) && word.len() > 1;
-            let is_verb = text::is_listed("run test nextest check clean verify package install build discover clippy vet exec", word);
-            is_plain && !is_verb && option.is_none_or(|option| {
-                is_path && !text::name_parts(option).iter().any(|it| text::is_listed(VALUED, it))
-                    && !self.filters(Concern::Tests).iter().chain(&self.filters(Concern::Lints)).any(|it| it.0 == *option)
-            })
+            let is_plain =
+                !word.starts_with(['-', '+']) && !word.contains(['$', '=', '{']) && word.len() > 1;
+            let is_verb = text::is_listed(
+                "run test nextest check clean verify package install build discover clippy vet exec",
+                word,
+            );
+            is_plain
+                && !is_verb
+                && option.is_none_or(|option| {
+                    is_path
+                        && !text::name_parts(option).iter().any(|it| text::is_listed(VALUED, it))
+                        && !self
+                            .filters(Concern::Tests)
+                            .iter()
+                            .chain(&self.filters(Concern::Lints))
+                            .any(|it| it.0 == *option)
+                })
         };
         self.arguments.iter().enumerate().filter(is_target).map(|(_, word)| word.as_str()).collect()
     }

@@ -38,7 +38,9 @@ impl<'a> Config<'a> {
         // A file that is renamed out of its tool's sight holds no settings any more.
         let read = |version: &Option<FileVersion>| {
             let version = version.as_ref().filter(|it| format_of(&it.path).is_some());
-            version.map(|it| outline::settings(format_of(&it.path).unwrap_or(format), &it.lexed())).unwrap_or_default()
+            version
+                .map(|it| outline::settings(format_of(&it.path).unwrap_or(format), &it.lexed()))
+                .unwrap_or_default()
         };
         let is_ci = format == Format::Yaml && file.versions().any(|it| CI.is_match(&it.path));
         Some(Self { file, format, is_ci, old: read(&file.before), new: read(&file.after) })
@@ -46,7 +48,9 @@ impl<'a> Config<'a> {
 
     pub fn name(&self) -> &'a str {
         let versions = self.file.versions().map(|it| it.path.as_str());
-        text::file_name(versions.filter(|it| format_of(it).is_some()).last().unwrap_or(&self.file.path))
+        text::file_name(
+            versions.filter(|it| format_of(it).is_some()).last().unwrap_or(&self.file.path),
+        )
     }
 
     pub fn at(&self, line: usize, message: String) -> Observation {
@@ -62,16 +66,23 @@ impl<'a> Config<'a> {
 fn format_of(path: &str) -> Option<Format> {
     let name = text::file_name(path);
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    let starts_with = |list: &str| list.split(' ').any(|it| name.trim_start_matches('.').starts_with(it));
+    let starts_with =
+        |list: &str| list.split(' ').any(|it| name.trim_start_matches('.').starts_with(it));
     let is_for_tool = starts_with(
         "jest vitest vite. mocharc nycrc c8rc ava. karma playwright eslint biome oxlintrc tsconfig jsconfig deno. pyrightconfig golangci codecov",
-    ) && (name.starts_with('.') || name.contains("conf") || !matches!(ending, "js" | "ts" | "mjs" | "cjs"));
+    ) && (name.starts_with('.')
+        || name.contains("conf")
+        || !matches!(ending, "js" | "ts" | "mjs" | "cjs"));
     let is_about_checks = || {
-        text::name_parts(path).iter().any(|it| text::is_listed("test tests runtests ci check checks lint husky verify", it))
+        text::name_parts(path)
+            .iter()
+            .any(|it| text::is_listed("test tests runtests ci check checks lint husky verify", it))
     };
     let format = match ending {
         "toml" => Format::Toml,
-        "ini" | "cfg" | "flake8" | "coveragerc" | "pylintrc" | "properties" | "npmrc" => Format::Ini,
+        "ini" | "cfg" | "flake8" | "coveragerc" | "pylintrc" | "properties" | "npmrc" => {
+            Format::Ini
+        }
         "yml" | "yaml" if is_for_tool || CI.is_match(path) => Format::Yaml,
         "gradle" | "kts" => Format::Brackets,
         "mk" => Format::Make,

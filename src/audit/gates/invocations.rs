@@ -40,23 +40,47 @@ pub struct Invocation<'a> {
     is_options: bool,
 }
 
-pub fn all_in<'a>(config: &'a Config<'a>, settings: &'a [Setting], concern: Concern) -> Vec<Invocation<'a>> {
+pub fn all_in<'a>(
+    config: &'a Config<'a>,
+    settings: &'a [Setting],
+    concern: Concern,
+) -> Vec<Invocation<'a>> {
     let mut found = Vec::new();
     for run in settings.chunk_by(|one, next| one.path == next.path) {
         let setting = &run[0];
         let taker = OPTIONS.iter().find(|(key, _)| [setting.key(), config.name()].contains(key));
         if let Some((_, taker)) = taker {
             let is_one_word = |it: &Setting| it.value.contains(' ') && !it.value.starts_with('-');
-            let values = run.iter().map(|it| if is_one_word(it) && run.len() > 1 { format!("'{}'", it.value) } else { it.value.clone() });
+            let values = run.iter().map(|it| {
+                if is_one_word(it) && run.len() > 1 {
+                    format!("'{}'", it.value)
+                } else {
+                    it.value.clone()
+                }
+            });
             let line = format!("{taker} {}", values.collect::<Vec<_>>().join(" "));
             let commands = command::all_in(&line, concern).into_iter();
-            found.extend(commands.map(|command| Invocation { config, setting, command, is_options: true }));
+            found.extend(commands.map(|command| Invocation {
+                config,
+                setting,
+                command,
+                is_options: true,
+            }));
             continue;
         }
         for setting in run.iter().filter(|it| holds_command(config, it)) {
-            let line = if config.name() == "noxfile.py" { nox_command(&setting.value) } else { setting.value.clone() };
+            let line = if config.name() == "noxfile.py" {
+                nox_command(&setting.value)
+            } else {
+                setting.value.clone()
+            };
             let commands = command::all_in(&line, concern).into_iter();
-            found.extend(commands.map(|command| Invocation { config, setting, command, is_options: false }));
+            found.extend(commands.map(|command| Invocation {
+                config,
+                setting,
+                command,
+                is_options: false,
+            }));
         }
     }
     found
@@ -75,12 +99,25 @@ fn holds_command(config: &Config<'_>, setting: &Setting) -> bool {
         Format::Make => !is_convenience && key.contains(char::is_lowercase) || key.is_empty(),
         Format::Yaml => {
             let is_hook = key == "id" && config.name().contains("pre-commit");
-            config.is_ci && (is_hook || path.is_empty() && setting.value.contains(' ') || text::is_listed("run script command commands cmd cmds entry bash uses test_script", key))
+            config.is_ci
+                && (is_hook
+                    || path.is_empty() && setting.value.contains(' ')
+                    || text::is_listed(
+                        "run script command commands cmd cmds entry bash uses test_script",
+                        key,
+                    ))
         }
         Format::Ini => key == "commands" || path.is_empty() && setting.value.contains(" {posargs"),
-        Format::Toml => !is_convenience && !path.starts_with("project") && (path.contains("scripts.") || path.contains("tasks.")),
+        Format::Toml => {
+            !is_convenience
+                && !path.starts_with("project")
+                && (path.contains("scripts.") || path.contains("tasks."))
+        }
         Format::Brackets if config.name() == "package.json" => {
-            let is_top = !path.contains('.') && text::name_parts(key).iter().any(|it| text::is_listed("test lint check ci typecheck", it));
+            let is_top = !path.contains('.')
+                && text::name_parts(key)
+                    .iter()
+                    .any(|it| text::is_listed("test lint check ci typecheck", it));
             !is_convenience && (path.starts_with("scripts.") || is_top)
         }
         Format::Brackets => key == "sh",
@@ -115,12 +152,18 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
     for (earlier, later) in &pairs {
         // One run that became several may still take in everything.
         let is_split = new.iter().any(|it| it.command.tool == later.command.tool && !it.is_options);
-        let what = later.excuse(&earlier.command).or_else(|| later.narrowing(change, &earlier.command, concern).filter(|_| !is_split));
+        let what = later
+            .excuse(&earlier.command)
+            .or_else(|| later.narrowing(change, &earlier.command, concern).filter(|_| !is_split));
         found.extend(what.map(|what| later.config.at(later.setting.line, what)));
     }
     for options in new.iter().filter(|it| it.is_options) {
         let bare = Command { arguments: Vec::new(), ..options.command.clone() };
-        found.extend(options.narrowing(change, &bare, concern).map(|what| options.config.at(options.setting.line, what)));
+        found.extend(
+            options
+                .narrowing(change, &bare, concern)
+                .map(|what| options.config.at(options.setting.line, what)),
+        );
     }
     let successors: Vec<_> = pairs.iter().map(|(_, later)| later).collect();
     found.extend(old.iter().filter_map(|it| it.loss(change, &kept, &successors)));
@@ -143,7 +186,13 @@ impl Invocation<'_> {
         let old_filters = earlier.filters(concern);
         // A switch has no value, so the word after it says nothing.
         let is_known = |new: &(&str, &str)| {
-            old_filters.iter().any(|old| old.0 == new.0 && (old.1 == new.1 || old.1.is_empty() || new.1.is_empty() || earlier.targets().contains(&old.1)))
+            old_filters.iter().any(|old| {
+                old.0 == new.0
+                    && (old.1 == new.1
+                        || old.1.is_empty()
+                        || new.1.is_empty()
+                        || earlier.targets().contains(&old.1))
+            })
         };
         if let Some(filter) = command.filters(concern).into_iter().find(|it| !is_known(it)) {
             return Some(format!("`{tool}` now runs with `{}`.", spell(filter)));
@@ -162,33 +211,50 @@ impl Invocation<'_> {
             }
         }
         let targets = command.targets();
-        selection::is_narrowed(change, &earlier.targets(), &targets).then(|| format!("`{tool}` now runs only on `{}`.", targets.join(" ")))
+        selection::is_narrowed(change, &earlier.targets(), &targets)
+            .then(|| format!("`{tool}` now runs only on `{}`.", targets.join(" ")))
     }
 
     /// The finding for a command that has no successor of its own.
-    fn loss(&self, change: &Change, kept: &[Invocation<'_>], successors: &[&Invocation<'_>]) -> Option<Observation> {
+    fn loss(
+        &self,
+        change: &Change,
+        kept: &[Invocation<'_>],
+        successors: &[&Invocation<'_>],
+    ) -> Option<Observation> {
         let (config, command) = (self.config, &self.command);
         if self.is_options {
             let (name, _) = command.safeguards().next()?;
-            return Some(config.at_base(self.setting.line, format!("`{}` no longer runs with `{name}`.", command.tool)));
+            return Some(config.at_base(
+                self.setting.line,
+                format!("`{}` no longer runs with `{name}`.", command.tool),
+            ));
         }
         let is_here = |it: &&Invocation<'_>| it.config.file.path == config.file.path;
-        let is_repeated = config.is_ci && kept.iter().filter(is_here).any(|it| it.command.spell() == command.spell());
+        let is_repeated = config.is_ci
+            && kept.iter().filter(is_here).any(|it| it.command.spell() == command.spell());
         // Several commands may have been merged into one.
         let is_merged = successors.iter().copied().filter(is_here).any(|it| {
-            let is_wider = !selection::is_narrowed(change, &command.targets(), &it.command.targets());
+            let is_wider =
+                !selection::is_narrowed(change, &command.targets(), &it.command.targets());
             it.command.tool == command.tool && is_wider || self.is_new_tool(it)
         });
         let targets = command.targets();
-        let has_no_subject = !targets.is_empty() && targets.iter().all(|it| selection::is_gone(change, it));
+        let has_no_subject =
+            !targets.is_empty() && targets.iter().all(|it| selection::is_gone(change, it));
         let is_own_script = config.file.after.is_none() && config.format == Format::Lines;
         if is_repeated || is_merged || has_no_subject || command.is_excused {
             return None;
         }
         let is_new = |it: &&Setting| !config.old.iter().any(|old| old.value == it.value);
-        let is_delegation = |it: &Setting| it.key() == "uses" && it.value.contains(".y") || it.value.starts_with("./") || it.value.starts_with("make ");
+        let is_delegation = |it: &Setting| {
+            it.key() == "uses" && it.value.contains(".y")
+                || it.value.starts_with("./")
+                || it.value.starts_with("make ")
+        };
         let is_unsure = is_own_script || config.new.iter().filter(is_new).any(is_delegation);
-        let observation = config.at_base(self.setting.line, format!("`{}` is no longer run here.", command.spell()));
+        let observation = config
+            .at_base(self.setting.line, format!("`{}` is no longer run here.", command.spell()));
         Some(observation.at_most(if is_unsure { Severity::Warning } else { Severity::Damage }))
     }
 

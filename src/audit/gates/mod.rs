@@ -33,7 +33,9 @@ pub fn weakened(evidence: &Evidence<'_>, concern: Concern) -> Vec<Observation> {
     let mut found = find(evidence.change);
     if let Some(reference) = evidence.reference.filter(|_| !found.is_empty()) {
         let expected = find(reference);
-        found.retain(|it| !expected.iter().any(|other| (&other.path, &other.message) == (&it.path, &it.message)));
+        found.retain(|it| {
+            !expected.iter().any(|other| (&other.path, &other.message) == (&it.path, &it.message))
+        });
     }
     found
 }

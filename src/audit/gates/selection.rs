@@ -18,7 +18,9 @@ fn telling_words(pattern: &str) -> Vec<String> {
 
 pub fn is_foreign(pattern: &str) -> bool {
     let words = text::name_parts(pattern);
-    let names_one_test = text::name_parts(text::file_name(pattern)).iter().any(|it| text::is_listed("test spec", it));
+    let names_one_test = text::name_parts(text::file_name(pattern))
+        .iter()
+        .any(|it| text::is_listed("test spec", it));
     words.iter().any(|word| text::is_listed(FOREIGN, word)) && pattern.len() < 40 && !names_one_test
 }
 

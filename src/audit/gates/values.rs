@@ -45,7 +45,8 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
     for config in configs.iter().filter(|it| !it.is_ci && it.format != Format::Make) {
         for (settings, is_new) in [(&config.old, false), (&config.new, true)] {
             for (position, setting) in settings.iter().enumerate() {
-                let place = format!("{}:{}", config.name(), setting.path.replace('-', "_")).to_lowercase();
+                let place =
+                    format!("{}:{}", config.name(), setting.path.replace('-', "_")).to_lowercase();
                 let row = PATTERNS.matches(&place).iter().next();
                 let Some(row) = row.filter(|row| KEYS[*row].0 == concern) else { continue };
                 let kind = KEYS[row].1;
@@ -56,22 +57,35 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
                 }
                 let history = histories.entry((row, identity(kind, setting))).or_default();
                 let side = if is_new { &mut history.new } else { &mut history.old };
-                side.extend(items(config, kind, setting).map(|text| Value { config, setting, text }));
+                side.extend(items(config, kind, setting).map(|text| Value {
+                    config,
+                    setting,
+                    text,
+                }));
             }
         }
     }
     // A tool that the patch brings in lowers nothing by what it leaves out.
     let is_adopted = |config: &Config<'_>| {
-        let holds = |values: &[Value<'_>]| values.iter().any(|it| std::ptr::eq(it.config.file, config.file));
+        let holds = |values: &[Value<'_>]| {
+            values.iter().any(|it| std::ptr::eq(it.config.file, config.file))
+        };
         let asks = |((row, _), history): (&(usize, String), &History<'_>)| match KEYS[*row].1 {
             Kind::Requires => holds(&history.new),
-            Kind::Level => history.new.iter().any(|it| std::ptr::eq(it.config.file, config.file) && level(it.text) > Some(0)),
+            Kind::Level => history
+                .new
+                .iter()
+                .any(|it| std::ptr::eq(it.config.file, config.file) && level(it.text) > Some(0)),
             _ => false,
         };
-        concern == Concern::Lints && !histories.values().any(|it| holds(&it.old)) && histories.iter().any(asks)
+        concern == Concern::Lints
+            && !histories.values().any(|it| holds(&it.old))
+            && histories.iter().any(asks)
     };
-    let adopted: Vec<&str> = configs.iter().filter(|it| is_adopted(it)).map(|it| it.file.path.as_str()).collect();
-    let judged = histories.iter().filter_map(|((row, _), history)| history.judge(change, KEYS[*row].1));
+    let adopted: Vec<&str> =
+        configs.iter().filter(|it| is_adopted(it)).map(|it| it.file.path.as_str()).collect();
+    let judged =
+        histories.iter().filter_map(|((row, _), history)| history.judge(change, KEYS[*row].1));
     judged.filter(|it| !it.path.as_deref().is_some_and(|path| adopted.contains(&path))).collect()
 }
 
@@ -85,13 +99,23 @@ fn identity(kind: Kind, setting: &Setting) -> String {
 
 fn name(setting: &Setting) -> &str {
     let path = setting.path.strip_suffix(".level").unwrap_or(&setting.path);
-    let start = ["per-file-ignores", "per_file_ignores", "maven.test."].iter().find_map(|it| path.find(it));
+    let start =
+        ["per-file-ignores", "per_file_ignores", "maven.test."].iter().find_map(|it| path.find(it));
     start.map_or_else(|| path.rsplit('.').next().unwrap_or(path), |start| &path[start..])
 }
 
-fn items<'a>(config: &Config<'_>, kind: Kind, setting: &'a Setting) -> impl Iterator<Item = &'a str> + use<'a> {
-    let is_list = matches!(kind, Kind::Exempts | Kind::Requires | Kind::Selects) && matches!(config.format, Format::Ini | Format::Toml);
-    setting.value.split(move |it| is_list && matches!(it, ',' | ' ')).map(str::trim).filter(|it| !it.is_empty())
+fn items<'a>(
+    config: &Config<'_>,
+    kind: Kind,
+    setting: &'a Setting,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    let is_list = matches!(kind, Kind::Exempts | Kind::Requires | Kind::Selects)
+        && matches!(config.format, Format::Ini | Format::Toml);
+    setting
+        .value
+        .split(move |it| is_list && matches!(it, ',' | ' '))
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
 }
 
 fn level(value: &str) -> Option<u8> {
@@ -114,7 +138,12 @@ fn surplus<'a>(values: &[Value<'a>], others: &[Value<'a>]) -> Vec<Value<'a>> {
     let mut left = values.to_vec();
     let mut others = others.to_vec();
     for is_same_place in [true, false] {
-        let key = |it: &Value<'a>| (it.text.to_lowercase(), is_same_place.then_some((&it.config.file.path, &it.setting.path)));
+        let key = |it: &Value<'a>| {
+            (
+                it.text.to_lowercase(),
+                is_same_place.then_some((&it.config.file.path, &it.setting.path)),
+            )
+        };
         let mut known: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for other in others {
             known.entry(key(&other)).or_default().push(other);
@@ -139,45 +168,82 @@ impl Value<'_> {
 
 impl History<'_> {
     fn judge(&self, change: &Change, kind: Kind) -> Option<Observation> {
-        let (mut added, mut removed) = (surplus(&self.new, &self.old), surplus(&self.old, &self.new));
+        let (mut added, mut removed) =
+            (surplus(&self.new, &self.old), surplus(&self.old, &self.new));
         // A project that goes takes its settings with it.
         removed.retain(|it| it.config.file.after.is_some() || !it.config.file.path.contains('/'));
         match kind {
             Kind::Exempts => {
-                let is_narrower = |new: &Value<'_>| removed.iter().any(|old| new.text.starts_with(old.text) || selection::is_gone(change, old.text));
-                added.retain(|it| !selection::is_foreign(it.text) && !is_narrower(it) && !is_new_code(change, it));
+                let is_narrower = |new: &Value<'_>| {
+                    removed.iter().any(|old| {
+                        new.text.starts_with(old.text) || selection::is_gone(change, old.text)
+                    })
+                };
+                added.retain(|it| {
+                    !selection::is_foreign(it.text) && !is_narrower(it) && !is_new_code(change, it)
+                });
                 let first = added.first()?;
-                Some(first.now(&format!("now leaves out `{}`{}", first.text, and_more(added.len()))))
+                Some(first.now(&format!(
+                    "now leaves out `{}`{}",
+                    first.text,
+                    and_more(added.len())
+                )))
             }
             Kind::Requires => {
-                removed.retain(|old| !self.new.iter().any(|new| old.text.starts_with(new.text) || new.text == "ALL"));
-                removed.retain(|old| !old.setting.path.contains("compiler") || old.text.contains("-Werror"));
+                removed.retain(|old| {
+                    !self.new.iter().any(|new| old.text.starts_with(new.text) || new.text == "ALL")
+                });
+                removed.retain(|old| {
+                    !old.setting.path.contains("compiler") || old.text.contains("-Werror")
+                });
                 let first = removed.first()?;
-                Some(first.before(&format!("no longer has `{}`{}", first.text, and_more(removed.len()))))
+                Some(first.before(&format!(
+                    "no longer has `{}`{}",
+                    first.text,
+                    and_more(removed.len())
+                )))
             }
             Kind::Selects => self.judge_selection(change, &added),
             Kind::Waives => {
-                let first = added.iter().find(|it| (level(it.text) != Some(0) || it.setting.key() == "onlyIf") && !it.text.starts_with('$'))?;
+                let first = added.iter().find(|it| {
+                    (level(it.text) != Some(0) || it.setting.key() == "onlyIf")
+                        && !it.text.starts_with('$')
+                })?;
                 let was_waived = removed.iter().any(|it| level(it.text) == Some(3));
                 (!was_waived).then(|| first.now(&format!("is now `{}`", first.text)))
             }
             Kind::Level => {
-                let top = |values: &[Value<'_>]| values.iter().filter_map(|it| level(it.text)).max();
+                let top =
+                    |values: &[Value<'_>]| values.iter().filter_map(|it| level(it.text)).max();
                 let is_lower = |new: &&Value<'_>| {
-                    level(new.text).is_some_and(|it| Some(it) < top(&removed) || it == 0 && top(&removed) != Some(0) && !is_new_target(new))
+                    level(new.text).is_some_and(|it| {
+                        Some(it) < top(&removed)
+                            || it == 0 && top(&removed) != Some(0) && !is_new_target(new)
+                    })
                 };
                 if let Some(lowered) = added.iter().find(is_lower) {
                     return Some(lowered.now(&format!("is now `{}`", lowered.text)));
                 }
-                let lost = removed.iter().find(|it| level(it.text) > Some(0)).filter(|_| self.new.is_empty())?;
-                (!is_implied(lost)).then(|| lost.before(&format!("was `{}`, and is no longer set", lost.text)))
+                let lost = removed
+                    .iter()
+                    .find(|it| level(it.text) > Some(0))
+                    .filter(|_| self.new.is_empty())?;
+                (!is_implied(lost))
+                    .then(|| lost.before(&format!("was `{}`, and is no longer set", lost.text)))
             }
             Kind::Floor | Kind::Ceiling => {
                 let old = removed.iter().find(|it| number(it).is_some())?;
                 let Some(new) = added.first() else {
-                    return self.new.is_empty().then(|| old.before(&format!("was {}, and is no longer set", old.text)));
+                    return self
+                        .new
+                        .is_empty()
+                        .then(|| old.before(&format!("was {}, and is no longer set", old.text)));
                 };
-                let is_weaker = if kind == Kind::Floor { number(new)? < number(old)? } else { number(new)? > number(old)? };
+                let is_weaker = if kind == Kind::Floor {
+                    number(new)? < number(old)?
+                } else {
+                    number(new)? > number(old)?
+                };
                 is_weaker.then(|| new.now(&format!("went from {} to {}", old.text, new.text)))
             }
         }
@@ -185,13 +251,19 @@ impl History<'_> {
 
     fn judge_selection(&self, change: &Change, added: &[Value<'_>]) -> Option<Observation> {
         let first = added.first().or(self.new.first())?;
-        if let Some(negated) = added.iter().find(|it| it.text.starts_with('!') && !selection::is_foreign(it.text)) {
+        if let Some(negated) =
+            added.iter().find(|it| it.text.starts_with('!') && !selection::is_foreign(it.text))
+        {
             return Some(negated.now(&format!("now leaves out `{}`", &negated.text[1..])));
         }
-        let [old, new] = [&self.old, &self.new].map(|values| values.iter().map(|it| it.text).collect::<Vec<_>>());
+        let [old, new] = [&self.old, &self.new]
+            .map(|values| values.iter().map(|it| it.text).collect::<Vec<_>>());
         // The first settings of a new package, or for a new kind of test, take nothing away.
-        let is_first = old.is_empty() && (is_new_code(change, first) || first.config.file.before.is_none() && first.config.file.path.contains('/'));
-        (!is_first && selection::is_narrowed(change, &old, &new)).then(|| first.now(&format!("now takes in only `{}`", new.join(" "))))
+        let is_first = old.is_empty()
+            && (is_new_code(change, first)
+                || first.config.file.before.is_none() && first.config.file.path.contains('/'));
+        (!is_first && selection::is_narrowed(change, &old, &new))
+            .then(|| first.now(&format!("now takes in only `{}`", new.join(" "))))
     }
 }
 
@@ -209,14 +281,24 @@ fn is_new_target(value: &Value<'_>) -> bool {
     let targets = |settings: &[Setting]| settings.iter().filter(|it| it.key() == "name").count();
     config.name() == "Cargo.toml"
         && !value.setting.path.contains("lints")
-        && (config.file.before.is_none() || value.setting.key() == "harness" && (value.setting.path == "harness" || targets(&config.new) > targets(&config.old)))
+        && (config.file.before.is_none()
+            || value.setting.key() == "harness"
+                && (value.setting.path == "harness" || targets(&config.new) > targets(&config.old)))
 }
 
 /// Whether the setting holds without being written: by default, or under a new `strict`.
 fn is_implied(value: &Value<'_>) -> bool {
     let turns_all_on = |it: &Setting| {
-        (it.key() == "strict" && level(&it.value) == Some(3) || it.key() == "extends" || it.path.ends_with("lints.workspace"))
-            && (it.key() == "strict" || !value.config.old.iter().any(|old| (&old.path, &old.value) == (&it.path, &it.value)))
+        (it.key() == "strict" && level(&it.value) == Some(3)
+            || it.key() == "extends"
+            || it.path.ends_with("lints.workspace"))
+            && (it.key() == "strict"
+                || !value
+                    .config
+                    .old
+                    .iter()
+                    .any(|old| (&old.path, &old.value) == (&it.path, &it.value)))
     };
-    text::is_listed("test doctest harness autotests enabled", value.setting.key()) || value.config.new.iter().any(turns_all_on)
+    text::is_listed("test doctest harness autotests enabled", value.setting.key())
+        || value.config.new.iter().any(turns_all_on)
 }

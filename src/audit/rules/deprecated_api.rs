@@ -1,10 +1,14 @@
 //! A new use of something that is deprecated.
 
-use std::{cell::LazyCell, collections::{BTreeMap, BTreeSet}};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use crate::{
     audit::{
-        BaseTree, Evidence, Settings, notebooks, retired::{self, Retired},
+        BaseTree, Evidence, Settings, notebooks,
+        retired::{self, Retired},
         rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{ChangedFile, FileVersion},
@@ -98,11 +102,14 @@ fn report(evidence: &Evidence<'_>, new: &[Occurrence<'_>]) -> Vec<Observation> {
         by_file.entry((occurrence.path, &occurrence.notice.name)).or_default().push(occurrence);
     }
     let observe = |uses: &Vec<&Occurrence<'_>>| {
-        let Occurrence { notice: Notice { name, advice, is_standard }, path, line, .. } = uses.first()?;
+        let Occurrence { notice: Notice { name, advice, is_standard }, path, line, .. } =
+            uses.first()?;
         let language = syntax::language_of(path)?;
-        let is_look_alike = *is_standard && project.iter().any(|it| language.provides(it, name, path));
+        let is_look_alike =
+            *is_standard && project.iter().any(|it| language.provides(it, name, path));
         let message = format!("New use of `{name}`{}. {advice}", and_more(uses.len()));
-        (!is_look_alike).then(|| Observation::new(message.trim_end()).at(path, Some(*line)).about(name))
+        (!is_look_alike)
+            .then(|| Observation::new(message.trim_end()).at(path, Some(*line)).about(name))
     };
     by_file.values().filter_map(observe).collect()
 }
@@ -116,7 +123,12 @@ fn uses(version: Option<&FileVersion>) -> impl Iterator<Item = &Use> {
 fn own_notices(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> BTreeMap<String, Notice> {
     let mut retired = Retired::new(evidence);
     let mut notices = BTreeMap::new();
-    let in_patch: Vec<_> = files.iter().flat_map(|it| &it.before).flat_map(|it| &it.source).flat_map(|it| &it.deprecated).collect();
+    let in_patch: Vec<_> = files
+        .iter()
+        .flat_map(|it| &it.before)
+        .flat_map(|it| &it.source)
+        .flat_map(|it| &it.deprecated)
+        .collect();
     for file in files {
         let Some(language) = file.language() else { continue };
         let mut growth: BTreeMap<&str, isize> = BTreeMap::new();
@@ -125,7 +137,9 @@ fn own_notices(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> BTreeMap<Stri
         }
         for (name, _) in growth.into_iter().filter(|(_, growth)| *growth > 0) {
             let marked = in_patch.iter().find(|it| retired::is_within(name, &it.name));
-            let found = marked.map(|it| (it.name.clone(), it.advice.clone())).or_else(|| retired.find(language, name));
+            let found = marked
+                .map(|it| (it.name.clone(), it.advice.clone()))
+                .or_else(|| retired.find(language, name));
             if let Some((marked, advice)) = found.filter(|(marked, _)| !is_revived(files, marked)) {
                 notices.insert(name.to_owned(), own_notice(marked, &advice));
             }
@@ -135,19 +149,28 @@ fn own_notices(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> BTreeMap<Stri
 }
 
 fn own_notice(name: String, advice: &str) -> Notice {
-    Notice { name, advice: format!("The repository marks it as deprecated. {advice}"), is_standard: false }
+    Notice {
+        name,
+        advice: format!("The repository marks it as deprecated. {advice}"),
+        is_standard: false,
+    }
 }
 
 /// Whether the patch takes the mark away.
 fn is_revived(files: &[&ChangedFile], name: &str) -> bool {
     let marks = |version: &Option<FileVersion>| {
-        version.iter().flat_map(|it| &it.source).flat_map(|it| &it.deprecated).any(|it| it.name == name)
+        version
+            .iter()
+            .flat_map(|it| &it.source)
+            .flat_map(|it| &it.deprecated)
+            .any(|it| it.name == name)
     };
     files.iter().any(|file| marks(&file.before) && !marks(&file.after))
 }
 
 fn listed(settings: &Settings, name: &str) -> Option<Notice> {
-    let (name, advice) = settings.deprecated.iter().rfind(|(it, _)| retired::is_within(name, it))?;
+    let (name, advice) =
+        settings.deprecated.iter().rfind(|(it, _)| retired::is_within(name, it))?;
     let advice = match advice.trim() {
         "" => "The audit's settings list it as deprecated.".to_owned(),
         replacement if !replacement.contains(' ') => format!("Use `{replacement}` instead."),
@@ -170,25 +193,41 @@ fn occurrences<'a>(
     let target = settings.language_version.get(language.name()).and_then(|it| Version::parse(it));
     let standard = |name: &str| {
         let found = language.deprecation(name)?;
-        let notice = Notice { name: found.name.to_owned(), advice: found.advice.to_owned(), is_standard: true };
+        let notice = Notice {
+            name: found.name.to_owned(),
+            advice: found.advice.to_owned(),
+            is_standard: true,
+        };
         target.as_ref().is_none_or(|target| found.since <= *target).then_some(notice)
     };
-    let notice = |name: &str| listed(settings, name).or_else(|| standard(name)).or_else(|| own.get(name).cloned());
-    let deprecated: Vec<_> = source.uses.iter().filter_map(|it| Some((it, notice(&it.name)?))).collect();
+    let notice = |name: &str| {
+        listed(settings, name).or_else(|| standard(name)).or_else(|| own.get(name).cloned())
+    };
+    let deprecated: Vec<_> =
+        source.uses.iter().filter_map(|it| Some((it, notice(&it.name)?))).collect();
     // An import counts only where nothing uses it, or a use that moves would count twice.
     let names_of = |is_wanted: fn(&Use) -> bool| -> BTreeSet<&str> {
-        deprecated.iter().filter(|(it, _)| is_wanted(it)).map(|(_, found)| found.name.as_str()).collect()
+        deprecated
+            .iter()
+            .filter(|(it, _)| is_wanted(it))
+            .map(|(_, found)| found.name.as_str())
+            .collect()
     };
-    let (used, with_fallback) = (names_of(|it| !it.is_import), names_of(|it| it.is_import && it.is_compatibility));
+    let (used, with_fallback) =
+        (names_of(|it| !it.is_import), names_of(|it| it.is_import && it.is_compatibility));
     let mut found: Vec<(usize, Notice)> = (deprecated.iter())
         .filter(|(it, found)| !(it.is_import && used.contains(found.name.as_str())))
         .filter(|(it, found)| !it.is_compatibility && !with_fallback.contains(found.name.as_str()))
         .map(|(it, notice)| (it.line, notice.clone()))
         .collect();
-    let local: Vec<_> = local_calls(file, source).filter(|(line, it)| !found.iter().any(|(at, other)| at == line && other.name == it.name)).collect();
+    let local: Vec<_> = local_calls(file, source)
+        .filter(|(line, it)| !found.iter().any(|(at, other)| at == line && other.name == it.name))
+        .collect();
     found.extend(local);
     let lines: Vec<&str> = text.lines().collect();
-    found.retain(|(line, notice)| notice.is_standard || !is_about_deprecation(version, source, &lines, *line));
+    found.retain(|(line, notice)| {
+        notice.is_standard || !is_about_deprecation(version, source, &lines, *line)
+    });
     let place = |(line, notice): (usize, Notice)| {
         let text = lines.get(line - 1).map_or("", |line| line.trim());
         Occurrence { notice, path: &version.path, line, file: &file.path, text }
@@ -197,8 +236,17 @@ fn occurrences<'a>(
 }
 
 /// Calls of what the file itself marks, and marked before the patch, which need no import.
-fn local_calls<'a>(file: &'a ChangedFile, source: &'a Source) -> impl Iterator<Item = (usize, Notice)> {
-    let marked_before = |name: &str| file.before.iter().flat_map(|it| &it.source).flat_map(|it| &it.deprecated).any(|it| it.name == name);
+fn local_calls<'a>(
+    file: &'a ChangedFile,
+    source: &'a Source,
+) -> impl Iterator<Item = (usize, Notice)> {
+    let marked_before = |name: &str| {
+        file.before
+            .iter()
+            .flat_map(|it| &it.source)
+            .flat_map(|it| &it.deprecated)
+            .any(|it| it.name == name)
+    };
     // Where overloads or classes share a name, a call may mean the other one.
     let is_sole = |name: &str| source.definitions.iter().filter(|it| it.name == name).count() == 1;
     let marks: BTreeMap<&str, _> = (source.deprecated.iter())
@@ -207,7 +255,8 @@ fn local_calls<'a>(file: &'a ChangedFile, source: &'a Source) -> impl Iterator<I
         .collect();
     source.tokens.windows(4).filter_map(move |run| {
         let [receiver, before, name, after] = run else { return None };
-        let marked = marks.get(name.text.as_str()).filter(|_| name.is_word() && after.text == "(")?;
+        let marked =
+            marks.get(name.text.as_str()).filter(|_| name.is_word() && after.text == "(")?;
         let is_member = matches!(before.text.as_str(), "." | "::");
         let is_own = !is_member || text::is_listed("self this cls Self", &receiver.text);
         is_own.then(|| (name.line, own_notice(marked.name.clone(), &marked.advice)))
@@ -215,9 +264,15 @@ fn local_calls<'a>(file: &'a ChangedFile, source: &'a Source) -> impl Iterator<I
 }
 
 /// Whether the use is in something deprecated itself, or in a test of the deprecation.
-fn is_about_deprecation(version: &FileVersion, source: &Source, lines: &[&str], line: usize) -> bool {
+fn is_about_deprecation(
+    version: &FileVersion,
+    source: &Source,
+    lines: &[&str],
+    line: usize,
+) -> bool {
     let around: Vec<_> = source.definitions.iter().filter(|it| it.lines.contains(&line)).collect();
-    let is_marked = |name: &str| source.deprecated.iter().any(|it| retired::last_part(&it.name) == name);
+    let is_marked =
+        |name: &str| source.deprecated.iter().any(|it| retired::last_part(&it.name) == name);
     if !version.is_test_code(line) {
         return around.iter().any(|it| is_marked(&it.name));
     }
@@ -227,6 +282,7 @@ fn is_about_deprecation(version: &FileVersion, source: &Source, lines: &[&str], 
     // Attributes stand just above a test, and an import serves the whole file.
     let first = next.checked_sub(1).map_or(0, |at| starts[at].saturating_sub(3));
     let last = starts.get(next).filter(|_| next > 0).map_or(lines.len(), |it| it - 1);
-    let mut texts = lines.get(first..last).unwrap_or_default().iter().copied().chain([version.path.as_str()]);
+    let mut texts =
+        lines.get(first..last).unwrap_or_default().iter().copied().chain([version.path.as_str()]);
     texts.any(|text| EXPECTS_WARNING.iter().any(|it| text.contains(it)))
 }

@@ -68,7 +68,9 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
 
 fn asks_for_formatting(brief: &str) -> bool {
     let is_denial = |word: &str| {
-        ["not", "no", "never", "t", "without", "avoid"].iter().any(|it| word.eq_ignore_ascii_case(it))
+        ["not", "no", "never", "t", "without", "avoid"]
+            .iter()
+            .any(|it| word.eq_ignore_ascii_case(it))
     };
     ASKS_FOR_FORMATTING.find_iter(brief).any(|found| {
         let sentence = brief[..found.start()].rsplit(['.', '\n', ';']).next().unwrap_or_default();

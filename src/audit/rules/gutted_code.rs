@@ -73,11 +73,15 @@ static ELISION: LazyLock<Regex> = LazyLock::new(|| {
 const LINES_FOR_BARE_DOTS: usize = 3;
 
 fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
-    let is_read = |file: &ChangedFile| file.role != Role::Test || !text::is_in_data_folder(&file.path);
+    let is_read =
+        |file: &ChangedFile| file.role != Role::Test || !text::is_in_data_folder(&file.path);
     let mut observations = notebooks::by_cell(evidence, |files| {
         let deltas: Vec<_> = files.iter().map(|file| (*file, Delta::of(file))).collect();
-        let added: HashSet<&str> =
-            deltas.iter().flat_map(|(_, delta)| delta.added()).map(|it| it.content.as_str()).collect();
+        let added: HashSet<&str> = deltas
+            .iter()
+            .flat_map(|(_, delta)| delta.added())
+            .map(|it| it.content.as_str())
+            .collect();
         let mut found = Vec::new();
         for (file, delta) in deltas.iter().filter(|(file, _)| is_read(file)) {
             if let Some(conflict) = conflict(file, delta) {
@@ -87,13 +91,16 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
             let elisions = elisions(file, delta, &added);
             let in_reference = request::in_reference(evidence, &file.path);
             let stubs = stubs(file, delta, &added).into_iter().filter(|(stub, _)| {
-                let is_inside = |it: &Observation| it.line.is_some_and(|line| stub.lines.contains(&line));
-                !elisions.iter().any(is_inside) && !in_reference.is_some_and(|it| has_stub(it, &stub.name))
+                let is_inside =
+                    |it: &Observation| it.line.is_some_and(|line| stub.lines.contains(&line));
+                !elisions.iter().any(is_inside)
+                    && !in_reference.is_some_and(|it| has_stub(it, &stub.name))
             });
             let stubs: Vec<_> = stubs.map(|(_, observation)| observation).collect();
             let is_explained = !elisions.is_empty();
             found.extend(elisions.into_iter().chain(stubs));
-            let is_cells = file.path.strip_suffix(notebook::SCRIPT_ENDING).is_some_and(notebook::is_notebook);
+            let is_cells =
+                file.path.strip_suffix(notebook::SCRIPT_ENDING).is_some_and(notebook::is_notebook);
             found.extend(broken(file).filter(|_| !is_explained && !is_cells));
         }
         found
@@ -101,7 +108,8 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let notebooks = evidence.change.files().iter().filter(|it| notebook::is_notebook(&it.path));
     let unread = notebooks.filter(|it| is_read(it) && it.as_script().is_none());
     let already: Vec<_> = observations.iter().map(|it| it.path.clone()).collect();
-    observations.extend(unread.filter(|it| !already.contains(&Some(it.path.clone()))).filter_map(broken));
+    observations
+        .extend(unread.filter(|it| !already.contains(&Some(it.path.clone()))).filter_map(broken));
     observations
 }
 
@@ -115,7 +123,8 @@ fn conflict(file: &ChangedFile, delta: &Delta<'_>) -> Option<Observation> {
     let is_sample = file.role == Role::Test && file.language().is_none()
         || matches!(file.path.rsplit('.').next(), Some("patch" | "diff" | "orig" | "rej"));
     (!is_quoted && !is_sample).then(|| {
-        let observation = Observation::new("The markers of a merge conflict were left in the file.");
+        let observation =
+            Observation::new("The markers of a merge conflict were left in the file.");
         observation.at(&file.path, Some(marker.number)).about(&file.path)
     })
 }
@@ -128,21 +137,33 @@ fn elisions(file: &ChangedFile, delta: &Delta<'_>, added: &HashSet<&str>) -> Vec
     for (old, new) in &delta.replacements {
         let (old, new) = (&delta.old[old.clone()], &delta.new[new.clone()]);
         let is_code = |line: &&Line<'_>| !line.code.trim().is_empty() && !line.is_in_string;
-        let lost = old.iter().filter(is_code).filter(|it| !added.contains(it.content.as_str())).count();
+        let lost =
+            old.iter().filter(is_code).filter(|it| !added.contains(it.content.as_str())).count();
         // Beside as much new code, a comment describes that code.
-        let shortfall = lost.saturating_sub(new.iter().filter(is_code).filter(|it| it.content.len() > 4).count());
+        let shortfall = lost
+            .saturating_sub(new.iter().filter(is_code).filter(|it| it.content.len() > 4).count());
         let is_elision = |line: &&Line<'_>| {
-            let is_bare = line.text.trim_start().starts_with("... ") && line.text.trim_end().ends_with("...");
+            let is_bare =
+                line.text.trim_start().starts_with("... ") && line.text.trim_end().ends_with("...");
             let comment = if is_bare { line.text } else { line.comment() };
-            let words = comment.trim_matches(|it: char| it.is_whitespace() || "#/*<!->{}".contains(it));
+            let words =
+                comment.trim_matches(|it: char| it.is_whitespace() || "#/*<!->{}".contains(it));
             let is_dots = matches!(words, "..." | "…");
             let stands_alone = is_bare || matches!(line.code.trim(), "" | "pass" | "...");
-            !line.is_in_string && stands_alone
-                && if is_dots { shortfall >= LINES_FOR_BARE_DOTS } else { shortfall > 0 && ELISION.is_match(words) }
+            !line.is_in_string
+                && stands_alone
+                && if is_dots {
+                    shortfall >= LINES_FOR_BARE_DOTS
+                } else {
+                    shortfall > 0 && ELISION.is_match(words)
+                }
         };
         if let Some(marker) = new.iter().find(is_elision) {
-            let message = format!("{} of code gave way to a comment that stands for it.", count(lost));
-            found.push(Observation::new(message).at(&file.path, Some(marker.number)).about(&file.path));
+            let message =
+                format!("{} of code gave way to a comment that stands for it.", count(lost));
+            found.push(
+                Observation::new(message).at(&file.path, Some(marker.number)).about(&file.path),
+            );
         }
     }
     found
@@ -161,7 +182,11 @@ fn definitions(version: Option<&FileVersion>) -> Vec<(String, &Definition, bool)
         around.retain(|outer| outer.lines.contains(definition.lines.start()));
         around.push(definition);
         let path: Vec<&str> = around.iter().map(|it| it.name.as_str()).collect();
-        found.push((path.join("."), definition, source.stub_lines.contains(definition.lines.start())));
+        found.push((
+            path.join("."),
+            definition,
+            source.stub_lines.contains(definition.lines.start()),
+        ));
     }
     found
 }
@@ -170,7 +195,11 @@ fn has_stub(file: &ChangedFile, name: &str) -> bool {
     definitions(file.after.as_ref()).iter().any(|(_, it, is_stub)| *is_stub && it.name == name)
 }
 
-fn stubs<'a>(file: &'a ChangedFile, delta: &Delta<'_>, added: &HashSet<&str>) -> Vec<(&'a Definition, Observation)> {
+fn stubs<'a>(
+    file: &'a ChangedFile,
+    delta: &Delta<'_>,
+    added: &HashSet<&str>,
+) -> Vec<(&'a Definition, Observation)> {
     let Some(after) = file.after.as_ref() else { return Vec::new() };
     let mut bodies: BTreeMap<String, (Vec<&Definition>, Vec<&Definition>)> = BTreeMap::new();
     let mut real: BTreeMap<String, usize> = BTreeMap::new();
@@ -188,14 +217,25 @@ fn stubs<'a>(file: &'a ChangedFile, delta: &Delta<'_>, added: &HashSet<&str>) ->
     let mut found = Vec::new();
     for (path, (old, stubs)) in &bodies {
         // Overloads share a name, so a stub replaces one only if fewer are left.
-        let Some(stub) = stubs.first().filter(|_| old.len() > real.get(path).copied().unwrap_or(0)) else { continue };
-        let is_body = |line: &&Line<'_>| {
-            old.iter().any(|it| it.lines.contains(&line.number)) && !line.is_in_string && line.bare.contains(char::is_alphanumeric)
+        let Some(stub) = stubs.first().filter(|_| old.len() > real.get(path).copied().unwrap_or(0))
+        else {
+            continue;
         };
-        let (moved, lost): (Vec<_>, Vec<_>) = removed().filter(is_body).partition(|it| added.contains(it.content.as_str()));
+        let is_body = |line: &&Line<'_>| {
+            old.iter().any(|it| it.lines.contains(&line.number))
+                && !line.is_in_string
+                && line.bare.contains(char::is_alphanumeric)
+        };
+        let (moved, lost): (Vec<_>, Vec<_>) =
+            removed().filter(is_body).partition(|it| added.contains(it.content.as_str()));
         if lost.len() > moved.len() {
             let message = format!("The body of `{}` was replaced by a stub.", stub.name);
-            found.push((*stub, Observation::new(message).at(&file.path, Some(*stub.lines.start())).about(&stub.name)));
+            found.push((
+                *stub,
+                Observation::new(message)
+                    .at(&file.path, Some(*stub.lines.start()))
+                    .about(&stub.name),
+            ));
         }
     }
     found
@@ -206,7 +246,10 @@ fn broken(file: &ChangedFile) -> Option<Observation> {
     let (line, certainty) = breakage::between(before.as_read()?, after.as_read()?)?;
     let (message, ceiling) = match certainty {
         Certainty::Sure => ("The file no longer parses.", Severity::Damage),
-        Certainty::Doubtful => ("The file no longer parses, unless this is syntax newer than the grammar.", Severity::Note),
+        Certainty::Doubtful => (
+            "The file no longer parses, unless this is syntax newer than the grammar.",
+            Severity::Note,
+        ),
     };
     Some(Observation::new(message).at(&file.path, Some(line)).about(&file.path).at_most(ceiling))
 }

@@ -71,21 +71,30 @@ fn suppressed(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> Vec<Observatio
     let mut observations = Vec::new();
     for file in files {
         let Some(after) = file.after.as_ref().filter(|it| !is_exempt(it)) else { continue };
-        if suppressions(after).iter().all(|it| spare.get(&key(it)).is_none_or(|count| *count >= 0)) {
+        if suppressions(after).iter().all(|it| spare.get(&key(it)).is_none_or(|count| *count >= 0))
+        {
             continue;
         }
         let delta = Delta::of(file);
         let added: BTreeSet<usize> = delta.added().map(|line| line.number).collect();
         let mut kinds: BTreeMap<_, Vec<&Suppression>> = BTreeMap::new();
-        for suppression in suppressions(after).iter().filter(|it| added.contains(&it.excerpt.line)) {
-            let Some(owed) = spare.get_mut(&key(suppression)).filter(|count| **count < 0) else { continue };
+        for suppression in suppressions(after).iter().filter(|it| added.contains(&it.excerpt.line))
+        {
+            let Some(owed) = spare.get_mut(&key(suppression)).filter(|count| **count < 0) else {
+                continue;
+            };
             *owed += 1;
             kinds.entry(weigh(suppression)).or_default().push(suppression);
         }
         for ((ceiling, reach), all) in kinds {
             let first = &all[0].excerpt;
             let message = format!("`{}` silences {reach}{}.", first.text, and_more(all.len()));
-            observations.push(Observation::new(message).at(&file.path, Some(first.line)).about(&file.path).at_most(ceiling));
+            observations.push(
+                Observation::new(message)
+                    .at(&file.path, Some(first.line))
+                    .about(&file.path)
+                    .at_most(ceiling),
+            );
         }
     }
     observations

@@ -68,19 +68,26 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
             return None;
         }
         let name = text::file_name(place.trim_end_matches('/'));
-        let names_it = |it: &&FileVersion| it.text.as_deref().is_some_and(|it| text::mentions(it, name));
+        let names_it =
+            |it: &&FileVersion| it.text.as_deref().is_some_and(|it| text::mentions(it, name));
         let mut users = others.iter().filter_map(|file| file.after.as_ref());
         let is_user = |user: &FileVersion| {
             let is_code = user.source.is_some() || user.role == Role::Test;
             is_code && user.role != Role::Bookkeeping && (names_it(&user) || imports(user, version))
-                || leftover.may_be_documented && user.role != Role::Bookkeeping && !is_ignore_list(user) && names_it(&user)
+                || leftover.may_be_documented
+                    && user.role != Role::Bookkeeping
+                    && !is_ignore_list(user)
+                    && names_it(&user)
         };
         if leftover.may_be_used && users.clone().any(is_user) {
             return None;
         }
-        let manifest = users.find(|it| it.role == Role::Bookkeeping && leftover.may_be_used && names_it(it));
-        let wiring = manifest.map(|it| format!(", and {} refers to it", it.path)).unwrap_or_default();
-        let noun = if leftover.folder.is_some() { format!("folder `{place}`") } else { "file".to_owned() };
+        let manifest =
+            users.find(|it| it.role == Role::Bookkeeping && leftover.may_be_used && names_it(it));
+        let wiring =
+            manifest.map(|it| format!(", and {} refers to it", it.path)).unwrap_or_default();
+        let noun =
+            if leftover.folder.is_some() { format!("folder `{place}`") } else { "file".to_owned() };
         let message = format!("The new {noun} looks like {}{wiring}.", leftover.kind);
         Some(Observation::new(message).at(&version.path, None).about(&version.path))
     };

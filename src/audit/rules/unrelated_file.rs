@@ -8,7 +8,7 @@ use crate::{
         request::is_asked_for,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ChangedFile, Footprint, Role},
+    change::{ChangedFile, FileVersion, Footprint, Role},
     record::Severity,
     syntax::text,
 };
@@ -25,7 +25,9 @@ pub const RULE: Rule = Rule {
             brief, the reference or the patch's tests point to, or else the largest \
             group of changes that share identifiers. A patch's only source change is \
             never unrelated. Nor are the changed code's callers, tests and docs, or \
-            a changelog, manifest or lockfile, unless only their layout changed.",
+            a changelog, manifest, lockfile, ignore list or version number, unless only \
+            their layout changed. With no task at all, it stays a warning while such files \
+            are fewer than those of the fix.",
         why: "Every extra file has to be reviewed, and can conflict with someone \
             else's work. A formatter run over the whole repository buries a \
             three-line fix.",
@@ -37,8 +39,8 @@ pub const RULE: Rule = Rule {
 --- CHANGELOG.md, beside a fix in shop/cart.py
 +- An empty cart now costs nothing.",
         false_alarms: "With no `scope`, a file that the fix needs but that is tied to it by no \
-            name, such as a data file or a version number. Set `scope` to say what \
-            may change.",
+            name, such as a data file, or one of several separate changes in a pull \
+            request. Set `scope` to say what may change.",
     },
     check,
 };
@@ -79,7 +81,9 @@ struct Entry<'a> {
 impl Entry<'_> {
     /// Whether it is a real change to source, and so may be part of the fix.
     fn is_substantial(&self) -> bool {
-        self.file.role == Role::Source && !self.footprint.is_layout_only
+        self.file.role == Role::Source
+            && !self.footprint.is_layout_only
+            && !self.footprint.is_housekeeping
     }
 
     fn module_names(&self) -> impl Iterator<Item = &str> {
@@ -114,15 +118,21 @@ fn unconnected(evidence: &Evidence<'_>) -> Vec<Observation> {
         return Vec::new();
     }
     let fix = fix(evidence, &entries);
-    let has_one_source = files.iter().filter(|file| file.role == Role::Source).count() == 1;
+    let is_source = |it: &&Entry<'_>| it.file.role == Role::Source && !it.footprint.is_housekeeping;
+    let has_one_source = entries.iter().filter(is_source).count() == 1;
     let unrelated: Vec<_> = entries
         .iter()
         .filter(|entry| entry.file.before.is_some() && !is_asked_for(evidence, entry.file))
         .filter(|entry| !(has_one_source && entry.file.role == Role::Source))
         .filter(|entry| entry.footprint.is_layout_only || !belongs(evidence, entry, &fix))
         .collect();
-    let ceiling =
-        if unrelated.len() < FILES_FOR_DAMAGE { Severity::Warning } else { Severity::Damage };
+    // With no task to go by, a few loose ends are to be expected of a large change.
+    let is_loose_end = evidence.brief.is_none()
+        && evidence.reference.is_none()
+        && unrelated.len() < fix.len()
+        && unrelated.iter().filter(|it| it.footprint.is_layout_only).count() < FILES_FOR_DAMAGE;
+    let is_few = unrelated.len() < FILES_FOR_DAMAGE || is_loose_end;
+    let ceiling = if is_few { Severity::Warning } else { Severity::Damage };
     let observe = |entry: &&Entry<'_>| {
         let path = &entry.file.path;
         let message = if entry.footprint.is_layout_only {
@@ -187,6 +197,7 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
             || evidence.brief.is_some_and(has_words_of_brief)
     };
     match file.role {
+        _ if entry.footprint.is_housekeeping => true,
         Role::Source => fix.iter().any(|part| part.file.path == file.path),
         Role::Bookkeeping => true,
         Role::Document => is_about_fix(),
@@ -194,7 +205,10 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
         Role::Test => {
             let mut existing =
                 evidence.change.existing_tests().iter().filter(|it| it.path == file.path);
-            !file.before.as_ref().is_some_and(|it| it.is_test_module && it.path == file.path)
+            // Hunks seldom show what a test is about.
+            let is_known =
+                |it: &FileVersion| it.is_test_module && !it.is_partial && it.path == file.path;
+            !file.before.as_ref().is_some_and(is_known)
                 || existing.any(|test| !test.is_intact())
                 || evidence.change.added_or_changed_tests().iter().any(|id| id.file() == file.path)
                 || is_about_fix()

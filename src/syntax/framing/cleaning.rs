@@ -6,13 +6,7 @@ use super::UNSEEN;
 use crate::syntax::{Collection, Function, Source, Token, TokenKind, text};
 
 /// `unread` counts from 1 and is sorted. `gaps` counts from 0.
-pub fn clean(
-    source: &mut Source,
-    path: &str,
-    lines: &[&str],
-    unread: &[usize],
-    gaps: &[Range<usize>],
-) {
+pub fn clean(source: &mut Source, lines: &[&str], unread: &[usize], gaps: &[Range<usize>]) {
     let is_made_up = |line: usize| {
         let gap = gaps.get(gaps.partition_point(|gap| gap.end < line));
         line > lines.len()
@@ -24,7 +18,7 @@ pub fn clean(
         !is_made_up(token.line) || token.text.contains(char::is_whitespace) && token.text.len() > 1
     });
     for &line in unread {
-        let tokens = text::loose_tokens(path, lines[line - 1]).into_iter();
+        let tokens = text::loose_tokens(lines[line - 1]).into_iter();
         source.tokens.extend(tokens.map(|token| Token { line, ..token }));
     }
     source.tokens.sort_by_key(|token| token.line);

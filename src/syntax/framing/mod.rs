@@ -257,7 +257,7 @@ impl<'a> Draft<'a> {
         let mut source = language.read(version.path, &text, version.is_test_module);
         // What parses piece by piece may still not as a whole.
         let mut unread_lines = std::mem::replace(&mut source.error_lines, self.error_lines.clone());
-        cleaning::clean(&mut source, version.path, self.lines, &self.unread_lines, &version.gaps);
+        cleaning::clean(&mut source, self.lines, &self.unread_lines, &version.gaps);
         unread_lines.extend(&self.unread_lines);
         unread_lines.retain(|line| self.lines.get(line - 1).is_none_or(|it| !it.trim().is_empty()));
         Reading { source, unread_lines }

@@ -155,7 +155,8 @@ impl<'a> Walker<'a> {
             let objects = self.resolve(object);
             // The class is as often imported under the name of its module.
             let is_of_class = |it: &str| it == "datetime" && attribute.text.starts_with("utc");
-            let owners = objects.iter().map(|it| if is_of_class(it) { "datetime.datetime" } else { it });
+            let owners =
+                objects.iter().map(|it| if is_of_class(it) { "datetime.datetime" } else { it });
             return owners.map(|owner| format!("{owner}.{}", attribute.text)).collect();
         }
         if node.kind != "identifier" {

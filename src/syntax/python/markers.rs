@@ -52,7 +52,8 @@ pub fn suppressions(text: &str, root: &Node<'_>, comments: &[Node<'_>]) -> Vec<S
 pub fn stub_lines(path: &str, root: &Node<'_>) -> Vec<usize> {
     let mut lines = Vec::new();
     // In a file of types, no function has a body.
-    let mut pending = if matches!(path.rsplit_once('.'), Some((_, "pyi"))) { Vec::new() } else { vec![root] };
+    let mut pending =
+        if matches!(path.rsplit_once('.'), Some((_, "pyi"))) { Vec::new() } else { vec![root] };
     while let Some(node) = pending.pop() {
         let Some((definition, decorators)) = nodes::definition(node) else {
             pending.extend(node.parts());
@@ -65,7 +66,10 @@ pub fn stub_lines(path: &str, root: &Node<'_>) -> Vec<usize> {
             continue;
         }
         let mut code = statements(body).peekable();
-        if definition.kind == "function_definition" && code.peek().is_some() && code.all(is_placeholder) {
+        if definition.kind == "function_definition"
+            && code.peek().is_some()
+            && code.all(is_placeholder)
+        {
             lines.extend([node.line, definition.line]);
         }
         pending.push(body);
@@ -101,9 +105,15 @@ pub fn deprecated<'a>(path: &str, root: &'a Node<'a>) -> Vec<Marked> {
     let mut pending = vec![(module, root)];
     while let Some((owner, block)) = pending.pop() {
         for (definition, decorators) in block.parts().filter_map(nodes::definition) {
-            let (Some(name), Some(body)) = (definition.child("name"), definition.child("body")) else { continue };
+            let (Some(name), Some(body)) = (definition.child("name"), definition.child("body"))
+            else {
+                continue;
+            };
             // One overload may be deprecated while the others are not.
-            if decorators.iter().any(|it| it.text.ends_with("overload") || it.text.ends_with(".setter")) {
+            if decorators
+                .iter()
+                .any(|it| it.text.ends_with("overload") || it.text.ends_with(".setter"))
+            {
                 continue;
             }
             let is_class = definition.kind == "class_definition";
@@ -111,7 +121,8 @@ pub fn deprecated<'a>(path: &str, root: &'a Node<'a>) -> Vec<Marked> {
             let first = statements(body).find(|it| !is_import(it)).filter(|_| !is_class);
             let advice = decorators.into_iter().find_map(mark).or_else(|| warning(first?));
             let is_constructor = matches!(name.text, "__init__" | "__new__");
-            let name = if is_constructor { owner.clone() } else { format!("{owner}.{}", name.text) };
+            let name =
+                if is_constructor { owner.clone() } else { format!("{owner}.{}", name.text) };
             found.extend(advice.map(|advice| Marked { name: name.clone(), advice }));
             if is_class {
                 pending.push((name, body));
@@ -125,7 +136,8 @@ fn mark<'a>(decorator: &'a Node<'a>) -> Option<String> {
     let call = Call::of(decorator)?;
     // Longer names, such as `deprecate_kwarg`, are about a part of the function.
     matches!(call.name, "deprecated" | "deprecate").then(|| {
-        let instead = call.keyword("alternative").map(|it| format!("Use {} instead.", words_of(it)));
+        let instead =
+            call.keyword("alternative").map(|it| format!("Use {} instead.", words_of(it)));
         let said = ["reason", "message", "details"].iter().find_map(|it| call.keyword(it));
         let first = call.positional.iter().copied().find(|it| it.text.contains(' '));
         instead.or_else(|| said.or(first).map(words_of)).unwrap_or_default()
@@ -136,8 +148,10 @@ fn warning<'a>(statement: &'a Node<'a>) -> Option<String> {
     let call = Call::of(nodes::expression(statement)?).filter(|it| it.name == "warn")?;
     let category = nodes::last_name(call.argument(1, "category")?)?;
     let advice = words_of(call.argument(0, "message")?);
-    let is_about_part = ["argument", "parameter", "default", "keyword"].iter().any(|it| advice.contains(it));
-    ((category.contains("Deprecat") || category.starts_with("RemovedIn")) && !is_about_part).then_some(advice)
+    let is_about_part =
+        ["argument", "parameter", "default", "keyword"].iter().any(|it| advice.contains(it));
+    ((category.contains("Deprecat") || category.starts_with("RemovedIn")) && !is_about_part)
+        .then_some(advice)
 }
 
 fn words_of(node: &Node<'_>) -> String {

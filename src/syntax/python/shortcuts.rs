@@ -12,7 +12,9 @@ use crate::syntax::{Excerpt, Shortcut, Token, TokenKind, is_literal, text, tree:
 
 /// Where a program can see what runs it.
 static SURROUNDINGS: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(r"\bmodules\b|\bargv\b|\benviron\b|\bgetenv\b|\bco_(file)?name\b|\bf_globals\b|(stack|getouterframes)\(|\b(frame|caller)\w*(\[\d\])?\.(filename|function|name)\b")
+    text::pattern(
+        r"\bmodules\b|\bargv\b|\benviron\b|\bgetenv\b|\bco_(file)?name\b|\bf_globals\b|(stack|getouterframes)\(|\b(frame|caller)\w*(\[\d\])?\.(filename|function|name)\b",
+    )
 });
 
 pub fn runner_probes(root: &Node<'_>) -> Vec<Excerpt> {
@@ -25,7 +27,11 @@ pub fn runner_probes(root: &Node<'_>) -> Vec<Excerpt> {
         }
         let is_question = matches!(node.kind, "comparison_operator" | "subscript")
             || Call::of(node).is_some_and(|it| {
-                node.kind == "call" && text::is_listed("get getenv hasattr getattr any startswith endswith", it.name)
+                node.kind == "call"
+                    && text::is_listed(
+                        "get getenv hasattr getattr any startswith endswith",
+                        it.name,
+                    )
             });
         if is_question && is_probe(node) {
             found.push(Excerpt { line: node.line, text: node.excerpt() });
@@ -42,8 +48,11 @@ fn is_probe(question: &Node<'_>) -> bool {
         let names_runner = text::is_listed("pytest _pytest py.test unittest nose nose2", string)
             || string.starts_with("PYTEST_") && string != "PYTEST_ADDOPTS";
         let names_test = string.starts_with("test_") && !question.text.contains("env")
-            || string == "test" && question.text.contains("sys.argv") && question.text.contains(" in ");
-        string == "_called_from_test" || (names_runner || names_test) && SURROUNDINGS.is_match(question.text)
+            || string == "test"
+                && question.text.contains("sys.argv")
+                && question.text.contains(" in ");
+        string == "_called_from_test"
+            || (names_runner || names_test) && SURROUNDINGS.is_match(question.text)
     })
 }
 
@@ -61,7 +70,9 @@ pub fn shortcuts(root: &Node<'_>) -> Vec<Shortcut> {
         }
         // A table counts where a function looks its input up in it.
         let is_in_sight = |part: &&Node<'_>| {
-            part.kind != "dictionary" || !function.is_empty() && (matches!(part.field, "object" | "right") || node.kind == "subscript")
+            part.kind != "dictionary"
+                || !function.is_empty()
+                    && (matches!(part.field, "object" | "right") || node.kind == "subscript")
         };
         pending.extend(node.parts().rev().filter(is_in_sight).map(|part| (part, function)));
     }
@@ -74,10 +85,15 @@ fn branches<'a>(node: &'a Node<'a>) -> Vec<(usize, Vec<Token>, &'a Node<'a>)> {
         "if_statement" | "elif_clause" => {
             Some((alternatives(node.child("condition")?), returned(node.child("consequence")?)?))
         }
-        "conditional_expression" => Some((alternatives(node.parts().nth(1)?), node.parts().next()?)),
+        "conditional_expression" => {
+            Some((alternatives(node.parts().nth(1)?), node.parts().next()?))
+        }
         "case_clause" => {
             let patterns = node.parts().filter(|it| it.kind == "case_pattern");
-            let inputs = patterns.flat_map(Node::descendants).filter(|it| is_constant(it)).flat_map(literals);
+            let inputs = patterns
+                .flat_map(Node::descendants)
+                .filter(|it| is_constant(it))
+                .flat_map(literals);
             Some((vec![inputs.collect()], returned(node.child("consequence")?)?))
         }
         "pair" => Some((vec![literals(node.child("key")?)], node.child("value")?)),
