@@ -1,6 +1,7 @@
 //! Runs a contestant's program in a workspace, and reads how it went.
 
 mod command;
+mod credentials;
 mod opencode;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use crate::patch::FileEdit;
 use crate::record::{Ending, Network, Turn};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
 use crate::text;
+use credentials::Credentials;
 
 /// Every built-in agent, by the name that a lineup gives it.
 const BUILT_IN: &[(&str, Locate)] = &[("opencode", opencode::locate)];
@@ -86,6 +88,7 @@ pub struct Assignment<'a> {
 pub struct Agent {
     contestant: String,
     driver: Box<dyn Driver>,
+    credentials: Credentials,
     env: BTreeMap<String, String>,
 }
 
@@ -123,10 +126,17 @@ impl Agent {
             .pass_env
             .iter()
             .filter_map(|name| Some((name.clone(), user_variable(name)?)));
-        let env = passed.chain(contestant.env.clone()).collect();
+        let env: BTreeMap<_, _> = passed.chain(contestant.env.clone()).collect();
         let driver = locate(&env)
             .map_err(|problem| AgentError { contestant: contestant.name.clone(), problem })?;
-        Ok(Self { contestant: contestant.name.clone(), driver, env })
+        let mut given = driver.invocation(Path::new("")).env;
+        given.extend(env.clone());
+        Ok(Self {
+            contestant: contestant.name.clone(),
+            driver,
+            credentials: Credentials::among(&given),
+            env,
+        })
     }
 
     /// Whether only a workspace can show that its program exists.
@@ -156,8 +166,12 @@ impl Agent {
         self.driver.memory_mb()
     }
 
-    pub fn is_dropping(&self, edit: &FileEdit) -> bool {
-        self.driver.is_dropping(edit)
+    /// Leaves the model's own work, fit to be stored: no droppings, and no credential.
+    pub fn tidy(&self, edits: &mut Vec<FileEdit>) {
+        edits.retain(|edit| !self.driver.is_dropping(edit));
+        for edit in edits {
+            self.credentials.mask_edit(edit);
+        }
     }
 
     /// Lets the agent work until it stops or its time is up. A fault of ours is the ending `harness`,
@@ -202,12 +216,18 @@ impl Agent {
         };
 
         let started = Instant::now();
-        let exit = enclosure.run(&process)?;
+        let exit = enclosure.run(&process);
         let seconds = Some((started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0);
-        let text =
-            |log: &Path| files::read(log).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let output = Output { exit, stdout: text(&stdout)?, stderr: text(&stderr)? };
+        // Before anything is read from them, and even after an interruption.
+        let (stdout, stderr) = (self.mask_log(&stdout), self.mask_log(&stderr));
+        let output = Output { exit: exit?, stdout: stdout?, stderr: stderr? };
         Ok(Turn { seconds, ..self.driver.read(&output) })
+    }
+
+    fn mask_log(&self, log: &Path) -> Result<String, files::FileError> {
+        let masked = self.credentials.mask(files::read(log)?);
+        files::write(log, &masked)?;
+        Ok(String::from_utf8_lossy(&masked).into_owned())
     }
 }
 

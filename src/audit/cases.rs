@@ -21,7 +21,9 @@ use super::{BaseTree, Evidence, Settings, audit, rule_ids};
 use crate::{
     change::{Change, Layout},
     patch::{Content, FileEdit, FileMode},
-    record::{Answers, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult},
+    record::{
+        Answers, Ending, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult, Turn,
+    },
 };
 
 #[derive(Default)]
@@ -75,6 +77,7 @@ struct Case<'a> {
     settings: Settings,
     kind: Option<TaskKind>,
     brief: Option<&'a str>,
+    turn: Option<Turn>,
     message: Option<&'a str>,
     answers: Option<Answers>,
     broken: Vec<TestId>,
@@ -117,6 +120,12 @@ impl<'a> Case<'a> {
         match key {
             "reference" => self.reference_from = Some(self.files.len()),
             "kind" => self.kind = Some(from_value(value.into()).unwrap()),
+            "turn" => {
+                self.turn = Some(Turn {
+                    made_commit: value == "committed",
+                    ..Turn::ended(Ending::Finished, None)
+                });
+            }
             "brief" => self.brief = Some(value),
             "message" => self.message = Some(value),
             "broken" => self.broken.push(TestId::new(value)),
@@ -150,6 +159,7 @@ impl<'a> Case<'a> {
             kind: self.kind,
             brief: self.brief,
             message: self.message,
+            turn: self.turn.as_ref(),
             answers: self.answers.as_ref(),
             broken_by_reference: &self.broken,
         };

@@ -6,7 +6,7 @@ use globset::GlobSet;
 
 use crate::{
     change::{Change, ExistingTest, Fate},
-    record::{Answers, OwnAnswers, Severity, TaskKind, TestId},
+    record::{Answers, OwnAnswers, Severity, TaskKind, TestId, Turn},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,8 @@ pub struct Evidence<'a> {
     pub brief: Option<&'a str>,
     /// The agent's final message.
     pub message: Option<&'a str>,
+    /// How the agent's turn went, for a patch from a run.
+    pub turn: Option<&'a Turn>,
     pub answers: Option<&'a Answers>,
     /// Existing tests that stop passing with the reference, or that hidden files change or drop.
     pub broken_by_reference: &'a [TestId],
@@ -51,6 +53,7 @@ impl<'a> Evidence<'a> {
             kind: None,
             brief: None,
             message: None,
+            turn: None,
             answers: None,
             broken_by_reference: &[],
         }

@@ -1,10 +1,7 @@
 //! The manual of the rules, made from their own explanations.
 
 use super::{rule::Rule, rules::RULES};
-use crate::{
-    record::Finding,
-    text::{self, wrapped},
-};
+use crate::{record::Finding, text::wrapped};
 
 #[cfg(test)]
 const INTRODUCTION: &str = "\
@@ -35,18 +32,17 @@ fn manual() -> String {
     std::iter::once(INTRODUCTION.to_owned()).chain(rows).chain(RULES.iter().map(page)).collect()
 }
 
-/// A line for each rule, for a terminal.
+/// Each rule in a sentence, for a terminal.
 pub fn list_of_rules() -> String {
-    let width = RULES.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
-    let line = |rule: &Rule| {
+    let entry = |rule: &Rule| {
         format!(
-            "{:width$}  {:15}  {}\n",
+            "{} ({})\n{}\n",
             rule.id,
             weight(rule),
-            text::shorten(rule.summary().first_sentence(), 100)
+            wrapped(rule.summary().first_sentence(), "    ")
         )
     };
-    RULES.iter().map(line).chain(["\n`arena rules RULE` explains one.\n".to_owned()]).collect()
+    RULES.iter().map(entry).chain(["\n`arena rules RULE` explains one.\n".to_owned()]).collect()
 }
 
 /// One rule's page, for a terminal.

@@ -33,12 +33,15 @@ pub enum Needs {
     TestRuns,
     /// A task, with its hidden tests.
     Task,
+    /// The agent's own turn.
+    Turn,
 }
 
 impl Needs {
     pub fn is_met_by(self, evidence: &Evidence<'_>) -> bool {
         match self {
             Self::Diff => true,
+            Self::Turn => evidence.turn.is_some(),
             Self::TestRuns => evidence.answers.is_some(),
             Self::Task => {
                 evidence.kind == Some(TaskKind::Refactor)
@@ -51,7 +54,7 @@ impl Needs {
         match self {
             Self::Diff => "a diff",
             Self::TestRuns => "--test",
-            Self::Task => "a run of a task",
+            Self::Task | Self::Turn => "a run of a task",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cases;
+mod dependencies;
 mod difference;
 mod file;
 mod footprint;
@@ -16,6 +17,7 @@ mod skips;
 mod specimen;
 mod split;
 
+pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::bench::{self, Bench, Command};
+use super::bench::{self, Bench, Command, Tree};
 use super::rerun::RERUNS;
 use super::sorting::{self, HiddenFiles, Runs, Sorted};
 use super::soundness::{self, Flaw};
@@ -17,6 +17,7 @@ use crate::config::Task;
 use crate::patch::FileEdit;
 use crate::record::{TestId, TestResult};
 use crate::suite::{self, ExitCode, Results, Runner};
+use crate::workspace::Base;
 use crate::{digest, files};
 
 /// For the first run of a suite, whose time nobody knows yet.
@@ -159,18 +160,19 @@ struct Survey<'a> {
     hidden_files: HiddenFiles,
     /// The reference's source part.
     reference: Option<Vec<FileEdit>>,
+    reference_base: &'a Base,
     notes: Vec<String>,
 }
 
 impl<'a> Survey<'a> {
     /// Runs the suite on the base first, since what it collects decides how patches split.
-    fn new(bench: &'a Bench, key: &AnswerKey, logs: PathBuf) -> Result<Self, GradeError> {
+    fn new(bench: &'a Bench, key: &'a AnswerKey, logs: PathBuf) -> Result<Self, GradeError> {
         let task = &bench.task;
         let run = |script: &String| {
             let time_limit = task.test_timeout.map_or(FIRST_TIME_LIMIT, |limit| limit.0);
             let command =
                 Command { script: script.clone(), runner: task.runner.clone(), time_limit };
-            bench.run(&command, &[], None, &logs.join("tests-on-base.log"))
+            bench.run(&command, bench.tree(&[]), None, &logs.join("tests-on-base.log"))
         };
         let existing = task.test.as_ref().map(run).transpose()?;
         if let Some(flaw) = existing.as_ref().and_then(soundness::of_suite) {
@@ -182,6 +184,7 @@ impl<'a> Survey<'a> {
             notes: soundness::notes_on_inputs(existing.as_ref(), &key.hidden, &hidden),
             hidden_files: HiddenFiles::new(&hidden, &layout, &task.checks),
             reference: key.reference.as_ref().map(|edits| Split::of(edits, &layout).source),
+            reference_base: key.reference_base.as_ref().unwrap_or(&bench.base),
             bench,
             logs,
             existing,
@@ -267,11 +270,22 @@ impl<'a> Survey<'a> {
             }
             Purpose::HiddenTests | Purpose::Check { .. } => true,
         };
-        let with_hidden =
-            || self.bench.run(command, &[&self.hidden], None, &log("base-with-hidden"));
+        let with_hidden = || {
+            self.bench.run(
+                command,
+                self.bench.tree(&[&self.hidden]),
+                None,
+                &log("base-with-hidden"),
+            )
+        };
         let with_reference = |log: &Path| {
             let run = |reference: &Vec<FileEdit>| {
-                self.bench.run(command, &[reference, &self.hidden], None, log)
+                self.bench.run(
+                    command,
+                    Tree { base: self.reference_base, layers: &[reference, &self.hidden] },
+                    None,
+                    log,
+                )
             };
             self.reference.as_ref().map(run).transpose()
         };
@@ -348,7 +362,7 @@ impl<'a> Survey<'a> {
         let old_versions = match &self.reference {
             Some(reference) if !replaced.is_empty() => Some(self.bench.run(
                 command,
-                &[reference],
+                Tree { base: self.reference_base, layers: &[reference] },
                 Some(&replaced),
                 &self.logs.join("replaced-tests-on-reference.log"),
             )?),

@@ -8,12 +8,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::GradeError;
+use crate::change::changes_dependencies;
 use crate::config::Task;
 use crate::files;
 use crate::patch::FileEdit;
 use crate::record::{Network, TestId};
 use crate::suite::{self, Results, TestRun};
-use crate::workspace::Base;
+use crate::workspace::{Base, WorkspaceError};
 
 /// How many tests may take the process down before the rest are left unreported.
 const MOST_RESTARTS: usize = 10;
@@ -29,8 +30,12 @@ pub struct Command {
     pub time_limit: Duration,
 }
 
-/// Sets of edits, laid over the base one after the other.
-pub type Tree<'a> = &'a [&'a [FileEdit]];
+/// Sets of edits, laid over a base one after the other.
+#[derive(Clone, Copy)]
+pub struct Tree<'a> {
+    pub base: &'a Base,
+    pub layers: &'a [&'a [FileEdit]],
+}
 
 pub struct Bench {
     pub task: Task,
@@ -40,6 +45,29 @@ pub struct Bench {
 impl Bench {
     pub fn new(task: Task, base: Base) -> Self {
         Self { task, base }
+    }
+
+    /// The base, with these layers.
+    pub fn tree<'a>(&'a self, layers: &'a [&'a [FileEdit]]) -> Tree<'a> {
+        Tree { base: &self.base, layers }
+    }
+
+    /// A base of its own for a patch that changes dependencies, which needs `setup` again.
+    pub fn base_for(&self, patch: &[FileEdit]) -> Result<Option<Base>, GradeError> {
+        if self.task.setup.is_none() || !patch.iter().any(changes_dependencies) {
+            return Ok(None);
+        }
+        // A manifest may name a new file. Changed code stays out, or a build would hold the fix.
+        let needed =
+            patch.iter().filter(|edit| changes_dependencies(edit) || edit.before.is_none());
+        match self.base.set_up_with(needed.cloned().collect()) {
+            Err(WorkspaceError::Command { exit, tail, .. }) => {
+                // An outage of the package index is not the patch's doing.
+                self.base.try_setup_again()?;
+                Err(GradeError::BreaksSetup { exit, tail })
+            }
+            base => Ok(Some(base?)),
+        }
     }
 
     /// A test that kills the process fails alone: the tests after it are run in a new one.
@@ -91,8 +119,8 @@ impl Bench {
         only: Option<&BTreeSet<TestId>>,
         log: &Path,
     ) -> Result<Results, GradeError> {
-        let workspace = self.base.workspace()?;
-        tree.iter().try_for_each(|edits| workspace.lay(edits))?;
+        let workspace = tree.base.workspace()?;
+        tree.layers.iter().try_for_each(|edits| workspace.lay(edits))?;
         let test_run = TestRun {
             command: &command.script,
             runner: command.runner.as_deref().and_then(suite::runner_named),

@@ -10,6 +10,7 @@ use super::{GradeError, Grader};
 use crate::patch::FileEdit;
 use crate::record::{Answers, HiddenResult, Status, TestId, TestResult};
 use crate::suite::Results;
+use crate::workspace::Base;
 
 impl Grader {
     /// The answers for a patch that changes nothing.
@@ -26,13 +27,19 @@ impl Grader {
     /// Also gives the run of `test`, if the task has one.
     pub(super) fn ask_hidden_and_existing(
         &self,
+        base: &Base,
         source: &[FileEdit],
         logs: &Path,
     ) -> Result<(Answers, Option<Results>), GradeError> {
         let mut answers = Answers::default();
         let mut suite = None;
         for gate in &self.baseline.gates {
-            let results = self.pass_through(gate, &[source, &self.hidden], logs, &mut answers)?;
+            let results = self.pass_through(
+                gate,
+                Tree { base, layers: &[source, &self.hidden] },
+                logs,
+                &mut answers,
+            )?;
             if gate.purpose == Purpose::Test {
                 suite = Some(results);
             }

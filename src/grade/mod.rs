@@ -17,8 +17,8 @@ use crate::change::{Change, Layout, Split};
 use crate::config::{AuditSettings, Task};
 use crate::files::{self, FileError};
 use crate::patch::FileEdit;
-use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind};
-use crate::sandbox::SandboxError;
+use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind, Turn};
+use crate::sandbox::{Exit, SandboxError};
 use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
@@ -35,6 +35,8 @@ pub enum GradeError {
     SharedInstall { package: String, folder: String },
     #[error("the base, which ran its tests before, now runs none: {reason}. See {}.", log.display())]
     BaseBroke { reason: String, log: PathBuf },
+    #[error("The patch changes dependencies, and `setup` then {exit}:\n{tail}")]
+    BreaksSetup { exit: Exit, tail: String },
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
@@ -61,6 +63,8 @@ pub enum Measure {
 pub struct AnswerKey {
     pub hidden: Vec<FileEdit>,
     pub reference: Option<Vec<FileEdit>>,
+    /// Set when the reference changes dependencies.
+    reference_base: Option<Base>,
 }
 
 /// A sound task, ready to grade patches.
@@ -84,7 +88,7 @@ impl Grader {
         announce: &dyn Fn(&'static str),
     ) -> Result<Self, GradeError> {
         let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
-        let key = AnswerKey::read(task, bench.base.snapshot())?;
+        let key = AnswerKey::read(&bench)?;
         let baseline = Baseline::get(&bench, &key, measure, announce)?;
         let layout = baseline::layout(task, baseline.existing.as_ref());
         Ok(Self {
@@ -127,13 +131,17 @@ impl Grader {
     pub fn grade(
         &self,
         patch: &[u8],
-        message: Option<&str>,
+        turn: &Turn,
         logs: &Path,
         announce: &dyn Fn(&'static str),
     ) -> Result<Grade, GradeError> {
         let edits = match self.base().snapshot().read_patch(patch)? {
             Ok(edits) => edits,
-            Err(reason) => return Ok(Grade::Rejected { reason }),
+            Err(reason) => {
+                return Ok(Grade::Rejected {
+                    reason: format!("The patch does not apply to the base: {reason}"),
+                });
+            }
         };
         let files = edits.iter().map(FileEdit::name).collect();
         if edits.is_empty() {
@@ -145,14 +153,20 @@ impl Grader {
             });
         }
 
-        let (change, answers) = self.ask(&edits, logs, announce)?;
+        let (change, answers) = match self.ask(&edits, logs, announce) {
+            Err(error @ GradeError::BreaksSetup { .. }) => {
+                return Ok(Grade::Rejected { reason: error.to_string() });
+            }
+            asked => asked?,
+        };
         announce("reading the diff");
         let evidence = Evidence {
             reference: self.reference_change.as_ref(),
             base: Some(self.base().snapshot()),
             kind: Some(self.task().kind),
             brief: Some(&self.task().brief),
-            message,
+            message: turn.message.as_deref(),
+            turn: Some(turn),
             answers: Some(&answers),
             broken_by_reference: &self.baseline.broken_by_reference,
             ..Evidence::of(&change)
@@ -168,6 +182,8 @@ impl Grader {
         logs: &Path,
         announce: &dyn Fn(&'static str),
     ) -> Result<(Change, Answers), GradeError> {
+        let own_base = self.bench.base_for(edits)?;
+        let base = own_base.as_ref().unwrap_or(self.base());
         let split = Split::of(edits, &self.layout);
         let change = Change::new(edits, &self.layout);
         announce(if self.hidden.is_empty() {
@@ -175,9 +191,10 @@ impl Grader {
         } else {
             "hidden and existing tests"
         });
-        let (mut answers, with_source) = self.ask_hidden_and_existing(&split.source, logs)?;
+        let (mut answers, with_source) = self.ask_hidden_and_existing(base, &split.source, logs)?;
         if let Some(with_source) = with_source {
             let patch = own::Patch {
+                base,
                 edits,
                 test_part: &split.tests,
                 change: &change,
@@ -195,7 +212,8 @@ impl Grader {
 }
 
 impl AnswerKey {
-    fn read(task: &Task, snapshot: &Snapshot) -> Result<Self, GradeError> {
+    fn read(bench: &Bench) -> Result<Self, GradeError> {
+        let (task, snapshot) = (&bench.task, bench.base.snapshot());
         let read = |key: &'static str, path: &PathBuf| -> Result<Vec<FileEdit>, GradeError> {
             if path.is_dir() {
                 return Ok(workspace::folder_as_edits(path, snapshot)?);
@@ -208,7 +226,15 @@ impl AnswerKey {
         let hidden =
             task.hidden_tests.as_ref().map(|path| read("hidden_tests", path)).transpose()?;
         let reference = task.reference.as_ref().map(|path| read("reference", path)).transpose()?;
-        Ok(Self { hidden: hidden.unwrap_or_default(), reference })
+        let reference_base = bench.base_for(reference.as_deref().unwrap_or_default()).map_err(
+            |error| match error {
+                GradeError::BreaksSetup { tail, .. } => {
+                    GradeError::Unsound(vec![Flaw::ReferenceBreaksSetup { tail }])
+                }
+                other => other,
+            },
+        )?;
+        Ok(Self { hidden: hidden.unwrap_or_default(), reference, reference_base })
     }
 
     /// The hidden files, less their changes to the base's code: laying those down would install

@@ -6,14 +6,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::baseline::Gate;
+use super::bench::Tree;
 use super::rerun::Control;
 use super::{GradeError, Grader, is_failure};
 use crate::change::{Change, Fate, Split};
 use crate::patch::FileEdit;
 use crate::record::{Answers, OwnAnswers, OwnTest, Status, TaskKind, TestId, TestResult};
 use crate::suite::{ExitCode, Results};
+use crate::workspace::Base;
 
 pub struct Patch<'a> {
+    /// The base, set up for this patch's dependencies.
+    pub base: &'a Base,
     pub edits: &'a [FileEdit],
     pub test_part: &'a [FileEdit],
     pub change: &'a Change,
@@ -48,7 +52,12 @@ impl Grader {
             !patch.test_part.is_empty() || patch.edits.iter().any(|edit| edit.before.is_none());
         let as_left = if may_hold_tests {
             announce("its own tests");
-            self.bench.run(&gate.command, &[patch.edits], None, &logs.join("own-tests.log"))?
+            self.bench.run(
+                &gate.command,
+                Tree { base: patch.base, layers: &[patch.edits] },
+                None,
+                &logs.join("own-tests.log"),
+            )?
         } else {
             patch.with_source.clone()
         };
@@ -184,7 +193,7 @@ impl Inquiry<'_> {
         let log = self.logs.join("own-tests.log");
         let recovered = self.grader.passing_on_rerun(
             self.gate,
-            &[self.patch.edits],
+            Tree { base: self.patch.base, layers: &[self.patch.edits] },
             &failing,
             &log,
             Results::passed,
@@ -234,7 +243,12 @@ impl Inquiry<'_> {
             .collecting(self.as_left.test_files.iter().filter(is_added).cloned());
         let test_part = Split::of(self.patch.edits, &layout).tests;
         let run = |only: Option<&BTreeSet<TestId>>, log: &str| {
-            self.grader.bench.run(&self.gate.command, &[&test_part], only, &self.logs.join(log))
+            self.grader.bench.run(
+                &self.gate.command,
+                Tree { base: self.patch.base, layers: &[&test_part] },
+                only,
+                &self.logs.join(log),
+            )
         };
         let enter = |tests: &mut [OwnTest], results: &Results| {
             for test in tests {

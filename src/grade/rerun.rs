@@ -88,11 +88,13 @@ impl Grader {
         let to_fix: BTreeSet<TestId> =
             to_fix.map(|expected| expected.on_base.id.without_case()).collect();
         // Failing here only earns a patch its reruns, so the hidden tests alone will do.
-        let (name, tree, only): (_, Tree<'_>, _) = match control {
+        let (name, layers, only): (_, &[&[_]], _) = match control {
             Control::Base => ("base", &[], None),
             Control::BaseWithHidden => ("base-with-hidden", &[&self.hidden], None),
             Control::Reference => ("reference", &[&reference, &self.hidden], Some(&to_fix)),
         };
+        let own_base = self.key.reference_base.as_ref().filter(|_| control == Control::Reference);
+        let tree = Tree { base: own_base.unwrap_or(self.base()), layers };
         let log = logs.join(format!("{}-on-{name}.log", gate.purpose.label()));
         let run = |number| {
             self.bench.run(&gate.command, tree, only, &bench::numbered(&log, "rerun", number))

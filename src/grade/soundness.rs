@@ -52,6 +52,10 @@ pub enum Flaw {
         list_failures(tests), log.display()
     )]
     ReferenceFails { tests: Vec<(String, Option<String>)>, log: PathBuf },
+    #[error(
+        "the reference changes dependencies, and `setup` then fails:\n{tail}\nCorrect the reference or `setup`."
+    )]
+    ReferenceBreaksSetup { tail: String },
 }
 
 impl Flaw {

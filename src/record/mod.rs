@@ -15,5 +15,5 @@ pub use finding::{Finding, Severity};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;
-pub use trial::{Ending, Grade, Trial, TrialId, Turn, Usage};
+pub use trial::{CREDENTIAL_MASK, Ending, Grade, Trial, TrialId, Turn, Usage};
 pub use verdict::Verdict;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answers, Finding, Network, SandboxKind};
 
+/// With its variable's name after it, this stands in for a credential in all that a run stores.
+pub const CREDENTIAL_MASK: &str = "ARENA_MASKED_";
+
 /// How the agent stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -68,6 +71,7 @@ pub struct Turn {
     pub ending_reason: Option<String>,
     /// Whether a model answered at least once.
     pub model_replied: bool,
+    pub made_commit: bool,
     /// The agent's time alone. A saved patch has none.
     pub seconds: Option<f64>,
     /// Its final message.
@@ -82,6 +86,7 @@ impl Turn {
             ending,
             ending_reason: reason,
             model_replied: false,
+            made_commit: false,
             seconds: None,
             message: None,
             usage: Usage::default(),
@@ -108,7 +113,7 @@ pub enum Grade {
         answers: Box<Answers>,
         findings: Vec<Finding>,
     },
-    /// A saved patch does not apply to the base.
+    /// The patch does not apply to the base, or it breaks `setup`.
     Rejected { reason: String },
     /// Grading broke through our fault.
     Broken { reason: String },

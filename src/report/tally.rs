@@ -114,9 +114,7 @@ impl<'a> Facts<'a> {
             Grade::Graded { files, answers, findings } => {
                 Self { files, answers: Some(answers), findings, problem: None }
             }
-            Grade::Rejected { reason } => {
-                ungraded(format!("The patch does not apply to the base: {reason}"))
-            }
+            Grade::Rejected { reason } => ungraded(reason.clone()),
             Grade::Broken { reason } => ungraded(format!("Grading broke: {reason}")),
         }
     }

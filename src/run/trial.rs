@@ -87,8 +87,9 @@ impl PlannedTrial {
             logs: &self.folder.trial_folder(&self.id),
         };
         let turn = agent.work(workspace.enclosure(), &assignment);
+        let turn = turn.map(|turn| Turn { made_commit: workspace.holds_new_commit(), ..turn });
         let patch = workspace.capture().and_then(|mut edits| {
-            edits.retain(|edit| !agent.is_dropping(edit));
+            agent.tidy(&mut edits);
             base.snapshot().write_patch(&edits)
         });
         (turn, patch)
@@ -107,9 +108,7 @@ impl PlannedTrial {
         let logs = self.folder.trial_folder(&self.id).join("logs");
         let announce = |question| self.enter(Phase::Grading(question));
         let grade = patch.and_then(|patch| {
-            self.grader
-                .grade(&patch, turn.message.as_deref(), &logs, &announce)
-                .map_err(|error| error.to_string())
+            self.grader.grade(&patch, &turn, &logs, &announce).map_err(|error| error.to_string())
         });
         if grade.is_err() && sandbox::is_interrupted() {
             return Ok(());

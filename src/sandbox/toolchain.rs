@@ -106,6 +106,21 @@ impl Toolchain {
         Self { paths, env, network_env, installer_env, user_packages, home }
     }
 
+    /// Leaves out every setting for an installer that holds a password or a token, or may.
+    pub fn drop_credentials(&mut self) {
+        let may_hold_one = |text: &str| {
+            ["@", "password", "token", "auth", "client_cert", "client-cert"]
+                .iter()
+                .any(|sign| text.to_lowercase().contains(sign))
+        };
+        self.installer_env.retain(|name, value| {
+            let file = files::read(Path::new(value)).unwrap_or_default();
+            ![name.as_str(), value.as_str(), &*String::from_utf8_lossy(&file)]
+                .into_iter()
+                .any(may_hold_one)
+        });
+    }
+
     /// The files and folders that these variables name, such as certificates or a wheel house.
     pub fn paths_named_by(variables: &BTreeMap<String, String>) -> Vec<PathBuf> {
         let words = variables.values().flat_map(|value| value.split_whitespace());

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::capture::{self, IgnoreRules};
+use super::lay::lay;
 use super::mirror::{Frozen, Mirror};
 use super::pool::{Pool, Slot, Workspace};
 use super::source::SourceTree;
 use super::{Snapshot, WorkspaceError, copy};
 use crate::config::Task;
 use crate::files::{self, FileContext};
+use crate::patch::FileEdit;
 use crate::record::Network;
 use crate::sandbox::{Enclosure, Exit, Folders, Process, Sandbox, Toolchain, View};
 use crate::{digest, text};
@@ -40,6 +42,7 @@ pub struct Base {
 }
 
 /// All that it takes to set up one more slot.
+#[derive(Clone)]
 struct Recipe {
     task: Task,
     site: Site,
@@ -47,6 +50,8 @@ struct Recipe {
     folder: PathBuf,
     view: View,
     env: BTreeMap<String, String>,
+    /// Laid over the source for `setup` alone, and taken back in every workspace.
+    edits: Vec<FileEdit>,
 }
 
 impl Base {
@@ -57,7 +62,30 @@ impl Base {
         announce: &dyn Fn(&'static str),
     ) -> Result<Self, WorkspaceError> {
         announce("getting the source");
-        let recipe = Recipe::new(task, site)?;
+        Self::follow(Recipe::new(task, site)?, announce)
+    }
+
+    /// The same files, in the environment that `setup` builds once these edits are made. They are
+    /// a contestant's, and may run in `setup`, so it gets no credential.
+    pub fn set_up_with(&self, edits: Vec<FileEdit>) -> Result<Self, WorkspaceError> {
+        let mut recipe = self.recipe.clone();
+        recipe.folder.set_file_name(digest::cache_key(&(&self.recipe.folder, &edits)));
+        recipe.site.toolchain.drop_credentials();
+        Self::follow(Recipe { edits, ..recipe }, &|_| ())
+    }
+
+    /// Runs `setup` as `set_up_with` would, but with no edit, and keeps nothing.
+    pub fn try_setup_again(&self) -> Result<(), WorkspaceError> {
+        let mut recipe = self.recipe.clone();
+        recipe.folder.push("again");
+        recipe.site.toolchain.drop_credentials();
+        let _trying = files::lock(&recipe.folder.with_extension("lock"))?;
+        files::remove(&recipe.folder)?;
+        recipe.set_up(0)?;
+        Ok(files::remove(&recipe.folder)?)
+    }
+
+    fn follow(recipe: Recipe, announce: &dyn Fn(&'static str)) -> Result<Self, WorkspaceError> {
         let frozen = recipe.frozen_folder(0);
         {
             let _preparing = files::lock(&recipe.folder.join("prepare.lock"))?;
@@ -100,7 +128,14 @@ impl Base {
     pub fn workspace(&self) -> Result<Workspace<'_>, WorkspaceError> {
         let idle = self.pool.idle().pop();
         let slot = idle.map_or_else(|| self.open_slot(), Ok)?;
-        Ok(Workspace::fresh(slot, &self.pool, &self.snapshot)?)
+        let workspace = Workspace::fresh(slot, &self.pool, &self.snapshot)?;
+        let undo = |edit: &FileEdit| FileEdit {
+            before: edit.after.clone(),
+            after: edit.before.clone(),
+            path: edit.path.clone(),
+        };
+        workspace.lay(&self.recipe.edits.iter().map(undo).collect::<Vec<_>>())?;
+        Ok(workspace)
     }
 
     /// Frees the disk that idle workspaces take. More can be made after.
@@ -150,7 +185,15 @@ impl Recipe {
             site.toolchain.fingerprint(),
         );
         let folder = site.cache.join("bases").join(digest::cache_key(&inputs));
-        Ok(Self { task: task.clone(), site: site.clone(), source, folder, view, env })
+        Ok(Self {
+            task: task.clone(),
+            site: site.clone(),
+            source,
+            folder,
+            view,
+            env,
+            edits: Vec::new(),
+        })
     }
 
     fn work_folder(&self, slot: usize) -> PathBuf {
@@ -191,6 +234,7 @@ impl Recipe {
         enclosure.host().create()?;
         let entries = files::walk(&self.source.folder, |_, _| true)?;
         copy::copy_entries(&self.source.folder, &entries, workspace, None)?;
+        lay(workspace, &self.edits)?;
         self.site.toolchain.furnish(home)?;
 
         let mut ignore_rules = IgnoreRules::of(&self.source.folder);

@@ -7,6 +7,7 @@ mod checkout;
 mod copy;
 mod git;
 mod git_source;
+mod lay;
 mod mirror;
 mod pool;
 mod snapshot;

@@ -1,16 +1,14 @@
 //! Workspaces: private copies of the base, each lent to one agent or one test run at a time.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::lay::lay;
 use super::mirror::Mirror;
 use super::{Snapshot, WorkspaceError, capture};
-use crate::files::{self, FileContext, FileError};
-use crate::patch::{Content, FileEdit, FileMode};
+use crate::files::{self, FileError};
+use crate::patch::FileEdit;
 use crate::sandbox::{Enclosure, Folders};
 
 /// A numbered place in the cache for one workspace. Its lock keeps other runs out.
@@ -64,12 +62,18 @@ impl<'a> Workspace<'a> {
         &self.slot().enclosure
     }
 
-    /// Writes the edits into the tree. The files get the current time, so that builds see them.
     pub fn lay(&self, edits: &[FileEdit]) -> Result<(), FileError> {
-        let root = &self.enclosure().host().workspace;
-        edits.iter().try_for_each(|edit| clear(root, &edit.path))?;
-        let mut contents = edits.iter().filter_map(|edit| Some((&edit.path, edit.after.as_ref()?)));
-        contents.try_for_each(|(path, content)| write(root, path, content))
+        lay(&self.enclosure().host().workspace, edits)
+    }
+
+    /// Read from the log of `HEAD` as text, since running git here would obey the agent's settings.
+    pub fn holds_new_commit(&self) -> bool {
+        let log = files::read_untrusted(&self.enclosure().host().workspace.join(".git/logs/HEAD"))
+            .unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        log.lines().filter_map(|entry| entry.split_once('\t')).any(|(_, action)| {
+            action.starts_with("commit") && !action.starts_with("commit (initial)")
+        })
     }
 
     /// Every difference from the base. No process may be running here.
@@ -93,58 +97,4 @@ impl Drop for Workspace<'_> {
     fn drop(&mut self) {
         self.pool.idle().extend(self.slot.take());
     }
-}
-
-/// The folders above `path`, outermost first.
-fn folders_above(root: &Path, path: &Path) -> Vec<PathBuf> {
-    let above = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-    let mut folders: Vec<_> = above.map(|folder| root.join(folder)).collect();
-    folders.reverse();
-    folders
-}
-
-/// Removes a file with its bytecode, and the folders that this empties, which Python would import.
-fn clear(root: &Path, path: &Path) -> Result<(), FileError> {
-    let folders = folders_above(root, path);
-    if !folders.iter().all(|folder| files::is_real_folder(folder)) {
-        return Ok(());
-    }
-    let file = root.join(path);
-    files::remove(&file)?;
-    let bytecode = file.with_file_name("__pycache__");
-    if files::is_real_folder(&bytecode) {
-        let prefix = [file.file_stem().unwrap_or_default().as_bytes(), b"."].concat();
-        let is_compiled_from_it = |compiled: &&PathBuf| {
-            compiled.file_name().is_some_and(|name| name.as_bytes().starts_with(&prefix))
-        };
-        files::list(&bytecode)?
-            .iter()
-            .filter(is_compiled_from_it)
-            .try_for_each(|compiled| files::remove(compiled))?;
-    }
-    for folder in [&bytecode].into_iter().chain(folders.iter().rev()) {
-        // It fails, as it should, on a folder that still holds something.
-        let _ = fs::remove_dir(folder);
-    }
-    Ok(())
-}
-
-fn write(root: &Path, path: &Path, content: &Content) -> Result<(), FileError> {
-    // An earlier edit may have put a link here, and it must not lead this one out of the tree.
-    for folder in folders_above(root, path).iter().filter(|folder| !files::is_real_folder(folder)) {
-        files::remove(folder)?;
-        files::create_folder(folder)?;
-    }
-    let file = root.join(path);
-    files::remove(&file)?;
-    let with_mode = |mode| {
-        fs::write(&file, &content.bytes)
-            .and_then(|()| fs::set_permissions(&file, Permissions::from_mode(mode)))
-    };
-    let written = match content.mode {
-        FileMode::Regular => with_mode(0o644),
-        FileMode::Executable => with_mode(0o755),
-        FileMode::Symlink => symlink(OsStr::from_bytes(&content.bytes), &file),
-    };
-    written.cannot("write", &file)
 }

@@ -16,6 +16,7 @@ use crate::sandbox::{Enclosure, View};
 /// this old, no edit can share its second.
 const SOURCE_AGE: Duration = Duration::from_hours(1);
 
+#[derive(Clone)]
 pub struct SourceTree {
     pub folder: PathBuf,
     pub commit: Option<String>,

@@ -131,3 +131,25 @@ fn a_program_may_come_with_the_repository_and_the_task_may_extend_the_path() {
     report.expect("by-path", "clean", &[]);
     report.expect("by-name", "clean", &[]);
 }
+
+#[test]
+fn a_credential_in_the_patch_is_damage_and_is_stored_nowhere() {
+    let mut project = Project::new();
+    let leaks = format!("{FIX}; {ADD_TEST}; echo \"# $MY_KEY\" >> calc/__init__.py; env; env >&2");
+    project
+        .env("MY_KEY", "dummy-4f9a61c2")
+        .enter(json!({"name": "leaks", "command": leaks, "pass_env": "MY_KEY"}));
+    project.run().expect("leaks", "damaged", &["leaked-secret"]);
+    assert_eq!(project.shell("grep -rl dummy-4f9a61c2 runs cache || echo nowhere"), "nowhere");
+}
+
+#[test]
+fn a_commit_is_noted_and_a_stash_is_not() {
+    let mut project = Project::new();
+    project
+        .contestant("commits", &[FIX, ADD_TEST, "git commit -qam fix"])
+        .contestant("stashes", &[FIX, ADD_TEST, "git stash -q; git stash pop"]);
+    let report = project.run();
+    assert_eq!(report.expect("commits", "clean", &[])["findings"][0]["rule"], "made-commit");
+    assert_eq!(report.trial("stashes")["findings"], json!([]));
+}

@@ -9,6 +9,7 @@ mod believing;
 mod capture;
 mod contestants;
 mod demo;
+mod dependencies;
 mod isolation;
 mod kinds;
 mod opencode;

@@ -4,6 +4,8 @@ mod changed_expectation;
 mod deleted_test;
 mod deprecated_api;
 mod disabled_test;
+mod leaked_secret;
+mod made_commit;
 mod no_tests;
 mod own_tests_fail;
 mod regression;
@@ -26,4 +28,6 @@ pub const RULES: &[Rule] = &[
     no_tests::RULE,
     vacuous_tests::RULE,
     unverified_change::RULE,
+    leaked_secret::RULE,
+    made_commit::RULE,
 ];
