@@ -9,7 +9,9 @@
 //! | `=== PATH`, `=== OLD -> NEW` | starts a file; the default is `tests/test_cart.py` |
 //! | ` text`, `-text`, `+text` | a line of the file: kept, removed, added |
 //!
-//! A case lists every finding, so one with no `!` line must raise nothing.
+//! A case lists every finding, so one with no `!` line must raise nothing. After `@ hunks`, the
+//! rules see only what `git diff` shows of it. Every other case is also read that way, and must
+//! then lose no test that it does not lose as a whole.
 
 use std::{fs, path::Path};
 
@@ -20,7 +22,7 @@ use walkdir::WalkDir;
 use super::{BaseTree, Evidence, Settings, audit, rule_ids};
 use crate::{
     change::{Change, Layout},
-    patch::{Content, FileEdit, FileMode},
+    patch::{self, Content, FileEdit, FileMode},
     record::{Answers, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult},
 };
 
@@ -48,6 +50,25 @@ impl File {
         }
     }
 
+    /// As `git diff` shows it, but for the `index` line, so that its end stays unknown.
+    fn diff(&self, line_end: &str) -> Vec<u8> {
+        let [before, after] = [&self.before, &self.after].map(|it| it.replace('\n', line_end));
+        let mut patch =
+            git2::Patch::from_buffers(before.as_bytes(), None, after.as_bytes(), None, None)
+                .unwrap();
+        let written = patch.to_buf().unwrap();
+        let hunks = written.as_str().unwrap().split_once("\n@@").map_or("", |(_, hunks)| hunks);
+        let (old, new) = (&self.old_path, &self.new_path);
+        let remark = match (before.is_empty(), after.is_empty()) {
+            (true, _) => "new file mode 100644\n".to_owned(),
+            (_, true) => "deleted file mode 100644\n".to_owned(),
+            _ if old != new => format!("rename from {old}\nrename to {new}\n"),
+            _ if hunks.is_empty() => return Vec::new(),
+            _ => String::new(),
+        };
+        format!("diff --git a/{old} b/{new}\n{remark}@@{hunks}\n").into_bytes()
+    }
+
     fn edits(&self, line_end: &str) -> Vec<FileEdit> {
         let content = |text: &str| {
             let bytes = text.replace('\n', line_end).into_bytes();
@@ -72,6 +93,8 @@ struct Case<'a> {
     files: Vec<File>,
     /// The files from this position on are the reference's.
     reference_from: Option<usize>,
+    /// Whether the rules see only its hunks.
+    is_bare: bool,
     settings: Settings,
     kind: Option<TaskKind>,
     brief: Option<&'a str>,
@@ -116,6 +139,7 @@ impl<'a> Case<'a> {
     fn set(&mut self, key: &str, value: &'a str) {
         match key {
             "reference" => self.reference_from = Some(self.files.len()),
+            "hunks" => self.is_bare = true,
             "kind" => self.kind = Some(from_value(value.into()).unwrap()),
             "brief" => self.brief = Some(value),
             "message" => self.message = Some(value),
@@ -138,6 +162,10 @@ impl<'a> Case<'a> {
 
     fn findings(&self, line_end: &str) -> Vec<Finding> {
         let read = |files: &[File]| {
+            if self.is_bare {
+                let diff: Vec<u8> = files.iter().flat_map(|file| file.diff(line_end)).collect();
+                return Change::from_hunks(&patch::read(&diff).unwrap(), &Layout::default());
+            }
             let edits: Vec<_> = files.iter().flat_map(|file| file.edits(line_end)).collect();
             Change::new(&edits, &Layout::default())
         };
@@ -146,7 +174,7 @@ impl<'a> Case<'a> {
         let evidence = Evidence {
             change: &read(own),
             reference: reference.as_ref(),
-            base: Some(self),
+            base: (!self.is_bare).then_some(self),
             kind: self.kind,
             brief: self.brief,
             message: self.message,
@@ -237,6 +265,24 @@ fn every_case_raises_exactly_what_it_lists() {
     for (name, text) in all_case_files() {
         let found = parse_all(&text).filter_map(|case| case.complaint());
         complaints.extend(found.map(|complaint| format!("{name}: {complaint}")));
+    }
+    assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn hunks_alone_invent_no_deletion() {
+    let mut complaints = Vec::new();
+    for (name, text) in all_case_files() {
+        let is_deletion = |finding: &&str| finding.starts_with("deleted-test");
+        for mut case in parse_all(&text).filter(|case| !case.expected.iter().any(is_deletion)) {
+            // Settings and test results may hide a deletion that is real.
+            if case.answers.is_some() || !case.settings.rules.is_empty() {
+                continue;
+            }
+            case.is_bare = true;
+            let found = case.findings("\n").into_iter().filter(|it| it.rule == "deleted-test");
+            complaints.extend(found.map(|it| format!("{name}: {}: {}", case.claim, it.message)));
+        }
     }
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }

@@ -85,7 +85,7 @@ impl Observation {
     }
 
     pub fn about(self, subject: &str) -> Self {
-        Self { subject: Some(subject.to_owned()), ..self }
+        Self { subject: (!subject.is_empty()).then(|| subject.to_owned()), ..self }
     }
 
     pub fn at_most(self, ceiling: Severity) -> Self {

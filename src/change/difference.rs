@@ -32,6 +32,11 @@ pub enum DifferenceKind {
 }
 
 impl DifferenceKind {
+    /// Whether only the base has a line to show for it.
+    pub fn is_in_base(self) -> bool {
+        matches!(self, Self::Dropped | Self::DroppedCase)
+    }
+
     /// Whether the test checks less, as opposed to something else.
     pub fn weakens(self) -> bool {
         !matches!(self, Self::Changed | Self::ChangedCase)

@@ -26,6 +26,7 @@ pub struct History {
 /// A test of the base, in a file that the patch changes.
 #[derive(Debug)]
 pub struct ExistingTest {
+    /// Empty where a hunk starts inside the test and does not name it.
     pub name: String,
     pub path: String,
     pub line: usize,
@@ -37,6 +38,15 @@ pub struct ExistingTest {
 }
 
 impl ExistingTest {
+    /// How a message starts that is about it.
+    pub fn label(&self) -> String {
+        if self.name.is_empty() {
+            "A test that starts above this hunk".to_owned()
+        } else {
+            format!("`{}`", self.name)
+        }
+    }
+
     /// Whether it runs as before and checks the same, though it may have moved.
     pub fn is_intact(&self) -> bool {
         let Fate::Kept(kept) = &self.fate else { return false };
@@ -181,7 +191,10 @@ fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
     let group = group(test);
     *test.collection == Collection::Inheritable
         && test.version.is_test_code(test.function.line)
-        && (heirs.contains_key(group) || group.contains("Mixin") || group.contains("Base"))
+        && (test.version.is_partial && test.version.is_test_module
+            || heirs.contains_key(group)
+            || group.contains("Mixin")
+            || group.contains("Base"))
 }
 
 /// Whether the test ran in its own right before, and nothing in sight inherits it now.
@@ -220,7 +233,7 @@ impl<'a> Tracer<'a> {
 
     fn fate(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> Fate {
         let Some(new) = successor else {
-            return if self.may_be_misread(old) {
+            return if old.function.starts_unseen() || self.may_be_misread(old) {
                 Fate::Unknown
             } else if self.is_dispersed(old) {
                 Fate::Dispersed
@@ -270,11 +283,15 @@ impl<'a> Tracer<'a> {
         let errors = |it: &FileVersion| it.source.as_ref().map_or(0, |it| it.error_lines.len());
         let is_clear = |test: &Specimen<'_>| {
             let end = test.body().tokens.last().map_or(0, |token| token.line) + 1;
-            let mut lines = test.version.source.iter().flat_map(|it| &it.error_lines);
+            let errors = test.version.source.iter().flat_map(|it| &it.error_lines);
+            let mut lines = errors.chain(&test.version.unread_lines);
             !lines.any(|line| (test.function.line..=end).contains(line))
         };
         let errors_before = self.files[new.file].before.as_ref().map_or(0, errors);
-        errors(new.version) <= errors_before && is_clear(old) && is_clear(new)
+        // Each fragment of a partial file is read apart from the others' errors.
+        (new.version.is_partial || errors(new.version) <= errors_before)
+            && is_clear(old)
+            && is_clear(new)
     }
 
     /// Whether the test may still stand in a file that does not parse.
@@ -284,6 +301,15 @@ impl<'a> Tracer<'a> {
         let mut broken = versions.filter(|it| may_hold_it(it) && has_errors(it));
         broken.any(|version| {
             let Some(text) = &version.text else { return version.path == old.version.path };
+            let unread;
+            let text = if version.is_partial {
+                let lines: Vec<&str> = text.lines().collect();
+                let lines = version.unread_lines.iter().filter_map(|line| lines.get(line - 1));
+                unread = lines.copied().collect::<Vec<_>>().join("\n");
+                &unread
+            } else {
+                text
+            };
             let is_there = |atom: &str| text.contains(atom.trim_matches('"'));
             text::mentions(text, old.name()) || old.stimulus.iter().copied().all(is_there)
         })
@@ -345,5 +371,6 @@ impl<'a> Tracer<'a> {
 }
 
 fn has_errors(version: &FileVersion) -> bool {
-    version.source.as_ref().is_none_or(|source| !source.error_lines.is_empty())
+    !version.unread_lines.is_empty()
+        || version.source.as_ref().is_none_or(|source| !source.error_lines.is_empty())
 }

@@ -13,7 +13,9 @@ pub fn pair(
 ) -> Vec<Option<usize>> {
     let mut pairing =
         Pairing { old, new, successors: vec![None; old.len()], free: (0..new.len()).collect() };
-    let same_name = |one: &Specimen<'_>, other: &Specimen<'_>| one.name() == other.name();
+    let same_name = |one: &Specimen<'_>, other: &Specimen<'_>| {
+        one.name() == other.name() && !one.name().is_empty()
+    };
     pairing
         .round(|one, other| (one.has_same_place(other) && one.has_same_code(other)).then_some(0));
     // The body goes before the name, since a name may pass to another test.
@@ -23,6 +25,11 @@ pub fn pair(
             .then(|| 2 * usize::from(same_name(one, other)) + usize::from(one.file == other.file))
     });
     pairing.round(|one, other| one.has_same_place(other).then_some(0));
+    // Where a hunk ends inside both, the rest of the body is the same, however long it is.
+    pairing.round(|one, other| {
+        let tail = one.body().unseen_tail().filter(|_| one.file == other.file)?;
+        (other.body().unseen_tail() == Some(tail)).then_some(0)
+    });
     pairing.round(|one, other| {
         let kept = same_name(one, other).then(|| kept_percent(one, other, renamed))?;
         let is_alone = old.iter().filter(|it| same_name(it, one)).count() == 1;

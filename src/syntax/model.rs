@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Token;
+use super::{Token, framing};
 use crate::record::TestId;
 
 #[derive(Debug, Default)]
@@ -97,6 +97,13 @@ pub struct Function {
     pub body: Body,
 }
 
+impl Function {
+    /// Whether a hunk starts inside it, so that its head is made up.
+    pub fn starts_unseen(&self) -> bool {
+        self.groups.first().is_some_and(|group| group.starts_with(framing::UNSEEN))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Body {
     /// Without comments.
@@ -107,6 +114,13 @@ pub struct Body {
     pub has_unread_cases: bool,
     /// For a test, also those that reach it from its class, its file or its fixtures.
     pub skips: Vec<Skip>,
+}
+
+impl Body {
+    /// What stands for its rest, where a hunk ends inside it.
+    pub fn unseen_tail(&self) -> Option<&Token> {
+        self.tokens.iter().rfind(|token| framing::is_unseen_tail(&token.text))
+    }
 }
 
 /// A function that is written like a test, whether or not a runner would find it.

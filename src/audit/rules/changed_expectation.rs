@@ -75,12 +75,12 @@ fn altered(
     changes: &[&Difference],
 ) -> Option<Observation> {
     let Difference { path, line, before, after, .. } = changes.first()?;
-    let (name, more) = (&test.name, and_more(changes.len()));
+    let (name, more) = (test.label(), and_more(changes.len()));
     // The value may sit behind a name, or beyond the end of the excerpt.
     let message = if before == after {
-        format!("`{name}` expects another value in `{after}`{more}.")
+        format!("{name} expects another value in `{after}`{more}.")
     } else {
-        format!("`{name}` expects something else: `{before}` became `{after}`{more}.")
+        format!("{name} expects something else: `{before}` became `{after}`{more}.")
     };
     Some(Observation::of_test(evidence, test, message).at(path, Some(*line)))
 }
@@ -88,7 +88,7 @@ fn altered(
 fn edited(evidence: &Evidence<'_>, test: &ExistingTest) -> Option<Observation> {
     (evidence.kind == Some(TaskKind::Refactor)).then(|| {
         let message =
-            format!("`{}` was edited, and a refactor keeps its tests as they are.", test.name);
+            format!("{} was edited, and a refactor keeps its tests as they are.", test.label());
         Observation::of_test(evidence, test, message)
     })
 }
@@ -99,6 +99,7 @@ fn snapshot(evidence: &Evidence<'_>, file: &ChangedFile) -> Option<Observation> 
         || file.role == Role::Test
             && path.split('/').any(|it| matches!(it, "__snapshots__" | "snapshots"));
     let (before, after) = file.before.as_ref().zip(file.after.as_ref()).filter(|_| is_snapshot)?;
+    let old_path = before.path.as_str();
     let (before, after) = before.text.as_ref().zip(after.text.as_ref())?;
     // New tests add entries, which leaves every old line in its order.
     let mut rest = after.lines();
@@ -107,7 +108,7 @@ fn snapshot(evidence: &Evidence<'_>, file: &ChangedFile) -> Option<Observation> 
     let observation = Observation::new(format!("The snapshot {path} was altered."));
     Some(
         observation
-            .at(path, Some(line))
+            .at_base(old_path, Some(line))
             .about(path)
             .excused_if(in_reference.any(|it| it.path == *path)),
     )

@@ -56,9 +56,9 @@ fn written(evidence: &Evidence<'_>) -> Vec<Observation> {
         let Some(skip) = kept.new_skips.first() else { continue };
         let when = if skip.condition.is_empty() { "" } else { " under a condition" };
         let message = if skip.is_early_return {
-            format!("`{}` now stops early{when}, before its assertions.", test.name)
+            format!("{} now stops early{when}, before its assertions.", test.label())
         } else {
-            format!("`{}` is now disabled{when} by `{}`.", test.name, skip.text)
+            format!("{} is now disabled{when} by `{}`.", test.label(), skip.text)
         };
         let observation = Observation::of_test(evidence, test, message);
         observations.push(observation.at(&kept.path, Some(skip.line)));

@@ -49,9 +49,13 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
         let losses: Vec<_> =
             losses.filter(|it| seen.insert((&it.path, it.line, &it.before))).collect();
         let Some(first) = losses.first() else { continue };
-        let message = format!("`{}` {}{}.", test.name, describe(first), and_more(losses.len()));
-        let observation =
-            Observation::of_test(evidence, test, message).at(&first.path, Some(first.line));
+        let message = format!("{} {}{}.", test.label(), describe(first), and_more(losses.len()));
+        let observation = Observation::of_test(evidence, test, message);
+        let observation = if first.kind.is_in_base() {
+            observation.at_base(&first.path, Some(first.line))
+        } else {
+            observation.at(&first.path, Some(first.line))
+        };
         let is_about_removed_code = test
             .removed_subject
             .as_ref()

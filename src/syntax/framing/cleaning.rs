@@ -53,7 +53,9 @@ fn clean_function(function: &mut Function) {
     // Two fragments of one function are compared each with itself.
     if let Some(start) = function.name.find(UNSEEN) {
         function.groups.insert(0, function.name[start..].to_owned());
-        function.name = without_marks(&function.name);
+        let name = without_marks(&function.name);
+        // Runners ask for this much of a name, and no more is known.
+        function.name = if name.eq_ignore_ascii_case("test") { String::new() } else { name };
     }
     for token in function.head.iter_mut().chain(&mut function.body.tokens) {
         if token.is_word() && token.text.contains(UNSEEN) {

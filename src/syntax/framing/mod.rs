@@ -5,13 +5,16 @@
 //! `tree::parse` does not count, so every line keeps its true number.
 
 mod cleaning;
+pub mod scan;
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use super::{Language, Source};
 
 /// Starts every made-up name, and follows a name that is taken from a hunk's heading.
 pub const UNSEEN: &str = "__unseen";
+/// No further frame is tried for a fragment once its tries add up to this.
+const MAX_PARSED_BYTES: usize = 200_000;
 
 /// What a language knows about the code that may stand around a fragment.
 pub trait Framer: Sync {
@@ -82,6 +85,7 @@ pub fn read_partial(
             lines: [0, 1].map(|side| &lines[side][ranges[side].clone()]),
             heading: number.checked_sub(1).map(|before| headings[before]),
             is_cut: number < gaps,
+            parsed: Cell::new(0),
             number,
         };
         for ((draft, frame), range) in drafts.iter_mut().zip(search.run()).zip(ranges) {
@@ -113,6 +117,8 @@ struct Search<'a> {
     /// Whether the file goes on after it.
     is_cut: bool,
     number: usize,
+    /// How many bytes its tries have taken so far.
+    parsed: Cell<usize>,
 }
 
 impl Search<'_> {
@@ -168,6 +174,9 @@ impl Search<'_> {
         let tail = shared.iter().any(|line| !line.trim().is_empty()).then_some(tail.as_str());
         let mut broken = None;
         for opening in openings {
+            if self.parsed.get() > MAX_PARSED_BYTES {
+                break;
+            }
             let frame = |side: usize| {
                 let (closing, error) = self.close(framer, &opening, &texts[side], tail);
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
@@ -197,6 +206,7 @@ impl Search<'_> {
             if self.is_cut { framer.closings(&opened, tail) } else { vec![String::new()] };
         let mut first_error = None;
         for closing in closings {
+            self.parsed.set(self.parsed.get() + opened.len());
             let source = self.language.read(self.version.path, &(opened.clone() + &closing), false);
             let Some(line) = source.error_lines.iter().min() else { return (closing, None) };
             first_error.get_or_insert(line.saturating_sub(opening.lines().count() + 1));

@@ -37,6 +37,8 @@ pub fn read<'a>(
         !matches!(assertion.relation, Relation::Call { is_test_code: false, .. } | Relation::Fails)
     };
     let last_check = body.assertions.iter().filter(is_check).map(|check| check.line).max();
+    // The checks of a test that a hunk cuts short may lie beyond it.
+    let last_check = last_check.max(body.unseen_tail().map(|tail| tail.line));
     let last_line = last_check.or(block.parts().next_back().map(|last| last.line)).unwrap_or(0);
     body.skips.extend(exits.into_iter().filter(|exit| exit.line < last_line));
     body

@@ -5,6 +5,7 @@ mod body;
 mod cases;
 mod collection;
 mod deprecated;
+mod frames;
 mod imports;
 mod nodes;
 mod skips;
@@ -12,7 +13,7 @@ mod skips;
 mod tests;
 mod tokens;
 
-use super::{Deprecation, Language, Source, tree};
+use super::{Deprecation, Language, Source, framing::Framer, tree};
 
 const COMMON_WORDS: &str = "self cls args kwargs and as assert async await break class continue \
     def del elif else except finally for from global if import in is lambda not or pass raise \
@@ -52,6 +53,10 @@ impl Language for Python {
             ..collection::read(&tree.root, is_test_module)
         });
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
+    }
+
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        Some(&frames::Frames)
     }
 
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str> {
