@@ -16,6 +16,8 @@ pub struct Section {
     /// The names on `rename` or `copy` lines, which have no prefix.
     source: Option<Vec<u8>>,
     target: Option<Vec<u8>>,
+    /// The ids of the old and the new content, from the `index` line.
+    blobs: Option<(Vec<u8>, Vec<u8>)>,
     is_created: bool,
     is_deleted: bool,
     /// Whether the patch itself was saved with CRLF, whatever line ends the file has.
@@ -76,6 +78,9 @@ impl Section {
             self.target = Some(names::whole_name(name));
         } else if let Some(blobs) = after("index ") {
             self.patch.is_from_git = true;
+            let mut ids =
+                blobs.split(|byte| matches!(byte, b'.' | b' ')).filter(|it| !it.is_empty());
+            self.blobs = ids.next().map(<[u8]>::to_vec).zip(ids.next().map(<[u8]>::to_vec));
             self.patch.is_submodule |= blobs.ends_with(b" 160000");
         } else if after("similarity index ").is_some() {
             self.patch.is_from_git = true;
@@ -100,6 +105,12 @@ impl Section {
             let git_name = self.git_names.as_ref().map(|names| names[side].as_slice());
             label.filter(|name| !name.is_empty()).or(git_name).unwrap_or_default()
         })
+    }
+
+    /// The file as it finds it and as it leaves it, each by its name and the id of its content.
+    pub fn states(&self) -> Option<[(&[u8], &[u8]); 2]> {
+        let ((old, new), [_, name]) = (self.blobs.as_ref()?, self.git_names.as_ref()?);
+        Some([(name, old), (name, new)])
     }
 
     pub fn teach(&self, prefixes: &mut Prefixes) {

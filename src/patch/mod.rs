@@ -10,6 +10,8 @@ mod hunk;
 mod model;
 mod names;
 mod reader;
+#[cfg(test)]
+mod round_trip;
 mod sketch;
 #[cfg(test)]
 mod tests;

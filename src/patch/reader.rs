@@ -1,5 +1,7 @@
 //! Finds the files and hunks in a text, and passes over whatever else it holds.
 
+use std::{cmp::Reverse, collections::BTreeSet};
+
 use super::{FilePatch, PatchError, header::Section, hunk, model::Sign, names::Prefixes, wrapping};
 
 /// Each file's patch, in the order of the text. Only a blank text gives none.
@@ -17,6 +19,9 @@ pub fn read(bytes: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
     if reader.sections.is_empty() {
         return Err(PatchError::NotAPatch);
     }
+    if is_newest_first(&reader.sections) {
+        reader.sections.sort_by_key(|section| Reverse(section.patch.step));
+    }
     let mut prefixes = Prefixes::default();
     for section in &reader.sections {
         section.teach(&mut prefixes);
@@ -24,6 +29,19 @@ pub fn read(bytes: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
     let patches: Vec<_> =
         reader.sections.into_iter().filter_map(|section| section.finish(&prefixes)).collect();
     if patches.is_empty() { Err(PatchError::NoChange) } else { Ok(patches) }
+}
+
+/// Whether commits start from what later ones leave, as in `git log -p`.
+fn is_newest_first(sections: &[Section]) -> bool {
+    let (mut found, mut left) = (BTreeSet::new(), BTreeSet::new());
+    let (mut forwards, mut backwards) = (0_usize, 0_usize);
+    for [old, new] in sections.iter().filter_map(Section::states) {
+        forwards += usize::from(left.contains(&old));
+        backwards += usize::from(found.contains(&new));
+        found.insert(old);
+        left.insert(new);
+    }
+    backwards > forwards
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ pub mod scan;
 
 use std::{cell::Cell, ops::Range};
 
+use self::scan::{Lexicon, Scan};
 use super::{Language, Source};
 
 /// Starts every made-up name, and follows a name that is taken from a hunk's heading.
@@ -18,6 +19,8 @@ const MAX_PARSED_BYTES: usize = 200_000;
 
 /// What a language knows about the code that may stand around a fragment.
 pub trait Framer: Sync {
+    fn lexicon(&self) -> &Lexicon;
+
     /// Code that may come before the fragment, the likeliest first.
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String>;
 
@@ -181,6 +184,12 @@ impl Search<'_> {
                 let (closing, error) = self.close(framer, &opening, &texts[side], tail);
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
             };
+            // The unknown rest cannot go on in a string on one side and in code on the other.
+            let open_quote =
+                |text: &str| Scan::of(&(opening.clone() + text), framer.lexicon()).open_quote;
+            if self.is_cut && open_quote(&texts[0]) != open_quote(&texts[1]) {
+                continue;
+            }
             let before = frame(0);
             if before.error.is_none() {
                 let frames = [before, frame(1)];

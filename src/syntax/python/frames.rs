@@ -20,6 +20,10 @@ const COMPOUND_WORDS: &[&str] =
 pub struct Frames;
 
 impl Framer for Frames {
+    fn lexicon(&self) -> &Lexicon {
+        &LEXICON
+    }
+
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String> {
         let has = |quote: &&str| fragment.sides[0].contains(quote);
         let mut quotes = vec![""];
