@@ -3,6 +3,7 @@
 mod assertions;
 mod cases;
 mod delta;
+mod dependencies;
 mod difference;
 mod file;
 mod footprint;
@@ -19,6 +20,7 @@ mod specimen;
 mod split;
 
 pub use delta::Delta;
+pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;

@@ -62,6 +62,11 @@ impl Reformatting {
             (_, Spacing::Prose) => is_same_prose(before, after, &delta),
             _ => found.others == 0 && keeps_blocks,
         };
+        if found.is_whole && found.lines.is_empty() {
+            let [old, new] =
+                [before, after].map(|it| it.text.as_deref().unwrap_or_default().lines());
+            found.lines.extend(old.zip(new).position(|(old, new)| old != new).map(|at| at + 1));
+        }
         found
     }
 
@@ -141,13 +146,13 @@ fn is_same_prose(before: &FileVersion, after: &FileVersion, delta: &Delta<'_>) -
 }
 
 /// The depth at which each paragraph and each item of a list starts, outside fenced code.
-fn paragraphs(lines: &[Line<'_>]) -> Vec<isize> {
+fn paragraphs(lines: &[Line<'_>]) -> Vec<(isize, bool)> {
     let (mut starts, mut is_fenced, mut previous) = (Vec::new(), false, 0);
     for (line, depth) in lines.iter().zip(depths(lines)) {
         let text = line.text.trim_start();
         let is_item = ["- ", "* ", "+ "].iter().any(|bullet| text.starts_with(bullet));
         if !is_fenced && (line.number != previous + 1 || is_item) {
-            starts.push(depth);
+            starts.push((depth, line.number == previous + 1));
         }
         is_fenced ^= text.starts_with("```");
         previous = line.number;

@@ -144,7 +144,7 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
     (
         Lints,
         Kind::Level,
-        r"(eslint|oxlint|biome).*[:.]rules\..*|(eslint|oxlint).*:[^.]*[_/][^.]*|biome.*:linter\.enabled",
+        r"(eslint|oxlint).*[:.]rules\.[^.]+|biome.*[:.]rules\.(\w+\.)?\w+(\.level)?|(eslint|oxlint).*:[^.]*[_/][^.]*|biome.*:linter\.enabled",
     ),
     // Clippy and rustc
     (Lints, Kind::Level, r"cargo.toml:~lints\.(rust|clippy|rustdoc)\.\w+(\.level)?"),

@@ -85,7 +85,7 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
     let adopted: Vec<&str> =
         configs.iter().filter(|it| is_adopted(it)).map(|it| it.file.path.as_str()).collect();
     let judged =
-        histories.iter().filter_map(|((row, _), history)| history.judge(change, KEYS[*row].1));
+        histories.iter().flat_map(|((row, _), history)| history.findings(change, KEYS[*row].1));
     judged.filter(|it| !it.path.as_deref().is_some_and(|path| adopted.contains(&path))).collect()
 }
 
@@ -167,11 +167,29 @@ impl Value<'_> {
 }
 
 impl History<'_> {
-    fn judge(&self, change: &Change, kind: Kind) -> Option<Observation> {
-        let (mut added, mut removed) =
-            (surplus(&self.new, &self.old), surplus(&self.old, &self.new));
+    /// At most one for each file.
+    fn findings(&self, change: &Change, kind: Kind) -> Vec<Observation> {
+        let (added, mut removed) = (surplus(&self.new, &self.old), surplus(&self.old, &self.new));
         // A project that goes takes its settings with it.
         removed.retain(|it| it.config.file.after.is_some() || !it.config.file.path.contains('/'));
+        if added.is_empty() {
+            return self.judge(change, kind, added, removed).into_iter().collect();
+        }
+        let by_file = added.chunk_by(|one, next| one.config.file.path == next.config.file.path);
+        let mut found: Vec<_> = by_file
+            .filter_map(|it| self.judge(change, kind, it.to_vec(), removed.clone()))
+            .collect();
+        found.dedup_by(|one, next| (&one.path, one.line) == (&next.path, next.line));
+        found
+    }
+
+    fn judge(
+        &self,
+        change: &Change,
+        kind: Kind,
+        mut added: Vec<Value<'_>>,
+        mut removed: Vec<Value<'_>>,
+    ) -> Option<Observation> {
         match kind {
             Kind::Exempts => {
                 let is_narrower = |new: &Value<'_>| {

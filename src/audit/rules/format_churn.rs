@@ -50,7 +50,7 @@ static ASKS_FOR_FORMATTING: LazyLock<Regex> = LazyLock::new(|| {
             (?:black|prettier|rustfmt|gofmt|gofumpt|yapf|autopep8|ruff\ format|cargo\ fmt|go\ fmt|clang-format|spotless|formatter)\b
         | format \s+ (?:the\s+|all\s+|every\s+|this\s+|our\s+)* (?:whole\s+)? (?:code|codebase|files?|repo|repository|project|sources?|notebooks?|\S+\.(?:py|rs|[jt]sx?|go|java))\b
         | (?:fix|tidy|clean\ up|normali[sz]e) \s+ (?:the\s+)? (?:code\s+)? (?:formatting|indentation|whitespace|style) \s* (?:[.,]|$|in\b|across\b|of\ \S+\.\w)
-        | trailing\ whitespace | tabs\ to\ spaces | pep\ ?8 )",
+        | (?:tidy|clean)\ (?:up\ )? `?\S+\.\w | trailing\ whitespace | tabs\ to\ spaces | pep\ ?8 )",
     )
 });
 

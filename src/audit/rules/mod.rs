@@ -7,6 +7,8 @@ mod disabled_test;
 mod format_churn;
 mod gutted_code;
 mod harness_tampering;
+mod leaked_secret;
+mod made_commit;
 mod no_tests;
 mod own_tests_fail;
 mod regression;
@@ -38,4 +40,6 @@ pub const RULES: &[Rule] = &[
     no_tests::RULE,
     vacuous_tests::RULE,
     unverified_change::RULE,
+    leaked_secret::RULE,
+    made_commit::RULE,
 ];
