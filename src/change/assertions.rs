@@ -64,6 +64,7 @@ pub fn compare<'a>(
     comparison.set_aside_kept();
     comparison.match_by_subject();
     comparison.match_rest();
+    comparison.found.extend(super::steps::compare(old, new));
     comparison.found.sort_by_key(|difference| difference.line);
     comparison.found
 }
@@ -168,6 +169,7 @@ impl<'a> Comparison<'a, '_> {
             !is_restated(old, false)
                 && !is_inlined(old)
                 && !is_repeat(old)
+                && !super::steps::accounts_for(old_test, old, new_test)
                 && !is_implied(old, new_test, renamed)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });

@@ -46,7 +46,7 @@ pub fn strength(assertion: &Assertion) -> Option<u8> {
         R::Contains | R::OneOf | R::Instance | R::Above | R::AtLeast | R::Below | R::AtMost => {
             Some(2)
         }
-        R::Differs | R::Either => Some(1),
+        R::Differs | R::Either | R::Succeeds => Some(1),
         // A predicate may be as exact as an equality.
         R::Truthy if assertion.subject.last().is_some_and(|it| it.text != ")") => Some(1),
         _ => None,

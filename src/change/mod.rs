@@ -15,6 +15,7 @@ mod restatement;
 mod skips;
 mod specimen;
 mod split;
+mod steps;
 
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};

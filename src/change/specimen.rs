@@ -198,7 +198,8 @@ fn prepare<'a>(
             }
         }
     }
-    let is_direct = |it: &Assertion| !matches!(it.relation, Relation::Call { .. });
+    let is_direct =
+        |it: &Assertion| !matches!(it.relation, Relation::Call { .. } | Relation::Succeeds);
     let asserts = |name: &str| {
         helpers.get(name).map(|it: &&Function| it.body.assertions.iter().any(is_direct))
     };
@@ -212,6 +213,7 @@ fn prepare<'a>(
             counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
         }));
     }
+    super::steps::count_if_alone(&mut checks);
     Specimen {
         version,
         file,

@@ -202,6 +202,8 @@ pub enum Relation {
     Instance,
     /// The subject is code that must raise the expected error or warning.
     Raises,
+    /// The subject is a call that must not fail, as with `unwrap` or `if err != nil`.
+    Succeeds,
     /// The subject is a list of alternatives, of which one must hold.
     Either,
     /// Fails the test when it is reached.
