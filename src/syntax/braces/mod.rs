@@ -3,10 +3,16 @@
 mod claims;
 mod flow;
 mod grammar;
+mod placeholder;
+mod respelling;
+mod scopes;
 mod shortcuts;
 pub mod tokens;
 
 pub use claims::{Reader, Values, truth};
 pub use flow::{Context, Reading, Walk, is_jump};
 pub use grammar::{Grammar, bare, binary, negated};
+pub use placeholder::is_placeholder;
+pub use respelling::{join_members, respell};
+pub use scopes::Scopes;
 pub use shortcuts::shortcuts;
