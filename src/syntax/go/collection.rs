@@ -26,7 +26,7 @@ pub fn read<'a>(path: &str, tree: &'a Tree<'a>, is_test_module: bool) -> Source 
         suites: items.iter().flat_map(|item| suites_run_by(item)).collect(),
         source: Source::default(),
     };
-    for item in items {
+    for item in &items {
         collector.item(item);
     }
     let mut source = collector.source;
