@@ -51,6 +51,15 @@ fn simplify(function: &mut Function, tested: Option<&str>) {
         _ => None,
     };
     respell(function, |tokens| join_members(tokens, ".", join));
+    // What a failure prints is neither an input nor an expectation.
+    for statement in function.body.tokens.split_mut(|token| token.kind == TokenKind::Boundary) {
+        if let [tester, _, method, ..] = &*statement
+            && tester.kind == TokenKind::Variable
+            && matches!(method.text.trim_end_matches('f'), "Error" | "Fatal" | "Log")
+        {
+            statement.iter_mut().for_each(|token| token.kind = TokenKind::Comment);
+        }
+    }
 }
 
 fn package<'a>(items: &[&'a Node<'a>]) -> Package<'a> {

@@ -26,7 +26,7 @@ fn ids_are_those_that_the_runner_prints() {
 
 #[test]
 fn gofmt_changes_no_token() {
-    let before = "import (\"os\"; \"fmt\")\nconst (a=1; b=0XFF)\ntype T struct{x int; y int}\n\
+    let before = "import (\"os\"; \"fmt\")\nconst (a=1; b=0XFF;)\ntype T struct{x int; y int}\n\
                   func f()(int){ if (a>b) {g(1,2);}; return 1 } //why";
     let after = "import (\n\"fmt\"\n\"os\"\n)\nconst (\na = 1\nb = 0xFF\n)\n\
                  type T struct {\nx int\ny int\n}\n\
