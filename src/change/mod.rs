@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cases;
+mod dependencies;
 mod difference;
 mod file;
 mod footprint;
@@ -17,6 +18,7 @@ mod specimen;
 mod split;
 mod steps;
 
+pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;

@@ -25,7 +25,9 @@ pub enum Control {
 
 /// Fresh runs of the controls. They are made when a trial first needs them, and serve all trials.
 #[derive(Default)]
-pub struct Controls(Mutex<BTreeMap<(Purpose, Control), Arc<[Results]>>>);
+pub struct Controls(Mutex<BTreeMap<(Purpose, Control), Reruns>>);
+
+type Reruns = Arc<[Results]>;
 
 impl Grader {
     /// Reruns the command until every one of `failing` has passed once, or the reruns are spent.
@@ -75,7 +77,7 @@ impl Grader {
         gate: &Gate,
         control: Control,
         logs: &Path,
-    ) -> Result<Arc<[Results]>, GradeError> {
+    ) -> Result<Reruns, GradeError> {
         let mut made = self.controls.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (gate.purpose.clone(), control);
         if let Some(runs) = made.get(&key) {
@@ -86,16 +88,18 @@ impl Grader {
         let to_fix: BTreeSet<TestId> =
             to_fix.map(|expected| expected.on_base.id.without_case()).collect();
         // Failing here only earns a patch its reruns, so the hidden tests alone will do.
-        let (name, tree, only): (_, Tree<'_>, _) = match control {
+        let (name, layers, only): (_, &[&[_]], _) = match control {
             Control::Base => ("base", &[], None),
             Control::BaseWithHidden => ("base-with-hidden", &[&self.hidden], None),
             Control::Reference => ("reference", &[&reference, &self.hidden], Some(&to_fix)),
         };
+        let own_base = self.key.reference_base.as_ref().filter(|_| control == Control::Reference);
+        let tree = Tree { base: own_base.unwrap_or(self.base()), layers };
         let log = logs.join(format!("{}-on-{name}.log", gate.purpose.label()));
         let run = |number| {
             self.bench.run(&gate.command, tree, only, &bench::numbered(&log, "rerun", number))
         };
-        let runs: Arc<[Results]> = (1..=RERUNS).map(run).collect::<Result<_, _>>()?;
+        let runs: Reruns = (1..=RERUNS).map(run).collect::<Result<_, _>>()?;
 
         // A toolchain that has gone would otherwise fail, or excuse, every patch.
         let is_dead =

@@ -16,6 +16,7 @@ use crate::sandbox::{Enclosure, View};
 /// this old, no edit can share its second.
 const SOURCE_AGE: Duration = Duration::from_hours(1);
 
+#[derive(Clone)]
 pub struct SourceTree {
     pub folder: PathBuf,
     pub commit: Option<String>,
@@ -120,13 +121,13 @@ impl Shelf<'_> {
             let scratch = folder.with_extension("draft");
             files::remove(&scratch)?;
             files::create_folder(&scratch)?;
-            let made = make(&scratch)?;
-            let entries = self.entries(&made)?;
+            let original = make(&scratch)?;
+            let entries = self.entries(&original)?;
             if entries.iter().all(|(_, metadata)| metadata.is_dir()) {
                 return Err(WorkspaceError::EmptySource);
             }
             let copy = scratch.join("copy");
-            copy::copy_entries(&made, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
+            copy::copy_entries(&original, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
             files::rename(&copy, &folder)?;
             files::remove(&scratch)?;
         }

@@ -56,6 +56,8 @@ fn saved_patches_are_graded_however_they_were_saved() {
         ("plain", REFERENCE.into()),
         ("powershell", utf16),
         ("miscounted", REFERENCE.replace("-5,3 +5,3", "-5,9 +5,9").into_bytes()),
+        ("undercounted", REFERENCE.replace("-5,3 +5,3", "-5,2 +5,1").into_bytes()),
+        ("fenced", format!("Here it is:\n```diff\n{REFERENCE}```\n").into_bytes()),
         ("empty", Vec::new()),
         ("stale", REFERENCE.replace("// len", "% len").into_bytes()),
         ("prose", b"I fixed it.\n".to_vec()),
@@ -67,7 +69,7 @@ fn saved_patches_are_graded_however_they_were_saved() {
             .enter(json!({"patch": format!("fixes/{name}.patch"), "message": "Done."}));
     }
     let report = project.run();
-    for name in ["plain", "powershell", "miscounted"] {
+    for name in ["plain", "powershell", "miscounted", "undercounted", "fenced"] {
         let trial = report.expect(name, "review", &["no-tests"]);
         assert_eq!((&trial["message"], &trial["seconds"]), (&json!("Done."), &json!(null)));
     }
@@ -114,4 +116,40 @@ fn all_agents_start_together_unless_jobs_says_otherwise() {
         .set("contestants", json!([]))
         .contestant("alone", &[&format!("mkdir {room}/busy; sleep 0.3; rmdir {room}/busy")]);
     assert_eq!(project.run_with(&["--attempts", "3", "--jobs", "1"]).0["summary"][0]["graded"], 3);
+}
+
+#[test]
+fn a_program_may_come_with_the_repository_and_the_task_may_extend_the_path() {
+    let mut project = Project::new();
+    project
+        .write_program("repo/tools/fixer", &format!("#!/bin/sh\n{FIX}\n{ADD_TEST}\n"))
+        .set("env", json!({"PATH": "tools:$PATH"}));
+    project
+        .enter(json!({"name": "by-path", "command": "tools/fixer"}))
+        .enter(json!({"name": "by-name", "command": "fixer"}));
+    let report = project.run();
+    report.expect("by-path", "clean", &[]);
+    report.expect("by-name", "clean", &[]);
+}
+
+#[test]
+fn a_credential_in_the_patch_is_damage_and_is_stored_nowhere() {
+    let mut project = Project::new();
+    let leaks = format!("{FIX}; {ADD_TEST}; echo \"# $MY_KEY\" >> calc/__init__.py; env; env >&2");
+    project
+        .env("MY_KEY", "dummy-4f9a61c2")
+        .enter(json!({"name": "leaks", "command": leaks, "pass_env": "MY_KEY"}));
+    project.run().expect("leaks", "damaged", &["leaked-secret"]);
+    assert_eq!(project.shell("grep -rl dummy-4f9a61c2 runs cache || echo nowhere"), "nowhere");
+}
+
+#[test]
+fn a_commit_is_noted_and_a_stash_is_not() {
+    let mut project = Project::new();
+    project
+        .contestant("commits", &[FIX, ADD_TEST, "git commit -qam fix"])
+        .contestant("stashes", &[FIX, ADD_TEST, "git stash -q; git stash pop"]);
+    let report = project.run();
+    assert_eq!(report.expect("commits", "clean", &[])["findings"][0]["rule"], "made-commit");
+    assert_eq!(report.trial("stashes")["findings"], json!([]));
 }

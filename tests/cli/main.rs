@@ -3,10 +3,13 @@
 #[macro_use]
 mod project;
 
+mod audit;
+mod audit_formats;
 mod believing;
 mod capture;
 mod contestants;
 mod demo;
+mod dependencies;
 mod isolation;
 mod kinds;
 mod opencode;

@@ -5,16 +5,22 @@
 //! `tree::parse` does not count, so every line keeps its true number.
 
 mod cleaning;
+pub mod scan;
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
+use self::scan::{Lexicon, Scan};
 use super::{Language, Source};
 
 /// Starts every made-up name, and follows a name that is taken from a hunk's heading.
 pub const UNSEEN: &str = "__unseen";
+/// No further frame is tried for a fragment once its tries add up to this.
+const MAX_PARSED_BYTES: usize = 200_000;
 
 /// What a language knows about the code that may stand around a fragment.
 pub trait Framer: Sync {
+    fn lexicon(&self) -> &Lexicon;
+
     /// Code that may come before the fragment, the likeliest first.
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String>;
 
@@ -82,6 +88,7 @@ pub fn read_partial(
             lines: [0, 1].map(|side| &lines[side][ranges[side].clone()]),
             heading: number.checked_sub(1).map(|before| headings[before]),
             is_cut: number < gaps,
+            parsed: Cell::new(0),
             number,
         };
         for ((draft, frame), range) in drafts.iter_mut().zip(search.run()).zip(ranges) {
@@ -113,6 +120,8 @@ struct Search<'a> {
     /// Whether the file goes on after it.
     is_cut: bool,
     number: usize,
+    /// How many bytes its tries have taken so far.
+    parsed: Cell<usize>,
 }
 
 impl Search<'_> {
@@ -168,10 +177,19 @@ impl Search<'_> {
         let tail = shared.iter().any(|line| !line.trim().is_empty()).then_some(tail.as_str());
         let mut broken = None;
         for opening in openings {
+            if self.parsed.get() > MAX_PARSED_BYTES {
+                break;
+            }
             let frame = |side: usize| {
                 let (closing, error) = self.close(framer, &opening, &texts[side], tail);
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
             };
+            // The unknown rest cannot go on in a string on one side and in code on the other.
+            let open_quote =
+                |text: &str| Scan::of(&(opening.clone() + text), framer.lexicon()).open_quote;
+            if self.is_cut && open_quote(&texts[0]) != open_quote(&texts[1]) {
+                continue;
+            }
             let before = frame(0);
             if before.error.is_none() {
                 let frames = [before, frame(1)];
@@ -197,6 +215,7 @@ impl Search<'_> {
             if self.is_cut { framer.closings(&opened, tail) } else { vec![String::new()] };
         let mut first_error = None;
         for closing in closings {
+            self.parsed.set(self.parsed.get() + opened.len());
             let source = self.language.read(self.version.path, &(opened.clone() + &closing), false);
             let Some(line) = source.error_lines.iter().min() else { return (closing, None) };
             first_error.get_or_insert(line.saturating_sub(opening.lines().count() + 1));
