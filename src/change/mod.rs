@@ -18,6 +18,7 @@ mod restatement;
 mod skips;
 mod specimen;
 mod split;
+mod steps;
 
 pub use delta::Delta;
 pub use dependencies::changes_dependencies;

@@ -4,6 +4,7 @@ mod braces;
 pub mod breakage;
 mod deprecations;
 pub mod framing;
+mod go;
 mod language;
 pub mod lexer;
 mod model;
