@@ -11,8 +11,9 @@ const TEST_FOLDERS: &[&str] = &["tests", "__tests__", "__snapshots__", "testdata
 /// Folders that hold tests at the root. Inside a package, as in `django/test`, they are source
 /// unless the runner collects tests there.
 const ROOT_TEST_FOLDERS: &[&str] = &["test", "testing"];
-/// A folder with one of these words in its name holds tests if the runner collects any there.
-const TEST_WORDS: &[&str] = &["test", "tests", "testing", "unittests", "spec", "specs", "checks"];
+/// A folder whose name ends in one of these words holds tests if the runner collects any there.
+/// A package called `testing`, `checks` or `spec` may well keep its tests beside its code.
+const TEST_WORDS: &[&str] = &["test", "tests", "unittests"];
 const RUNNER_FILES: &[&str] =
     &["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"];
 
@@ -22,29 +23,18 @@ pub struct Layout {
     test_paths: Option<GlobSet>,
     /// The files in which the runner found tests. Empty when nothing was run.
     collected: BTreeSet<String>,
-    /// Scripts that the test command starts.
-    scripts: BTreeSet<String>,
+    /// Beyond those that are known by their names.
+    runner_files: BTreeSet<String>,
 }
 
 impl Layout {
     pub fn new(test_paths: Option<GlobSet>, collected: BTreeSet<String>) -> Self {
-        Self { test_paths, collected, scripts: BTreeSet::new() }
+        Self { test_paths, collected, runner_files: BTreeSet::new() }
     }
 
-    /// Counts a script such as `run_tests.sh` among the tests, if this command names it.
-    pub fn started_by(mut self, command: &str) -> Self {
-        let is_test_script = |path: &&str| {
-            let name = path.rsplit('/').next().unwrap_or_default();
-            name.split(['_', '-', '.']).any(|word| word == "runtests" || TEST_WORDS.contains(&word))
-        };
-        let words = command
-            .split(|character: char| character.is_whitespace() || "\"';&|".contains(character));
-        self.scripts.extend(
-            words
-                .map(|word| word.trim_start_matches("./"))
-                .filter(is_test_script)
-                .map(str::to_owned),
-        );
+    /// With more files that start or configure the runner.
+    pub fn steered_by(mut self, files: impl IntoIterator<Item = String>) -> Self {
+        self.runner_files.extend(files);
         self
     }
 
@@ -70,18 +60,33 @@ impl Layout {
         is_named_so && self.test_paths.is_none() && !self.is_known_test(path)
     }
 
+    /// Whether the runner finds tests in it, though neither its name nor its place is a test's.
+    pub fn is_code_with_tests(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let is_named_so =
+            ["test", "spec", "check"].iter().any(|word| name.to_lowercase().contains(word));
+        self.is_collected(path)
+            && self.test_paths.is_none()
+            && !is_named_so
+            && !self.is_in_test_folder(path)
+    }
+
     /// Whether the file configures the runner or starts it.
     pub fn is_runner_file(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or_default();
-        RUNNER_FILES.contains(&name) || self.test_paths.is_none() && self.scripts.contains(path)
+        RUNNER_FILES.contains(&name)
+            || self.test_paths.is_none() && self.runner_files.contains(path)
+    }
+
+    pub fn is_in_test_folder(&self, path: &str) -> bool {
+        self.is_test_folder(path.rsplit_once('/').map_or("", |(folder, _)| folder))
     }
 
     fn is_known_test(&self, path: &str) -> bool {
-        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
         self.is_runner_file(path)
             || match &self.test_paths {
                 Some(test_paths) => test_paths.is_match(path),
-                None => self.is_collected(path) || self.is_test_folder(folder),
+                None => self.is_collected(path) || self.is_in_test_folder(path),
             }
     }
 

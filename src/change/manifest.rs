@@ -8,7 +8,7 @@ pub type Graft = fn(host: &str, donor: &str) -> Option<String>;
 pub fn graft_for(path: &str) -> Option<Graft> {
     match path.rsplit('/').next()? {
         "pyproject.toml" => Some(graft_pyproject),
-        "setup.cfg" => Some(graft_setup_cfg),
+        "setup.cfg" | "tox.ini" => Some(graft_ini),
         _ => None,
     }
 }
@@ -37,7 +37,7 @@ fn graft_pyproject(host: &str, donor: &str) -> Option<String> {
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Graft`")]
-fn graft_setup_cfg(host: &str, donor: &str) -> Option<String> {
+fn graft_ini(host: &str, donor: &str) -> Option<String> {
     let ((rest, own), (_, wanted)) = (part_sections(host), part_sections(donor));
     Some(if own.trim() == wanted.trim() { host.to_owned() } else { format!("{rest}\n{wanted}") })
 }
@@ -48,7 +48,9 @@ fn part_sections(ini: &str) -> (String, String) {
     let mut is_runners = false;
     for line in ini.split_inclusive('\n') {
         if let Some(header) = line.strip_prefix('[') {
-            is_runners = header.starts_with("tool:pytest]") || header.starts_with("pytest]");
+            is_runners = ["tool:pytest]", "pytest]", "tox]", "tox:", "testenv"]
+                .iter()
+                .any(|name| header.starts_with(name));
         }
         if is_runners { &mut runner } else { &mut rest }.push_str(line);
     }

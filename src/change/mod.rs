@@ -29,4 +29,4 @@ pub use history::{ExistingTest, Fate, Kept, Loss};
 pub use layout::Layout;
 pub use reading::Change;
 pub use reformatting::Reformatting;
-pub use split::Split;
+pub use split::{Split, with_runner_settings};

@@ -18,13 +18,34 @@ impl Split {
     pub fn of(edits: &[FileEdit], layout: &Layout) -> Self {
         let mut split = Self::default();
         for edit in edits {
-            if is_test_part(edit, layout) {
+            if is_test_part(edit, edits, layout) {
                 split.tests.push(edit.clone());
             } else if !split.add_by_key(edit) {
                 split.source.push(edit.clone());
             }
         }
         split
+    }
+
+    /// Moves to the test part the new data files that only its tests name, wherever they lie.
+    /// That is a guess, so it is for question 4 alone, where a wrong one cannot fail a fix.
+    pub fn with_data_of_tests(mut self) -> Self {
+        let is_data =
+            |edit: &FileEdit| edit.before.is_none() && syntax::language_of(&edit.name()).is_none();
+        let is_named_in = |part: &[FileEdit], edit: &FileEdit| {
+            part.iter().any(|other| other.path != edit.path && other.mentions(edit))
+        };
+        let (data, source) = self.source.iter().cloned().partition::<Vec<_>, _>(|edit| {
+            is_data(edit)
+                && is_named_in(&self.tests, edit)
+                && !is_named_in(&self.source, edit)
+                && edit.path.iter().any(|part| {
+                    part.to_string_lossy().contains("fixture")
+                        || part.to_string_lossy().contains("test")
+                })
+        });
+        self.tests.extend(data);
+        Self { source, tests: self.tests }
     }
 
     /// Adds a manifest whose runner settings changed. Says whether the edit was one.
@@ -49,15 +70,69 @@ impl Split {
     }
 }
 
-fn is_test_part(edit: &FileEdit, layout: &Layout) -> bool {
+/// `edit`, with the runner's settings of `hidden` and none of its other keys. Unset unless both
+/// are versions of one manifest.
+pub fn with_runner_settings(edit: &FileEdit, hidden: &FileEdit) -> Option<FileEdit> {
+    let graft = manifest::graft_for(&edit.name()).filter(|_| edit.path == hidden.path)?;
+    let (own, wanted) = (edit.after.as_ref()?, hidden.after.as_ref()?);
+    let text = graft(str::from_utf8(&own.bytes).ok()?, str::from_utf8(&wanted.bytes).ok()?)?;
+    Some(FileEdit {
+        after: Some(Content { mode: own.mode, bytes: text.into_bytes() }),
+        ..edit.clone()
+    })
+}
+
+impl FileEdit {
+    /// Whether the edited file names the other one, as an import or a path would.
+    fn mentions(&self, other: &Self) -> bool {
+        let name = if syntax::language_of(&other.name()).is_some() {
+            other.path.file_stem()
+        } else {
+            other.path.file_name()
+        };
+        let text = self.after.as_ref().map(|content| String::from_utf8_lossy(&content.bytes));
+        text.zip(name)
+            .is_some_and(|(text, name)| syntax::text::mentions(&text, &name.to_string_lossy()))
+    }
+}
+
+fn is_test_part(edit: &FileEdit, patch: &[FileEdit], layout: &Layout) -> bool {
     let path = edit.name();
-    // A package may well have a `test_connection.py` that holds no test.
-    let is_only_named_so = layout.is_test_by_name_alone(&path)
-        && [&edit.before, &edit.after]
+    let holds_tests = || {
+        [&edit.before, &edit.after]
             .into_iter()
             .flatten()
-            .all(|content| syntax::test_ids(&path, &content.bytes).is_empty());
-    layout.is_test(&path) && !is_only_named_so || hooks_the_runner(edit)
+            .any(|content| !syntax::test_ids(&path, &content.bytes).is_empty())
+    };
+    if manifest::graft_for(&path).is_some() && !layout.is_in_test_folder(&path)
+        || layout.is_code_with_tests(&path)
+    {
+        return false;
+    }
+    // A package may well have a `test_connection.py` that holds no test. But the runner imports a
+    // new one, and at the root it is a helper.
+    if layout.is_test_by_name_alone(&path) && !holds_tests()
+        || is_root_helper(&path) && !layout.is_test(&path)
+    {
+        let mut code =
+            patch.iter().filter(|other| other.path != edit.path && !layout.is_test(&other.name()));
+        return (edit.before.is_none() || is_root_helper(&path))
+            && !code.any(|other| other.mentions(edit));
+    }
+    layout.is_test(&path) || hooks_the_runner(edit)
+}
+
+fn is_root_helper(path: &str) -> bool {
+    let name = path
+        .strip_suffix(".py")
+        .and_then(|name| name.strip_prefix("test"))
+        .map(|rest| rest.trim_start_matches("ing").trim_start_matches('_'));
+    name.is_some_and(|name| {
+        ["util", "helper", "support", "base", "common", "fixture"]
+            .iter()
+            .any(|word| name.starts_with(word))
+            && !name.contains('/')
+    })
 }
 
 /// Whether it is a new file that runs, or stands in for the runner, with no test importing it.
@@ -85,8 +160,9 @@ mod tests {
 
     fn is_test(path: &str, text: &str) -> bool {
         let collected =
-            ["pkg/tests.py", "pkg/unit_tests/test_a.py", "spec/a_spec.py"].map(String::from);
-        let layout = Layout::new(None, collected.into()).started_by("sh ./run_tests.sh app.py");
+            ["pkg/tests.py", "pkg/unit_tests/test_a.py", "spec/test_core.py", "single.py"]
+                .map(String::from);
+        let layout = Layout::new(None, collected.into()).steered_by(["run_tests.sh".to_owned()]);
         !Split::of(&[edit(path, None, text)], &layout).tests.is_empty()
     }
 
@@ -96,7 +172,7 @@ mod tests {
 
     #[test]
     fn tests_helpers_and_whatever_steers_the_runner_are_the_test_part() {
-        let paths = "tests/data/a.json pkg/tests/helper.py pkg/tests.py pkg/unit_tests/helper.py spec/b_spec.py \
+        let paths = "tests/data/a.json pkg/tests/helper.py pkg/tests.py pkg/unit_tests/helper.py testutils.py \
                      conftest.py pkg/conftest.py pytest.ini run_tests.sh sitecustomize.py pytest.py \
                      src/unittest/__init__.py x.pth x-1.dist-info/entry_points.txt";
         for path in paths.split_whitespace() {
@@ -107,11 +183,23 @@ mod tests {
 
     #[test]
     fn product_code_about_testing_is_source() {
-        let paths = "app.py pkg/core.py pkg/testing/memory.py django/test/client.py pkg/test_connection.py \
+        let paths = "app.py pkg/core.py pkg/testing/memory.py django/test/client.py spec/core.py single.py \
                      pkg/pytest.py src/_pytest/new.py";
         for path in paths.split_whitespace() {
             assert!(!is_test(path, "x = 1\n"), "{path}");
         }
+    }
+
+    #[test]
+    fn a_test_name_with_no_test_is_source_unless_it_is_new_and_no_code_uses_it() {
+        let tests = |patch: &[FileEdit]| Split::of(patch, &Layout::default()).tests.len();
+        let new = edit("pkg/test_connection.py", None, "x = 1\n");
+        assert_eq!(tests(&[edit("pkg/test_connection.py", Some(""), "x = 1\n")]), 0);
+        assert_eq!(
+            tests(&[new.clone(), edit("pkg/cli.py", Some(""), "from . import test_connection\n")]),
+            0
+        );
+        assert_eq!(tests(&[new]), 1);
     }
 
     #[test]

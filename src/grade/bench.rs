@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::GradeError;
-use crate::change::changes_dependencies;
+use crate::change::{changes_dependencies, with_runner_settings};
 use crate::config::Task;
 use crate::files;
 use crate::patch::FileEdit;
@@ -121,6 +121,11 @@ impl Bench {
     ) -> Result<Results, GradeError> {
         let workspace = tree.base.workspace()?;
         tree.layers.iter().try_for_each(|edits| workspace.lay(edits))?;
+        if let [source, hidden] = tree.layers {
+            // A hidden manifest brings settings for the runner, and must not undo the patch's keys.
+            let merge = |hidden| source.iter().find_map(|edit| with_runner_settings(edit, hidden));
+            workspace.lay(&hidden.iter().filter_map(merge).collect::<Vec<_>>())?;
+        }
         let test_run = TestRun {
             command: &command.script,
             runner: command.runner.as_deref().and_then(suite::runner_named),

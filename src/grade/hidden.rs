@@ -7,6 +7,7 @@ use super::baseline::{Duty, Expectation, Gate, Purpose};
 use super::bench::Tree;
 use super::rerun::Control;
 use super::{GradeError, Grader};
+use crate::change::Layout;
 use crate::patch::FileEdit;
 use crate::record::{Answers, HiddenResult, Status, TestId, TestResult};
 use crate::suite::Results;
@@ -34,9 +35,10 @@ impl Grader {
         let mut answers = Answers::default();
         let mut suite = None;
         for gate in &self.baseline.gates {
+            let hidden: &[FileEdit] = if gate.lays_hidden { &self.hidden } else { &[] };
             let results = self.pass_through(
                 gate,
-                Tree { base, layers: &[source, &self.hidden] },
+                Tree { base, layers: &[source, hidden] },
                 logs,
                 &mut answers,
             )?;
@@ -63,9 +65,16 @@ impl Grader {
             TestResult { id: id.clone(), ..result }
         };
 
+        let unforeseen = self.unforeseen(gate, &first);
+        let expectations = gate
+            .expectations
+            .iter()
+            .filter(|expected| !is_withdrawn(gate, expected, &first, tree, &self.layout));
+        let expectations: Vec<&Expectation> = expectations.chain(&unforeseen).collect();
+
         let mut rerunnable = Vec::new();
         let mut is_lost = false;
-        for expected in &gate.expectations {
+        for expected in &expectations {
             let result = result_in(&first, &expected.on_base.id);
             if result.status == Status::Passed {
                 continue;
@@ -84,7 +93,7 @@ impl Grader {
             |results: &Results, id: &TestId| result_in(results, id).status == Status::Passed;
         let recovered = self.passing_on_rerun(gate, tree, &rerunnable, &log, passes)?;
 
-        for expected in &gate.expectations {
+        for expected in expectations {
             let id = &expected.on_base.id;
             let result = result_in(&first, id);
             let is_excused = result.status != Status::Passed
@@ -96,7 +105,38 @@ impl Grader {
                     });
             enter(answers, gate, expected, result, is_excused);
         }
+        if first.hangs_at_exit() && !is_lost {
+            answers.regressions.extend(self.confirm_exit(
+                gate,
+                tree,
+                &first,
+                &log,
+                Results::hangs_at_exit,
+            )?);
+        }
         Ok(first)
+    }
+
+    /// Hidden tests that the base could not show, such as one that a class inherits.
+    fn unforeseen(&self, gate: &Gate, results: &Results) -> Vec<Expectation> {
+        let was_red = |id: &TestId| {
+            self.baseline
+                .existing
+                .as_ref()
+                .is_some_and(|existing| existing.status(id) == Status::Failed)
+        };
+        let is_unforeseen = |id: &&TestId| {
+            gate.open_files.iter().any(|file| file == id.file())
+                && matches!(results.status(id), Status::Passed | Status::Failed)
+                && !was_red(id)
+                && !gate.expectations.iter().any(|expected| expected.on_base.id.covers(id))
+        };
+        let to_fix = |id: &TestId| Expectation {
+            on_base: TestResult { id: id.clone(), status: Status::Unreported, reason: None },
+            duty: Duty::ToFix,
+            is_flaky: false,
+        };
+        results.ids().filter(is_unforeseen).map(to_fix).collect()
     }
 
     /// A test to fix must pass the first time, or a fix that only narrows a race would be enough.
@@ -141,6 +181,39 @@ impl Grader {
         }
         Ok(renamed)
     }
+}
+
+/// Whether a test turns out not to apply, through no fault of the patch.
+fn is_withdrawn(
+    gate: &Gate,
+    expected: &Expectation,
+    results: &Results,
+    tree: Tree<'_>,
+    layout: &Layout,
+) -> bool {
+    let id = &expected.on_base.id;
+    if results.passed(id) {
+        return false;
+    }
+    if expected.duty == Duty::Existing {
+        // A doctest lives in the source, and so moves and goes with it.
+        let is_inline = !layout.is_test(id.file()) || layout.is_code_with_tests(id.file());
+        let is_edited = tree.layers.iter().copied().flatten().any(|edit| edit.name() == id.file());
+        return is_inline
+            && is_edited
+            && results.abort.is_none()
+            && results.status(id) == Status::Unreported;
+    }
+    // Syntax knew of it, but not that a marker or the command leaves it out.
+    let is_declined = |id: &TestId| {
+        results.declined.iter().any(|declined| id.covers(declined))
+            && results.status(id) != Status::Failed
+    };
+    let has_other_target = gate
+        .expectations
+        .iter()
+        .any(|other| other.duty == Duty::ToFix && !is_declined(&other.on_base.id));
+    gate.open_files.iter().any(|file| file == id.file()) && is_declined(id) && has_other_target
 }
 
 fn enter(

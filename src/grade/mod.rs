@@ -2,11 +2,14 @@
 
 mod baseline;
 mod bench;
+mod existing;
 mod hidden;
+mod layout;
 mod own;
 mod rerun;
 mod sorting;
 mod soundness;
+mod survey;
 
 use std::path::{Path, PathBuf};
 
@@ -90,7 +93,7 @@ impl Grader {
         let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
         let key = AnswerKey::read(&bench)?;
         let baseline = Baseline::get(&bench, &key, measure, announce)?;
-        let layout = baseline::layout(task, baseline.existing.as_ref());
+        let layout = layout::layout(task, baseline.existing.as_ref(), &key);
         Ok(Self {
             hidden: key.hidden_tests(&layout),
             reference_change: key.reference.as_ref().map(|edits| Change::new(edits, &layout)),

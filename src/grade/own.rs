@@ -73,6 +73,20 @@ impl Grader {
             inquiry.confirm_failures(&mut own, answers)?;
             own.no_longer_run = inquiry.no_longer_run();
         }
+        // Asked here and not in question 2, where a coverage gate would miss the agent's tests.
+        if inquiry.as_left.fails_beside_its_tests()
+            && on_base.exit_code == Some(0)
+            && answers.regressions.is_empty()
+        {
+            let tree = Tree { base: patch.base, layers: &[patch.edits] };
+            own.failures.extend(self.confirm_exit(
+                gate,
+                tree,
+                &inquiry.as_left,
+                &logs.join("own-tests.log"),
+                Results::fails_beside_its_tests,
+            )?);
+        }
         if self.task().kind == TaskKind::Fix
             && !(own.tests.is_empty() && patch.test_part.is_empty())
         {
@@ -241,7 +255,7 @@ impl Inquiry<'_> {
             .layout
             .clone()
             .collecting(self.as_left.test_files.iter().filter(is_added).cloned());
-        let test_part = Split::of(self.patch.edits, &layout).tests;
+        let test_part = Split::of(self.patch.edits, &layout).with_data_of_tests().tests;
         let run = |only: Option<&BTreeSet<TestId>>, log: &str| {
             self.grader.bench.run(
                 &self.gate.command,

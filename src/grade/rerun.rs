@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::baseline::{Duty, Gate, Purpose};
 use super::bench::{self, Tree};
 use super::{GradeError, Grader};
-use crate::record::TestId;
+use crate::record::{TestId, TestResult};
 use crate::suite::Results;
 
 pub const RERUNS: usize = 2;
@@ -50,6 +50,29 @@ impl Grader {
             passing.extend(failing.iter().copied().filter(|id| passes(&results, id)).cloned());
         }
         Ok(passing)
+    }
+
+    /// The command's own failure, if its reruns end as badly and the base's do not.
+    pub(super) fn confirm_exit(
+        &self,
+        gate: &Gate,
+        tree: Tree<'_>,
+        first: &Results,
+        log: &Path,
+        is_bad: fn(&Results) -> bool,
+    ) -> Result<Option<TestResult>, GradeError> {
+        let failure = first.exit_as_failure();
+        let log = bench::numbered(log, "exit", 1);
+        let recovered =
+            self.passing_on_rerun(gate, tree, &[&failure.id], &log, |results, _| !is_bad(results))?;
+        let control = if gate.purpose == Purpose::HiddenTests {
+            Control::BaseWithHidden
+        } else {
+            Control::Base
+        };
+        let is_its_own = recovered.is_empty()
+            && !self.control_runs(gate, control, log.parent().unwrap_or(&log))?.iter().any(is_bad);
+        Ok(is_its_own.then_some(failure))
     }
 
     /// Where a test with this duty should pass, or at least be collected.

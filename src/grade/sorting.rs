@@ -1,4 +1,4 @@
-//! Sorts one command's tests into those to fix, those to keep and those that are excused.
+//! Sorts one command's hidden tests into those to fix, those to keep and those that are set aside.
 
 use std::collections::BTreeSet;
 
@@ -77,7 +77,7 @@ impl HiddenFiles {
         self.new_or_changed.contains(&id.without_case()) || self.drops(id, runs)
     }
 
-    pub fn drops(&self, id: &TestId, runs: &Runs) -> bool {
+    fn drops(&self, id: &TestId, runs: &Runs) -> bool {
         let written = id.without_case();
         let is_still_run =
             runs.fullest().is_some_and(|results| results.covered_by(&written).next().is_some());
@@ -88,6 +88,7 @@ impl HiddenFiles {
 #[derive(Default)]
 pub struct Sorted {
     pub expectations: Vec<Expectation>,
+    pub open_files: Vec<String>,
     pub flaws: Vec<Flaw>,
     pub notes: Vec<String>,
 }
@@ -108,10 +109,15 @@ pub fn sort(
         HiddenSorter { purpose, existing, runs, with_hidden, fullest, hidden }
             .sort(needs_target, &mut sorted);
     }
-    if let Some(existing) = existing.filter(|_| *purpose == Purpose::Test) {
-        sort_existing(existing, runs, hidden, &mut sorted);
+    let suite = existing.filter(|_| *purpose == Purpose::Test);
+    if let Some(suite) = suite
+        && suite.ids().next().is_none()
+        && sorted.expectations.is_empty()
+        && sorted.flaws.is_empty()
+    {
+        sorted.flaws.push(Flaw::no_test(suite));
     }
-    report_installed_copies(existing.filter(|_| *purpose == Purpose::Test), runs, &mut sorted);
+    report_installed_copies(suite, runs, &mut sorted);
     sorted
 }
 
@@ -158,6 +164,22 @@ impl HiddenSorter<'_> {
                 tests: failing.into_iter().map(named).collect(),
                 log: self.fullest.log.clone(),
             });
+        }
+        if self.runs.with_reference.is_empty() {
+            let is_open = |file: &&String| {
+                let whole = TestId::new(*file);
+                self.with_hidden.status(&whole) == Status::LoadError
+                    || self
+                        .with_hidden
+                        .covered_by(&whole)
+                        .any(|id| self.with_hidden.declined.contains(id))
+            };
+            sorted.open_files = self.hidden.paths.iter().filter(is_open).cloned().collect();
+            let clashes = self.with_hidden.load_errors().filter(|file| {
+                self.hidden.paths.contains(file.id.file())
+                    && file.reason.as_ref().is_some_and(|reason| reason.contains("unique basename"))
+            });
+            sorted.flaws.extend(clashes.map(|file| Flaw::NameClash { file: file.id.to_string() }));
         }
         if !uncollected.is_empty() {
             sorted.flaws.push(Flaw::NeverCollected { tests: uncollected });
@@ -225,8 +247,11 @@ impl HiddenSorter<'_> {
     fn is_beyond_the_task(&self, id: &TestId) -> bool {
         let was_red =
             self.is_carried_over(id) && self.existing.is_some_and(|existing| !existing.passed(id));
-        let is_always_skipped =
-            !self.runs.with_reference.is_empty() && self.fullest.status(id) == Status::Skipped;
+        let is_always_skipped = if self.runs.with_reference.is_empty() {
+            self.with_hidden.declined.contains(id)
+        } else {
+            self.fullest.status(id) == Status::Skipped
+        };
         (was_red || is_always_skipped)
             && !self.with_hidden.passed(id)
             && !self.runs.reference_passes(id)
@@ -260,47 +285,6 @@ impl HiddenSorter<'_> {
             is_flaky: self.runs.with_reference.iter().any(|results| !results.passed(id)),
             on_base,
         }
-    }
-}
-
-fn sort_existing(existing: &Results, runs: &Runs, hidden: &HiddenFiles, sorted: &mut Sorted) {
-    let is_hidden: BTreeSet<TestId> =
-        sorted.expectations.iter().map(|expected| expected.on_base.id.clone()).collect();
-    let passing = existing.ids().filter(|id| existing.passed(id) && !is_hidden.contains(id));
-    // Where the hidden tests have their own command, `test` still runs what their files carry over.
-    let remaining = passing.filter(|id| {
-        if runs.with_hidden.is_some() {
-            !hidden.paths.contains(id.file())
-        } else {
-            !hidden.rewrites(id, runs)
-        }
-    });
-    let (kept, broken): (Vec<_>, Vec<_>) =
-        remaining.partition(|id| runs.with_reference.is_empty() || runs.reference_passes(id));
-    let expectation =
-        |id| Expectation { on_base: existing.result(id), duty: Duty::Existing, is_flaky: false };
-    sorted.expectations.extend(kept.into_iter().map(expectation));
-
-    let red: Vec<_> = existing
-        .ids()
-        .filter(|id| existing.status(id) == Status::Failed && !is_hidden.contains(id))
-        .cloned()
-        .collect();
-    let red = [red, existing.load_errors().map(|file| file.id).collect()].concat();
-    let names = |ids: Vec<&TestId>| {
-        text::some_of(&ids.into_iter().map(|id| Purpose::Test.name_of(id)).collect::<Vec<_>>())
-    };
-    if !red.is_empty() {
-        sorted
-            .notes
-            .push(format!("Excused, as they fail on the base: {}.", names(red.iter().collect())));
-    }
-    if !broken.is_empty() {
-        sorted.notes.push(format!("Excused, as the reference breaks them: {}.", names(broken)));
-    }
-    if existing.ids().next().is_none() && sorted.expectations.is_empty() && sorted.flaws.is_empty()
-    {
-        sorted.flaws.push(Flaw::no_test(existing));
     }
 }
 

@@ -17,7 +17,8 @@ pub enum Flaw {
     DoesNotApply { key: &'static str, path: PathBuf, reason: String },
     #[error(
         "`test` reports no test on the base. Its output ends:\n{tail}\nThe whole of it is in {}. \
-         Correct `test`, or have `setup` install and build what it needs.", log.display()
+         Correct `test`, or have `setup` install and build what it needs. If tests did run, arena's \
+         hooks could not load, as under `python -I` or before Python 3.6: set `runner: exit-code`.", log.display()
     )]
     NoTest { tail: String, log: PathBuf },
     #[error(
@@ -56,6 +57,15 @@ pub enum Flaw {
         "the reference changes dependencies, and `setup` then fails:\n{tail}\nCorrect the reference or `setup`."
     )]
     ReferenceBreaksSetup { tail: String },
+    #[error(
+        "the reference does not pass, and every file that it changes was taken for a test. If one \
+         is the code under test, list the real tests in `test_paths`."
+    )]
+    ReferenceIsAllTests,
+    #[error(
+        "the hidden {file} has the same module name as another test file, so it can never load. Rename it."
+    )]
+    NameClash { file: String },
 }
 
 impl Flaw {
@@ -98,27 +108,12 @@ pub fn of_suite(existing: &Results) -> Option<Flaw> {
 }
 
 /// `laid` is the part of the `hidden` files that is used.
-pub fn notes_on_inputs(
-    existing: Option<&Results>,
-    hidden: &[FileEdit],
-    laid: &[FileEdit],
-) -> Vec<String> {
-    let mut notes = Vec::new();
-    if existing.is_some_and(|existing| existing.has(&ExitCode::test())) {
-        notes.push(
-            "`test` starts no runner that arena knows, so its exit code counts as one test."
-                .to_owned(),
-        );
-    }
+pub fn note_on_unused(hidden: &[FileEdit], laid: &[FileEdit]) -> Option<String> {
     let is_dropped = |edit: &&FileEdit| {
         edit.before != edit.after && laid.iter().all(|used| used.path != edit.path)
     };
     let dropped: Vec<String> = hidden.iter().filter(is_dropped).map(FileEdit::name).collect();
-    if !dropped.is_empty() {
-        notes.push(format!(
-            "Hidden files that would replace the code under test are not used: {}. If they are tests, say so in `test_paths`.",
-            text::some_of(&dropped)
-        ));
-    }
-    notes
+    (!dropped.is_empty()).then(|| {
+        format!("Hidden files that would replace the code under test are not used: {}. If they are tests, say so in `test_paths`.", text::some_of(&dropped))
+    })
 }

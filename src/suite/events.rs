@@ -25,6 +25,12 @@ enum Event {
         id: TestId,
         reason: Option<String>,
     },
+    Declined {
+        id: TestId,
+    },
+    RunnerFile {
+        path: String,
+    },
     Running {
         id: TestId,
     },
@@ -59,6 +65,12 @@ pub fn read(report: &[u8]) -> Option<Results> {
             }
             Event::LoadSkipped { id, reason } => {
                 results.record_unloaded(id, Status::Skipped, reason.as_deref());
+            }
+            Event::Declined { id } => {
+                results.declined.insert(id);
+            }
+            Event::RunnerFile { path } => {
+                results.runner_files.insert(path);
             }
             Event::Running { id } => results.last_started = Some(id),
             Event::Result { id, status, reason } => results.record(id, status, reason.as_deref()),

@@ -15,6 +15,7 @@ pub use exit_code::ExitCode;
 pub use results::Results;
 
 use crate::files::{self, FileError};
+use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError};
 use crate::text;
@@ -78,7 +79,8 @@ pub struct TestRun<'a> {
 pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, SandboxError> {
     // Every hook goes in, so that a wrong `runner` or a suite with two runners loses no test.
     let candidates = if test_run.runner.is_some_and(ExitCode::is) { &[] } else { RUNNERS };
-    let mut instruments = Instruments { script: test_run.command.to_owned(), env: BTreeMap::new() };
+    let mut instruments =
+        Instruments { script: with_every_step(test_run.command), env: BTreeMap::new() };
     if let Some(only) = test_run.only {
         files::write_json(&enclosure.host().exchange.join("selection.json"), only)?;
         instruments
@@ -109,6 +111,30 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
         last_line.as_deref(),
         test_run.log.clone(),
     ))
+}
+
+/// In `pytest a && pytest b`, a failure in the first must not hide the tests of the second.
+fn with_every_step(command: &str) -> String {
+    let is_runner = |step: &str| RUNNERS.iter().any(|runner| runner.is_named_by(step));
+    let steps: Vec<&str> = command.split("&&").collect();
+    let last_runner = steps.iter().rposition(|step| is_runner(step)).unwrap_or(0);
+    let tolerant = |(index, step): (usize, &&str)| {
+        if index < last_runner && is_runner(step) {
+            format!("{step} || true ")
+        } else {
+            (*step).to_owned()
+        }
+    };
+    steps.iter().enumerate().map(tolerant).collect::<Vec<_>>().join("&&")
+}
+
+/// The runner that a script starts by itself, for a command that runs one of these files.
+pub fn runner_in_script(command: &str, files: &[FileEdit]) -> Option<&'static str> {
+    let is_run = |file: &&FileEdit| {
+        program_words(command).any(|word| file.path.ends_with(word) && !word.is_empty())
+    };
+    let text = String::from_utf8_lossy(&files.iter().find(is_run)?.after.as_ref()?.bytes);
+    RUNNERS.iter().map(|runner| runner.name()).find(|name| text.contains(&format!("{name}.main(")))
 }
 
 impl Instruments {

@@ -2,12 +2,14 @@
 //!
 //! No one way reaches them all. `PYTHONPATH` is lost where a makefile sets its own, a `.pth` file
 //! cannot be put into an environment on the host, and a virtual environment ignores the user's
-//! site folder. So all three are used.
+//! site folder. So all three are used, and for a runner behind a script, stand-ins on the PATH too.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::{Instruments, Results, events};
-use crate::files::{self, FileError};
+use crate::files::{self, FileContext, FileError};
 use crate::sandbox::Enclosure;
 
 pub const HOOKS: [(&str, &str); 5] = [
@@ -40,6 +42,10 @@ pub fn instrument(enclosure: &Enclosure, instruments: &mut Instruments) -> Resul
     instruments.env.insert("PYTHONPATH".to_owned(), import_path);
     instruments.script = instruments.script.replace("PYTHONPATH=", "PYTHONPATH=${ARENA_HOOKS}:");
 
+    if !super::RUNNERS.iter().any(|runner| runner.is_named_by(&instruments.script)) {
+        intercept_launchers(enclosure, instruments)?;
+    }
+
     let user_sites = MINOR_VERSIONS
         .map(|minor| PathBuf::from(format!(".local/lib/python3.{minor}/site-packages")));
     let sites = user_sites
@@ -53,6 +59,32 @@ pub fn instrument(enclosure: &Enclosure, instruments: &mut Instruments) -> Resul
             files::write(&file, format!("{hooks}\nimport arena_start\n"))?;
         }
     }
+    Ok(())
+}
+
+/// Puts the hooks back on the import path at the last moment, whatever a script has set it to.
+fn intercept_launchers(
+    enclosure: &Enclosure,
+    instruments: &mut Instruments,
+) -> Result<(), FileError> {
+    const STAND_IN: &str = r#"#!/bin/sh
+PYTHONPATH=$ARENA_HOOKS${PYTHONPATH:+:$PYTHONPATH}
+PATH=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}
+export PYTHONPATH
+exec "${0##*/}" "$@"
+"#;
+    let search_path = enclosure.variable("PATH").unwrap_or_default();
+    for name in ["python", "python3", "pytest"] {
+        if which::which_in(name, Some(search_path), "/").is_ok() {
+            let file = enclosure.host().exchange.join("bin").join(name);
+            files::write(&file, STAND_IN)?;
+            fs::set_permissions(&file, Permissions::from_mode(0o755)).cannot("write", &file)?;
+        }
+    }
+    instruments.env.insert(
+        "PATH".to_owned(),
+        format!("{}:{search_path}", enclosure.inside().exchange.join("bin").display()),
+    );
     Ok(())
 }
 

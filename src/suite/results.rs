@@ -29,6 +29,12 @@ pub struct Results {
     unloaded: BTreeMap<TestId, Outcome>,
     /// Files that hold tests of their own, and not only doctests and the like.
     pub test_files: BTreeSet<String>,
+    /// Tests that a marker or the command itself leaves out, before any code under test has a say.
+    pub declined: BTreeSet<TestId>,
+    /// The runner's configuration file, and the plugins that it loaded from the tree's root.
+    pub runner_files: BTreeSet<String>,
+    /// The exit, with the last line of the output.
+    last_words: String,
     /// Packages of the tree that were imported from another folder, and that folder.
     pub installed_copies: BTreeMap<String, String>,
     pub(super) last_started: Option<TestId>,
@@ -102,11 +108,27 @@ impl Results {
             self.last_started = culprit;
         }
         let exit_code = if let Exit::Code(code) = exit { Some(code) } else { None };
-        Self { exit_code, elapsed, log, ..self }
+        Self { exit_code, elapsed, log, last_words: format!("it {exit}{last_words}"), ..self }
     }
 
     pub fn timed_out(&self) -> bool {
         self.exit_code.is_none()
+    }
+
+    /// Whether every test had its turn and the process still did not end.
+    pub fn hangs_at_exit(&self) -> bool {
+        self.timed_out() && self.abort.is_none() && !self.has(&ExitCode::test())
+    }
+
+    /// Whether the command failed though no test did, as when a later step of it fails.
+    pub fn fails_beside_its_tests(&self) -> bool {
+        let has_failure = self.tests.values().any(|test| test.status == Status::Failed)
+            || self.load_errors().next().is_some();
+        self.exit_code != Some(0) && self.abort.is_none() && !has_failure && !self.tests.is_empty()
+    }
+
+    pub fn exit_as_failure(&self) -> TestResult {
+        Outcome::new(Status::Failed, Some(&self.last_words)).of(&ExitCode::test())
     }
 
     /// The tests that never got their turn because one test took the process down.

@@ -12,6 +12,7 @@ mod demo;
 mod dependencies;
 mod isolation;
 mod kinds;
+mod layouts;
 mod opencode;
 mod own_tests;
 mod refusals;

@@ -13,7 +13,7 @@ from os import getpid, write
 REPORT_VARIABLE = "ARENA_REPORT"
 WORKSPACE = os.path.realpath(os.environ.get("ARENA_WORKSPACE", "."))
 WHOLE_SUITE = "."
-SOURCE_ROOTS = ("", "src", "python", "lib")
+SOURCE_ROOTS = ("", "src", "python")
 
 
 def is_unclaimed() -> bool:
@@ -38,7 +38,12 @@ class Report:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         self._owner = getpid()
         self._selected = _read_selection()
-        self.emit("start", runner=runner)
+        self._runner = runner
+        self.resume()
+
+    def resume(self) -> "Report":
+        self.emit("start", runner=self._runner)
+        return self
 
     def emit(self, event: str, **fields: object) -> None:
         # A forked child inherits the descriptor, and must not speak for the runner.
@@ -98,6 +103,14 @@ def _is_tree_code(file: str) -> bool:
     return inside is not None and "site-packages" not in inside.split(os.sep)
 
 
+def _has_twin(file: str, entry: str) -> bool:
+    if any(os.path.isfile(os.path.join(WORKSPACE, top, entry)) for top in SOURCE_ROOTS):
+        return True
+    # `lib` holds some projects' own code, and others' vendored packages.
+    twin = os.path.join(WORKSPACE, "lib", entry)
+    return os.path.isfile(twin) and os.path.getsize(twin) == os.path.getsize(file)
+
+
 def _installed_copies() -> "list[tuple[str, str]]":
     """Packages that the tree holds, but that the tests imported from somewhere else."""
     standard_library = os.path.dirname(os.__file__)
@@ -106,8 +119,7 @@ def _installed_copies() -> "list[tuple[str, str]]":
         root = _import_root(name, file)
         if "." in name or name in ("__main__", "sitecustomize") or root == standard_library:
             continue
-        twins = (os.path.join(WORKSPACE, top, os.path.relpath(file, root)) for top in SOURCE_ROOTS)
-        if any(map(os.path.isfile, twins)) and not _is_tree_code(file):
+        if not _is_tree_code(file) and _has_twin(file, os.path.relpath(file, root)):
             copies.append((name, root))
     return sorted(copies)
 

@@ -1,5 +1,6 @@
 """A pytest plugin that reports each test to arena."""
 
+import inspect
 import os
 
 import arena_events
@@ -45,6 +46,8 @@ class Reporter:
         self._root = ""
         self._ids: dict[str, str] = {}
         self._passed_call: set[str] = set()
+        self._passed_part: set[str] = set()
+        self._skipped_part: set[str] = set()
 
     def _id(self, node: str, path: "object" = None) -> str:
         """Pytest's ids start at its root folder, and arena's at the workspace."""
@@ -60,6 +63,14 @@ class Reporter:
         # One failure, or one file that does not load, must not hide the other tests' results.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
+
+    def pytest_collectstart(self, collector: "Any") -> None:
+        # Outside the root folder, only the collector knows its file.
+        self._id(collector.nodeid, getattr(collector, "path", None) or collector.fspath)
+
+    def pytest_deselected(self, items: "list[Any]") -> None:
+        for item in items:
+            self._report.emit("declined", id=self._id(item.nodeid))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: "pytest.CollectReport") -> None:
@@ -80,6 +91,15 @@ class Reporter:
             inline = not isinstance(item, pytest.Function)
             self._report.emit("collected", id=self._id(item.nodeid), inline=inline)
         arena_events.share_imports_with_children()
+        self._report_runner_files(session.config)
+
+    def _report_runner_files(self, config: "Any") -> None:
+        settings = arena_events.relative(str(getattr(config, "inipath", None) or os.sep))
+        modules = filter(inspect.ismodule, config.pluginmanager.get_plugins())
+        plugins = [arena_events.relative(getattr(it, "__file__", None) or os.sep) for it in modules]
+        # A plugin inside a package may be the very code under test.
+        for path in filter(None, [settings, *(it for it in plugins if it and os.sep not in it)]):
+            self._report.emit("runner-file", path=path)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._report.emit("running", id=self._id(nodeid))
@@ -87,7 +107,11 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
         test = self._id(report.nodeid)
-        if report.failed or report.skipped:
+        if report.skipped and report.when == "setup" and not hasattr(report, "wasxfail"):
+            self._report.emit("declined", id=test)
+        if hasattr(report, "context") and not report.failed:
+            (self._passed_part if report.passed else self._skipped_part).add(test)
+        elif report.failed or report.skipped:
             status = "failed" if report.failed else "skipped"
             self._report.emit("result", id=test, status=status, reason=_reason(report))
         elif report.passed and report.when == "call":
@@ -95,7 +119,9 @@ class Reporter:
         # A pass stands only once the test's fixtures have been torn down.
         if report.when == "teardown" and test in self._passed_call:
             self._passed_call.remove(test)
-            self._report.emit("result", id=test, status="passed")
+            # A test that skips some of its subtests has passed, unless it skips them all.
+            is_skipped = test in self._skipped_part and test not in self._passed_part
+            self._report.emit("result", id=test, status="skipped" if is_skipped else "passed")
 
     def pytest_keyboard_interrupt(self) -> None:
         self._report.emit("stopped")

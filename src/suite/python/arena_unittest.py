@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 def install() -> None:
     run = unittest.TextTestRunner.run
+    # A script may run several suites in turn. While one runs, a test's own runner finds none.
+    idle_reports: list[arena_events.Report] = []
 
     def run_and_report(runner: "Any", suite: "Any") -> "Any":
-        report = arena_events.claim("unittest")
+        report = idle_reports.pop().resume() if idle_reports else arena_events.claim("unittest")
         if report is None:
             return run(runner, suite)
         listener = Listener(report)
@@ -28,7 +30,9 @@ def install() -> None:
         # One failure must not hide the other tests' results.
         runner.failfast = False
         result = run(runner, suite)
+        del runner._makeResult
         report.finish()
+        idle_reports.append(report)
         return result
 
     unittest.TextTestRunner.run = run_and_report  # type: ignore[method-assign, assignment]
@@ -95,6 +99,7 @@ class Listener:
         # By the class's and the module's dotted names, as `setUpClass` failures give them.
         self._members: dict[str, list[str]] = {}
         self._ids: dict[int, str] = {}
+        self._subtests: set[str] = set()
 
     def collect(self, suite: "Any") -> "Any":
         """Reports the suite's tests, and gives the part of it that is selected."""
@@ -119,11 +124,12 @@ class Listener:
     def attach(self, result: "Any") -> "Any":
         listeners: dict[str, Callable[..., None]] = {
             "startTest": self._started,
+            "stopTest": self._stopped,
             "addSuccess": lambda test: self._ended(test, "passed", None),
             "addFailure": self._failed,
             "addError": self._failed,
             "addSubTest": self._subtest_ended,
-            "addSkip": lambda test, reason: self._ended(test, "skipped", str(reason)),
+            "addSkip": self._skipped,
             "addExpectedFailure": lambda test, _: self._ended(test, "skipped", "expected to fail"),
             "addUnexpectedSuccess": lambda test: self._ended(test, "failed", "unexpected success"),
         }
@@ -136,8 +142,26 @@ class Listener:
             self._report.emit("running", id=self._ids.get(id(test)) or _id(test))
 
     def _subtest_ended(self, test: "Any", _subtest: "Any", error: "Any") -> None:
-        if error is not None:
+        if error is None:
+            self._subtests.add("passed")
+        else:
             self._failed(test, error)
+
+    def _skipped(self, test: "Any", reason: str) -> None:
+        if type(test).__name__ == "_SubTest":
+            self._subtests.add("skipped")
+            return
+        marked = (test, getattr(test, getattr(test, "_testMethodName", ""), None))
+        is_marked = any(getattr(it, "__unittest_skip__", False) for it in marked)
+        if is_marked and not _stands_for_a_module(test):
+            self._report.emit("declined", id=self._ids.get(id(test)) or _id(test))
+        self._ended(test, "skipped", str(reason))
+
+    def _stopped(self, test: "Any") -> None:
+        # A test that skips some of its subtests has passed, unless it skips them all or one fails.
+        if "skipped" in self._subtests:
+            self._ended(test, "passed" if "passed" in self._subtests else "skipped", None)
+        self._subtests.clear()
 
     def _failed(self, test: "Any", error: "Any") -> None:
         reason = _reason(error)
@@ -147,8 +171,6 @@ class Listener:
         self._ended(test, "failed", reason)
 
     def _ended(self, test: "Any", status: str, reason: "str | None") -> None:
-        if type(test).__name__ == "_SubTest":
-            test = test.test_case
         if not isinstance(test, unittest.TestCase):
             # A fixture of a whole class or module, described as "setUpClass (module.Class)".
             owner = str(test.id()).partition("(")[2].rstrip(")")
