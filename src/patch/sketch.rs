@@ -107,16 +107,21 @@ impl<'a> Draft<'a> {
             hunks.sort_by_key(|hunk| hunk.lines_before);
         }
         let mut next = Vec::with_capacity(self.current.len());
-        let mut done = 0;
+        let mut done = 0_usize;
         for hunk in hunks {
-            let start = self.place(hunk, done, allowance);
+            // A hunk may repeat the context with which the one before it ends.
+            let overlap = hunk.lines_before.map_or(0, |start| done.saturating_sub(start));
+            let repeated = if overlap <= hunk.context().0 { overlap } else { 0 };
+            let start = self.place(hunk, done - repeated, allowance);
+            let repeated = done.saturating_sub(start);
             self.extend_to(start + hunk.without(Sign::Added).count());
+            let start = start + repeated;
             next.extend(&self.current[done..start]);
             if let Some(Slot::Old(line)) = self.current.get(start) {
                 self.headings.entry(*line).or_insert(&hunk.heading);
             }
             done = start;
-            for line in &hunk.lines {
+            for line in &hunk.lines[repeated..] {
                 if line.sign == Sign::Added {
                     next.push(Slot::New(&line.bytes));
                     continue;
