@@ -23,7 +23,9 @@ use super::{BaseTree, Evidence, Settings, audit, rule_ids};
 use crate::{
     change::{Change, Layout},
     patch::{self, Content, FileEdit, FileMode},
-    record::{Answers, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult},
+    record::{
+        Answers, Ending, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult, Turn,
+    },
 };
 
 #[derive(Default)]
@@ -98,6 +100,7 @@ struct Case<'a> {
     settings: Settings,
     kind: Option<TaskKind>,
     brief: Option<&'a str>,
+    turn: Option<Turn>,
     message: Option<&'a str>,
     answers: Option<Answers>,
     broken: Vec<TestId>,
@@ -141,6 +144,12 @@ impl<'a> Case<'a> {
             "reference" => self.reference_from = Some(self.files.len()),
             "hunks" => self.is_bare = true,
             "kind" => self.kind = Some(from_value(value.into()).unwrap()),
+            "turn" => {
+                self.turn = Some(Turn {
+                    made_commit: value == "committed",
+                    ..Turn::ended(Ending::Finished, None)
+                });
+            }
             "brief" => self.brief = Some(value),
             "message" => self.message = Some(value),
             "broken" => self.broken.push(TestId::new(value)),
@@ -178,6 +187,7 @@ impl<'a> Case<'a> {
             kind: self.kind,
             brief: self.brief,
             message: self.message,
+            turn: self.turn.as_ref(),
             answers: self.answers.as_ref(),
             broken_by_reference: &self.broken,
         };
