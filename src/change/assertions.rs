@@ -16,6 +16,8 @@ pub struct Surroundings<'a> {
     pub gains: Vec<(&'a Specimen<'a>, Vec<Check<'a>>)>,
     /// The names whose definitions the patch removes, perhaps to give them other names.
     pub renamed: &'a BTreeSet<&'a str>,
+    /// The functions that the patch makes async, or no longer so.
+    pub converted: &'a BTreeSet<&'a str>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -28,7 +30,7 @@ impl<'a> Surroundings<'a> {
     ) -> Option<&'a Specimen<'a>> {
         let mut heirs = self.gains.iter().filter(|(heir, gained)| {
             !besides.is_some_and(|it| std::ptr::eq(it, *heir))
-                && heir.function.is_async == old.function.is_async
+                && old.takes_same_path_as(heir, self.converted)
                 && gained
                     .iter()
                     .any(|it| it.assertion.inert.is_none() && restates(old, check, heir, it))
@@ -97,6 +99,12 @@ impl<'a> Comparison<'a, '_> {
     }
 
     fn report(&mut self, kind: DifferenceKind, old: &Check<'_>, new: Option<&Check<'_>>) {
+        let is_guess = |new: &Check<'_>| {
+            new.assertion.is_cut() && new.assertion.relation != old.assertion.relation
+        };
+        if new.is_some_and(is_guess) {
+            return;
+        }
         let place = new.unwrap_or(old);
         self.found.push(Difference {
             kind,
@@ -136,8 +144,11 @@ impl<'a> Comparison<'a, '_> {
     /// Closes the assertions that are respelled, merged, inlined or moved to another test.
     fn set_aside_kept(&mut self) {
         let (old_test, new_test) = (self.old, self.new);
+        // In a test that is given a table, even an unchanged assertion now runs many times.
+        let is_tabled = old_test.body().cases.is_empty() && new_test.body().cases.len() > 1;
+        let candidates = if is_tabled { &new_test.checks } else { &self.spare };
         let live: Vec<_> =
-            self.spare.iter().filter(|it| it.assertion.inert.is_none()).copied().collect();
+            candidates.iter().filter(|it| it.assertion.inert.is_none()).copied().collect();
         // One assertion in a loop, a table or a helper may stand for many.
         let repeats = |it: &Check<'_>| {
             it.is_in_helper || !new_test.body().cases.is_empty() || new_test.body().has_unread_cases
@@ -171,6 +182,12 @@ impl<'a> Comparison<'a, '_> {
                 && !is_implied(old, new_test, renamed)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });
+        for old in std::mem::take(&mut self.open) {
+            match tabled(&old, old_test, new_test).filter(|_| is_tabled) {
+                Some(new) => self.report(DifferenceKind::Changed, &old, Some(new)),
+                None => self.open.push(old),
+            }
+        }
     }
 
     fn match_by_subject(&mut self) {
@@ -199,9 +216,12 @@ impl<'a> Comparison<'a, '_> {
                     one.relation == other.relation
                         && is_same_code(old_test, &one.subject, new_test, &other.subject)
                 };
-                let is_as_good = || judge(one, other, renamed).is_none();
-                (new.counts && is_same_subject).then(|| {
-                    2 * usize::from(is_as_good()) + usize::from(one.relation == other.relation)
+                let is_alike = one.relation == other.relation;
+                (new.counts && is_same_subject).then(|| match judge(one, other, renamed) {
+                    None => 3 + usize::from(is_alike),
+                    // A part of the old text is more surely its successor than any other text.
+                    Some(DifferenceKind::Loosened) if is_alike => 2,
+                    Some(_) => usize::from(is_alike),
                 })
             });
             for (old, new) in pairs {
@@ -345,6 +365,25 @@ impl<'a> Comparison<'a, '_> {
                 .then_some(DifferenceKind::Changed)
         }
     }
+}
+
+/// The assertion that now makes the claim with a table's data, if each such claim has a row.
+fn tabled<'a>(
+    old: &Check<'_>,
+    old_test: &Specimen<'_>,
+    test: &'a Specimen<'a>,
+) -> Option<&'a Check<'a>> {
+    let names = |check: &Check<'_>| -> Vec<String> {
+        let names = check.assertion.subject.iter().filter(|it| it.kind == TokenKind::Name);
+        names.map(|it| it.text.clone()).collect()
+    };
+    let is_alike = |it: &&Check<'_>| {
+        it.is_live() && it.assertion.relation == old.assertion.relation && names(it) == names(old)
+    };
+    let cases = &test.body().cases;
+    let is_column = |token: &Token| cases.iter().any(|case| case.variables.contains(&token.text));
+    let found = test.checks.iter().filter(is_alike).find(|it| it.tokens().any(is_column));
+    found.filter(|_| old_test.checks.iter().filter(is_alike).count() <= cases.len())
 }
 
 /// Whether the new test has no need of the old claim.

@@ -64,7 +64,15 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     use DifferenceKind::{Changed, Loosened};
     use Relation as R;
     let expected = spell(&old.expected);
-    let changed = (!is_same_value(&old.expected, &new.expected, renamed)).then_some(Changed);
+    // A helper's further argument is as often a message as a value.
+    let is_extended =
+        matches!(old.relation, R::Custom(_)) && new.expected.starts_with(&old.expected);
+    let is_same = if old.subject == new.subject && !is_extended {
+        is_same_expectation(&old.expected, &new.expected, renamed)
+    } else {
+        is_same_value(&old.expected, &new.expected, renamed)
+    };
+    let changed = (!is_same).then_some(Changed);
     match (&old.relation, &new.relation) {
         (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
         (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
@@ -189,6 +197,38 @@ fn is_superset(wide: &Assertion, narrow: &Assertion) -> bool {
     let commas = |it: &Assertion| it.expected.iter().filter(|token| token.text == ",").count();
     commas(wide) > commas(narrow)
         && atoms(&narrow.expected).all(|atom| atoms(&wide.expected).any(|other| other == atom))
+}
+
+/// As `is_same_value`, for values of one subject, where no change to it can make up for theirs.
+pub fn is_same_expectation(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> bool {
+    // The names that stand for values, as opposed to modules, functions and keywords.
+    let values = |tokens: &'_ [Token]| -> BTreeSet<String> {
+        let following = tokens.iter().skip(1).map(|it| it.text.as_str()).chain([""]);
+        let is_value = |(token, next): &(&Token, &str)| {
+            token.is_word() && !matches!(*next, "(" | "." | "::" | "!" | "=" | "<" | "{" | ":")
+        };
+        tokens.iter().zip(following).filter(is_value).map(|(it, _)| it.text.clone()).collect()
+    };
+    let literals = |tokens: &'_ [Token]| -> Vec<String> {
+        let mut all: Vec<_> = tokens.chunks(1).filter(|it| is_literal(it)).map(spell).collect();
+        if tokens.iter().any(|it| matches!(&*it.text, "{" | "=")) {
+            all.sort_unstable();
+        }
+        all
+    };
+    let is_set = |tokens: &[Token]| tokens.first().map(|it| it.text == "{");
+    let is_list = |tokens: &[Token]| tokens.first().map(|it| it.text == "[");
+    let (old_values, new_values) = (values(old), values(new));
+    let (old_literals, new_literals) = (literals(old), literals(new));
+    let has_words = [old, new].iter().all(|it| it.iter().any(Token::is_word));
+    let has_other_literals = has_words && old_values == new_values && old_literals != new_literals;
+    let loses_value = has_words
+        && old_literals == new_literals
+        && new_values.is_subset(&old_values)
+        && old_values.difference(&new_values).any(|it| !renamed.contains(it.as_str()));
+    let is_other_kind = is_list(old) == Some(true) && is_set(new) == Some(true)
+        || is_set(old) == Some(true) && is_list(new) == Some(true);
+    is_same_value(old, new, renamed) && !has_other_literals && !loses_value && !is_other_kind
 }
 
 /// Whether two expected values may be the same one, spelled differently.

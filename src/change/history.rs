@@ -11,6 +11,7 @@ use super::{
     restatement::is_identical,
     skips::new_skips,
     specimen::{self, Specimen},
+    values,
 };
 use crate::{
     record::TestId,
@@ -108,12 +109,13 @@ pub fn trace(files: &[ChangedFile]) -> History {
     let new: Vec<&Specimen<'_>> = written.iter().filter(runs).collect();
     let removed = removed_names(&before, &after, Role::Source);
     let renamed = &removed | &removed_names(&before, &after, Role::Test);
-    let successors = pairing::pair(&old, &new, &renamed);
+    let converted = converted_names(files);
+    let successors = pairing::pair(&old, &new, &renamed, &converted);
 
     let predecessors: BTreeMap<usize, &Specimen<'_>> =
         successors.iter().zip(&old).filter_map(|(to, from)| Some(((*to)?, from))).collect();
     let mut added_or_changed = Vec::new();
-    let mut around = Surroundings { gains: Vec::new(), renamed: &renamed };
+    let mut around = Surroundings { gains: Vec::new(), renamed: &renamed, converted: &converted };
     for (at, test) in new.iter().enumerate() {
         let from = predecessors.get(&at);
         let is_same =
@@ -182,6 +184,19 @@ fn removed_names<'a>(
     &old - &new
 }
 
+/// The functions that the patch makes async, or no longer so.
+fn converted_names(files: &[ChangedFile]) -> BTreeSet<&str> {
+    let [mut old, mut new] = [BTreeSet::new(), BTreeSet::new()];
+    for file in files {
+        for (version, functions) in [(&file.before, &mut old), (&file.after, &mut new)] {
+            let helpers = version.iter().flat_map(|it| &it.source).flat_map(|it| &it.helpers);
+            functions.extend(helpers.map(|it| (it.name.as_str(), it.is_async)));
+        }
+    }
+    let is_converted = |(name, is_async): &&(&str, bool)| new.contains(&(*name, !is_async));
+    old.difference(&new).filter(is_converted).map(|(name, _)| *name).collect()
+}
+
 fn group<'a>(test: &Specimen<'a>) -> &'a str {
     test.function.groups.last().map_or("", String::as_str)
 }
@@ -220,7 +235,11 @@ struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     fn record(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> ExistingTest {
-        let removed = old.atoms.intersection(&self.removed).next();
+        let removed = {
+            let language = self.files[old.file].language();
+            let is_telling = |name: &&&str| language.is_some_and(|it| !it.is_common_word(name));
+            old.atoms.intersection(&self.removed).find(is_telling)
+        };
         ExistingTest {
             name: old.name().to_owned(),
             path: old.version.path.clone(),
@@ -268,6 +287,9 @@ impl<'a> Tracer<'a> {
             return Fate::Lost(self.loss(old));
         }
         differences.extend(cases::compare(old, new, &self.around));
+        if is_edited && differences.is_empty() {
+            differences.extend(values::compare(old, new, &self.around));
+        }
         Fate::Kept(Kept {
             path: new.version.path.clone(),
             line: new.function.line,

@@ -16,6 +16,7 @@ mod restatement;
 mod skips;
 mod specimen;
 mod split;
+mod values;
 
 pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};

@@ -10,6 +10,7 @@ pub fn pair(
     old: &[Specimen<'_>],
     new: &[&Specimen<'_>],
     renamed: &BTreeSet<&str>,
+    converted: &BTreeSet<&str>,
 ) -> Vec<Option<usize>> {
     let mut pairing =
         Pairing { old, new, successors: vec![None; old.len()], free: (0..new.len()).collect() };
@@ -37,8 +38,7 @@ pub fn pair(
     });
     pairing.round(|one, other| {
         let kept = kept_percent(one, other, renamed);
-        // Under a new name, an async twin tests another path through the code.
-        if kept < 75 || one.function.is_async != other.function.is_async {
+        if kept < 75 || !one.takes_same_path_as(other, converted) {
             return None;
         }
         let likeness = name_likeness(one.name(), other.name());
@@ -98,10 +98,15 @@ fn shares_a_claim(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&st
                     || a.kind == TokenKind::Variable && b.is_word()
                     || renamed.contains(a.text.as_str())
             };
-            one.subject.len() == other.subject.len()
-                && one.subject.iter().zip(&other.subject).all(is_like)
+            let [one, other] = [one, other].map(|it| without_waiting(&it.subject));
+            one.len() == other.len() && one.into_iter().zip(other).all(is_like)
         })
     })
+}
+
+/// The tokens without `await`, and without the punctuation that comes and goes with it.
+fn without_waiting(tokens: &[Token]) -> Vec<&Token> {
+    tokens.iter().filter(|it| !matches!(&*it.text, "await" | "(" | ")" | ".")).collect()
 }
 
 /// The percentage of words that two names share, after the first, which marks them as tests.

@@ -126,6 +126,12 @@ impl<'a> Specimen<'a> {
         self.body().tokens == other.body().tokens && self.function.head == other.function.head
     }
 
+    /// An async twin tests another path through the code, unless the code itself is `converted`.
+    pub fn takes_same_path_as(&self, other: &Self, converted: &BTreeSet<&str>) -> bool {
+        self.function.is_async == other.function.is_async
+            || converted.iter().any(|name| self.mentions(name))
+    }
+
     pub fn mentions(&self, name: &str) -> bool {
         self.atoms.contains(name) || self.helpers.contains_key(name)
     }

@@ -197,6 +197,13 @@ pub struct Assertion {
     pub inert: Option<Inert>,
 }
 
+impl Assertion {
+    /// Whether it goes on beyond a hunk, so that its relation is a guess.
+    pub fn is_cut(&self) -> bool {
+        self.expected.last().is_some_and(|last| last.text == framing::UNSEEN)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Relation {
     Equal,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::UNSEEN;
-use crate::syntax::{Collection, Function, Source, Token, TokenKind, text};
+use crate::syntax::{Collection, Function, Inert, Source, Token, TokenKind, text};
 
 /// `unread` counts from 1 and is sorted. `gaps` counts from 0.
 pub fn clean(
@@ -44,11 +44,11 @@ pub fn clean(
     }
     let tests = source.tests.iter_mut().map(|test| &mut test.function);
     for function in tests.chain(&mut source.helpers) {
-        clean_function(function);
+        clean_function(function, is_made_up);
     }
 }
 
-fn clean_function(function: &mut Function) {
+fn clean_function(function: &mut Function, is_made_up: impl Fn(usize) -> bool) {
     function.groups.iter_mut().for_each(|group| *group = without_marks(group));
     // Two fragments of one function are compared each with itself.
     if let Some(start) = function.name.find(UNSEEN) {
@@ -64,6 +64,10 @@ fn clean_function(function: &mut Function) {
     }
     for assertion in &mut function.body.assertions {
         assertion.text = with_ellipses(&assertion.text);
+        if assertion.subject.iter().chain(&assertion.expected).any(|it| is_made_up(it.line)) {
+            assertion.inert.take_if(|inert| *inert == Inert::AlwaysTrue);
+            assertion.expected.push(Token::new(TokenKind::Symbol, UNSEEN, assertion.line));
+        }
     }
     for skip in &mut function.body.skips {
         skip.text = with_ellipses(&skip.text);

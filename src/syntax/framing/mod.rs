@@ -5,6 +5,7 @@
 //! `tree::parse` does not count, so every line keeps its true number.
 
 mod cleaning;
+mod joining;
 pub mod scan;
 
 use std::{cell::Cell, ops::Range};
@@ -97,7 +98,9 @@ pub fn read_partial(
     }
     let both = [versions[0].text, versions[1].text].concat();
     let imports = language.framer().map(|framer| framer.imports(&both)).unwrap_or_default();
-    [0, 1].map(|side| drafts[side].read(language, &versions[side], &imports))
+    let mut readings = [0, 1].map(|side| drafts[side].read(language, &versions[side], &imports));
+    joining::join_tests(readings.each_mut().map(|reading| &mut reading.source), gaps + 1);
+    readings
 }
 
 /// How one side of a fragment is made to parse.

@@ -134,6 +134,7 @@ impl<'a> Reader<'a> {
             return self.relate(at, value, Relation::Instance, right);
         }
         let is_reversed = is_literal(&self.tokens(left)) && !is_literal(&self.tokens(right))
+            || is_template(left) && !is_template(right) && !is_literal(&self.tokens(right))
             || left.text.starts_with("expected");
         let (relation, is_swapped) = match (operator, is_reversed) {
             ("==" | "is", _) => (Relation::Equal, is_reversed),
@@ -296,6 +297,15 @@ impl<'a> Reader<'a> {
             ..self.claim(node, Relation::Raises, node)
         })
     }
+}
+
+/// Whether it is a text with values filled in, which is what a test expects and not what it runs.
+fn is_template(node: &Node<'_>) -> bool {
+    let text = match Call::of(node).filter(|call| call.name == "format") {
+        Some(call) => call.receiver(),
+        None => node.child("left").filter(|_| node.kind == "binary_operator"),
+    };
+    text.is_some_and(|text| text.kind.ends_with("string"))
 }
 
 fn operator_of(claim: &str) -> Option<&'static str> {
