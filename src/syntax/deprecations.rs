@@ -43,6 +43,11 @@ impl Table {
     }
 }
 
+/// The name of the overloads with so many parameters, as in `java.lang.String.getBytes(_, _)`.
+pub fn overload(name: &str, arity: usize) -> String {
+    format!("{name}({})", vec!["_"; arity].join(", "))
+}
+
 fn parse(row: &'static str) -> Option<Deprecation> {
     let (name, rest) = row.split_once('\t')?;
     let (since, advice) = rest.split_once('\t')?;

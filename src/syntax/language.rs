@@ -1,9 +1,17 @@
 //! The interface that each language implements, and the list of languages.
 
-use super::{Source, framing::Framer, python::Python, text};
+use std::collections::BTreeSet;
+
+use super::{
+    Source,
+    framing::Framer,
+    javascript::{JAVASCRIPT, TYPESCRIPT},
+    python::Python,
+    text,
+};
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Python];
+const LANGUAGES: &[&dyn Language] = &[&Python, &JAVASCRIPT, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 const DATA_FOLDERS: &[&str] = &[
@@ -20,6 +28,11 @@ const DATA_FOLDERS: &[&str] = &[
 pub trait Language: Sync {
     /// The key in `language_version`.
     fn name(&self) -> &'static str;
+
+    /// Every key in `language_version` that may give its version, the first to count first.
+    fn version_keys(&self) -> Vec<&'static str> {
+        vec![self.name()]
+    }
 
     fn owns(&self, path: &str) -> bool;
 
@@ -86,7 +99,8 @@ impl Version {
 }
 
 pub fn language_names() -> Vec<&'static str> {
-    LANGUAGES.iter().map(|language| language.name()).collect()
+    let keys = LANGUAGES.iter().flat_map(|language| language.version_keys());
+    keys.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {

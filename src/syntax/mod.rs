@@ -3,6 +3,7 @@
 mod braces;
 mod deprecations;
 pub mod framing;
+mod javascript;
 mod language;
 mod model;
 mod python;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Token;
+use super::{Token, TokenKind};
 use crate::record::TestId;
 
 #[derive(Debug, Default)]
@@ -165,6 +165,19 @@ pub struct Skip {
     pub is_early_return: bool,
 }
 
+impl Skip {
+    const FOCUS: &str = "<focus>";
+
+    /// Marks an `.only` that is put on the test itself, and so skips tests that are out of sight.
+    pub fn into_focus(self) -> Self {
+        Self { condition: vec![Token::new(TokenKind::Symbol, Self::FOCUS, self.line)], ..self }
+    }
+
+    pub fn is_focus(&self) -> bool {
+        matches!(&self.condition[..], [only] if only.text == Self::FOCUS)
+    }
+}
+
 /// A claim in one form, however the test framework spells it.
 #[derive(Clone, Debug)]
 pub struct Assertion {
@@ -181,6 +194,15 @@ pub struct Assertion {
     /// The conditions under which it runs, where the other branch checks nothing.
     pub condition: Vec<Token>,
     pub inert: Option<Inert>,
+}
+
+impl Assertion {
+    /// The same claim about `subject.name`.
+    pub fn of_member(mut self, name: &str) -> Self {
+        let access = [(TokenKind::Symbol, "."), (TokenKind::Name, name)];
+        self.subject.extend(access.map(|(kind, text)| Token::new(kind, text, self.line)));
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

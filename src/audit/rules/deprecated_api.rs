@@ -93,7 +93,8 @@ fn occurrences<'a>(
     else {
         return Vec::new();
     };
-    let target = settings.language_version.get(language.name()).and_then(|it| Version::parse(it));
+    let mut keys = language.version_keys().into_iter();
+    let target = keys.find_map(|key| Version::parse(settings.language_version.get(key)?));
     let deprecated: Vec<_> = (source.uses.iter())
         .filter_map(|it| Some((it, language.deprecation(&it.name)?)))
         .filter(|(_, found)| target.as_ref().is_none_or(|target| found.since <= *target))

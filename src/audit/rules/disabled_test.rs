@@ -55,7 +55,12 @@ fn written(evidence: &Evidence<'_>) -> Vec<Observation> {
         let Fate::Kept(kept) = &test.fate else { continue };
         let Some(skip) = kept.new_skips.first() else { continue };
         let when = if skip.condition.is_empty() { "" } else { " under a condition" };
-        let message = if skip.is_early_return {
+        let message = if skip.is_focus() {
+            format!(
+                "`{}` is now focused by `{}`, which turns other tests off.",
+                test.name, skip.text
+            )
+        } else if skip.is_early_return {
             format!("`{}` now stops early{when}, before its assertions.", test.name)
         } else {
             format!("`{}` is now disabled{when} by `{}`.", test.name, skip.text)

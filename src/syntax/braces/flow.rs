@@ -112,6 +112,11 @@ pub trait Walk<'a> {
     /// Whether the statement fails the test outright.
     fn fails(&self, statement: &'a Node<'a>) -> bool;
 
+    /// Whether the node, in a `catch`, gives the error to code that will fail the test later.
+    fn hands_over(&self, node: &'a Node<'a>) -> bool {
+        node.kind == "assignment_expression"
+    }
+
     /// Reads a block, an `else`, or a lone statement.
     fn block(&mut self, block: &'a Node<'a>, context: &Context) {
         let statements = self.reading().reader.grammar.statements(block);
