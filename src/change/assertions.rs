@@ -175,7 +175,11 @@ impl<'a> Comparison<'a, '_> {
 
     fn match_by_subject(&mut self) {
         let (old_test, new_test, renamed) = (self.old, self.new, self.around.renamed);
-        let returns_early = new_test.body().skips.iter().any(|skip| skip.is_early_return);
+        let returns_early = new_test
+            .body()
+            .skips
+            .iter()
+            .any(|skip| skip.is_early_return || skip.condition.is_empty());
         for (old, new) in self.pair(|old, new| is_identical(old, new).then_some(0)) {
             // An early return is reported once, as a skip.
             match new.assertion.inert {

@@ -61,7 +61,10 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     let expected = spell(&old.expected);
     let changed = (!is_same_value(&old.expected, &new.expected, renamed)).then_some(Changed);
     match (&old.relation, &new.relation) {
-        (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
+        (R::Raises, R::Raises) => {
+            // Any error that is named is one of those that a root error let through.
+            judge_raises(old, new).or(changed.filter(|_| !is_root(old)))
+        }
         (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
         (R::Contains, R::Contains) => {
             judge_text(&old.expected, &new.expected).filter(|_| changed.is_some())
@@ -112,8 +115,11 @@ fn is_turned_round(old: &Assertion, new: &Assertion) -> bool {
     }
 }
 
+fn is_root(raises: &Assertion) -> bool {
+    atoms(&raises.expected).any(|name| ROOT_ERRORS.contains(&name))
+}
+
 fn judge_raises(old: &Assertion, new: &Assertion) -> Option<DifferenceKind> {
-    let is_root = |it: &Assertion| atoms(&it.expected).any(|name| ROOT_ERRORS.contains(&name));
     if is_root(new) && !is_root(old) || is_superset(new, old) {
         return Some(DifferenceKind::Loosened);
     }

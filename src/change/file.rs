@@ -126,7 +126,29 @@ pub(super) fn is_test_module(path: &str, layout: &Layout) -> bool {
     layout.is_test(path) && (layout.is_collected(path) || syntax::is_test_module(path))
 }
 
-pub(super) fn join(before: Option<FileVersion>, after: Option<FileVersion>) -> Option<ChangedFile> {
+/// Reads the file again as no test module, if a rename took away the name that its runner needs.
+fn follow_rename(before: &FileVersion, after: &mut FileVersion) {
+    let Some((language, text)) = syntax::language_of(&after.path).zip(after.text.as_ref()) else {
+        return;
+    };
+    let is_named = |it: &FileVersion| language.is_test_name(file_name(&it.path));
+    if is_named(before)
+        && !is_named(after)
+        && !after.is_partial
+        && language.needs_test_name(&after.path, text)
+    {
+        after.source = Some(language.read(&after.path, text, false));
+        after.is_test_module = false;
+    }
+}
+
+pub(super) fn join(
+    before: Option<FileVersion>,
+    mut after: Option<FileVersion>,
+) -> Option<ChangedFile> {
+    if let Some((before, after)) = before.as_ref().zip(after.as_mut()) {
+        follow_rename(before, after);
+    }
     let latest = after.as_ref().or(before.as_ref())?;
     Some(ChangedFile { path: latest.path.clone(), role: latest.role, before, after })
 }

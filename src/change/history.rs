@@ -255,6 +255,10 @@ impl<'a> Tracer<'a> {
             return Fate::Lost(self.loss(old));
         }
         differences.extend(cases::compare(old, new, &self.around));
+        // A test that is now only announced, as by `it.todo`, is reported once, as a skip.
+        if new.body().tokens.is_empty() && !new.body().skips.is_empty() {
+            differences.clear();
+        }
         Fate::Kept(Kept {
             path: new.version.path.clone(),
             line: new.function.line,
@@ -334,9 +338,10 @@ impl<'a> Tracer<'a> {
         if let Some(helper) = source.helpers.iter().find(|it| it.body.tokens == old.body().tokens) {
             return Loss::Renamed(helper.name.clone());
         }
-        let heading = format!("{}(", old.name());
+        // A title stands in quotes, where a function's name has its parameters after it.
+        let headings = ["(", "'", "\"", "`"].map(|next| format!("{}{next}", old.name()));
         let mut comments = source.tokens.iter().filter(|token| token.kind == TokenKind::Comment);
-        if comments.any(|it| it.text.contains(&heading)) {
+        if comments.any(|it| headings.iter().any(|heading| it.text.contains(heading))) {
             Loss::CommentedOut
         } else {
             Loss::Removed

@@ -45,6 +45,12 @@ pub trait Language: Sync {
         self.is_test_name(path.rsplit('/').next().unwrap_or(path))
     }
 
+    /// Whether the runner that this text is written for goes by the file's name alone, though
+    /// other runners take every file in the folder.
+    fn needs_test_name(&self, _path: &str, _text: &str) -> bool {
+        false
+    }
+
     /// Whether the path of a file in this language is enough to count it among the tests.
     fn is_test_file(&self, path: &str) -> bool {
         self.is_test_module(path)

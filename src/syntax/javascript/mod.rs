@@ -63,6 +63,14 @@ impl Language for JavaScript {
         self.is_test_name(name) || folder.split('/').any(|part| TEST_FOLDERS.contains(&part))
     }
 
+    /// Jest and Vitest do, and only their matchers are spelled this way.
+    fn needs_test_name(&self, path: &str, text: &str) -> bool {
+        !path.contains("__tests__/")
+            && [".toBe", ".toEqual(", ".toHave", ".toThrow", ".toMatch", ".toContain", ".toStrict"]
+                .iter()
+                .any(|it| text.contains(it))
+    }
+
     fn is_test_folder(&self, folder: &str) -> bool {
         matches!(folder.rsplit('/').next(), Some("__mocks__" | "__fixtures__"))
     }
