@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cases;
+mod dependencies;
 mod difference;
 mod file;
 mod footprint;
@@ -15,7 +16,9 @@ mod restatement;
 mod skips;
 mod specimen;
 mod split;
+mod steps;
 
+pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::{
     Source,
     framing::Framer,
+    go::Go,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
     text,
 };
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Python, &JAVASCRIPT, &TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 const DATA_FOLDERS: &[&str] = &[
