@@ -15,7 +15,7 @@ use crate::record::TestId;
 const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
-const DATA_FOLDERS: &[&str] = &[
+pub const DATA_FOLDERS: &[&str] = &[
     "fixtures",
     "__fixtures__",
     "data",
