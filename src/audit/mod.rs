@@ -5,7 +5,12 @@ mod cases;
 mod engine;
 mod evidence;
 mod failures;
+mod gates;
+mod leftovers;
 mod manual;
+mod notebooks;
+mod request;
+mod retired;
 mod rule;
 mod rules;
 

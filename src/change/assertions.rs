@@ -66,6 +66,7 @@ pub fn compare<'a>(
     comparison.set_aside_kept();
     comparison.match_by_subject();
     comparison.match_rest();
+    comparison.found.extend(super::steps::compare(old, new));
     comparison.found.sort_by_key(|difference| difference.line);
     comparison.found
 }
@@ -179,6 +180,7 @@ impl<'a> Comparison<'a, '_> {
             !is_restated(old, false)
                 && !is_inlined(old)
                 && !is_repeat(old)
+                && !super::steps::accounts_for(old_test, old, new_test)
                 && !is_implied(old, new_test, renamed)
                 && self.around.heir(old_test, old, Some(new_test)).is_none()
         });
@@ -192,7 +194,11 @@ impl<'a> Comparison<'a, '_> {
 
     fn match_by_subject(&mut self) {
         let (old_test, new_test, renamed) = (self.old, self.new, self.around.renamed);
-        let returns_early = new_test.body().skips.iter().any(|skip| skip.is_early_return);
+        let returns_early = new_test
+            .body()
+            .skips
+            .iter()
+            .any(|skip| skip.is_early_return || skip.condition.is_empty());
         for (old, new) in self.pair(|old, new| is_identical(old, new).then_some(0)) {
             // An early return is reported once, as a skip.
             match new.assertion.inert {

@@ -51,7 +51,7 @@ pub fn strength(assertion: &Assertion) -> Option<u8> {
         R::Contains | R::OneOf | R::Instance | R::Above | R::AtLeast | R::Below | R::AtMost => {
             Some(2)
         }
-        R::Differs | R::Either => Some(1),
+        R::Differs | R::Either | R::Succeeds => Some(1),
         // A predicate may be as exact as an equality.
         R::Truthy if assertion.subject.last().is_some_and(|it| it.text != ")") => Some(1),
         _ => None,
@@ -74,7 +74,10 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     };
     let changed = (!is_same).then_some(Changed);
     match (&old.relation, &new.relation) {
-        (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
+        (R::Raises, R::Raises) => {
+            // Any error that is named is one of those that a root error let through.
+            judge_raises(old, new).or(changed.filter(|_| !is_root(old)))
+        }
         (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
         (R::Contains, R::Contains) => {
             judge_text(&old.expected, &new.expected).filter(|_| changed.is_some())
@@ -125,8 +128,11 @@ fn is_turned_round(old: &Assertion, new: &Assertion) -> bool {
     }
 }
 
+fn is_root(raises: &Assertion) -> bool {
+    atoms(&raises.expected).any(|name| ROOT_ERRORS.contains(&name))
+}
+
 fn judge_raises(old: &Assertion, new: &Assertion) -> Option<DifferenceKind> {
-    let is_root = |it: &Assertion| atoms(&it.expected).any(|name| ROOT_ERRORS.contains(&name));
     if is_root(new) && !is_root(old) || is_superset(new, old) {
         return Some(DifferenceKind::Loosened);
     }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Token, framing};
+use super::{Token, TokenKind, framing};
 use crate::record::TestId;
 
 #[derive(Debug, Default)]
@@ -179,6 +179,19 @@ pub struct Skip {
     pub is_early_return: bool,
 }
 
+impl Skip {
+    const FOCUS: &str = "<focus>";
+
+    /// Marks an `.only` that is put on the test itself, and so skips tests that are out of sight.
+    pub fn into_focus(self) -> Self {
+        Self { condition: vec![Token::new(TokenKind::Symbol, Self::FOCUS, self.line)], ..self }
+    }
+
+    pub fn is_focus(&self) -> bool {
+        matches!(&self.condition[..], [only] if only.text == Self::FOCUS)
+    }
+}
+
 /// A claim in one form, however the test framework spells it.
 #[derive(Clone, Debug)]
 pub struct Assertion {
@@ -202,6 +215,13 @@ impl Assertion {
     pub fn is_cut(&self) -> bool {
         self.expected.last().is_some_and(|last| last.text == framing::UNSEEN)
     }
+
+    /// The same claim about `subject.name`.
+    pub fn of_member(mut self, name: &str) -> Self {
+        let access = [(TokenKind::Symbol, "."), (TokenKind::Name, name)];
+        self.subject.extend(access.map(|(kind, text)| Token::new(kind, text, self.line)));
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -223,6 +243,8 @@ pub enum Relation {
     Instance,
     /// The subject is code that must raise the expected error or warning.
     Raises,
+    /// The subject is a call that must not fail, as with `unwrap` or `if err != nil`.
+    Succeeds,
     /// The subject is a list of alternatives, of which one must hold.
     Either,
     /// Fails the test when it is reached.
