@@ -11,9 +11,6 @@ use super::{
 use crate::syntax::{Inert, Relation, TokenKind, spell};
 
 pub fn compare(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Difference> {
-    if old.has_same_code(new) && old.checks.len() == new.checks.len() && old.helpers.is_empty() {
-        return Vec::new();
-    }
     let mut spare: Vec<&Check<'_>> = new.checks.iter().filter(|it| is_about_outcome(it)).collect();
     let mut open: Vec<&Check<'_>> = old.checks.iter().filter(|it| is_about_outcome(it)).collect();
     open.retain(|old| {
@@ -40,7 +37,26 @@ pub fn compare(old: &Specimen<'_>, new: &Specimen<'_>) -> Vec<Difference> {
             after: new.assertion.text.clone(),
         })
     };
-    open.into_iter().filter(|it| it.assertion.inert.is_none()).filter_map(difference).collect()
+    let live = open.into_iter().filter(|it| it.assertion.inert.is_none());
+    live.filter_map(difference).chain(new_panic(old, new)).collect()
+}
+
+/// The claim that the test as a whole fails, as with `#[should_panic]`, if the patch adds it.
+fn new_panic(old: &Specimen<'_>, new: &Specimen<'_>) -> Option<Difference> {
+    let is_whole = |it: &&Check<'_>| {
+        it.assertion.relation == Relation::Raises && it.assertion.subject.is_empty()
+    };
+    let claim =
+        new.checks.iter().filter(is_whole).find(|it| it.assertion.line < new.function.line)?;
+    // Where there were assertions, their loss is reported.
+    let had_claims = old.checks.iter().any(|it| it.counts);
+    (!had_claims).then(|| Difference {
+        kind: DifferenceKind::Changed,
+        path: claim.path.to_owned(),
+        line: claim.assertion.line,
+        before: claim.assertion.text.clone(),
+        after: claim.assertion.text.clone(),
+    })
 }
 
 fn is_step(check: &Check<'_>) -> bool {

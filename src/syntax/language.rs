@@ -1,9 +1,9 @@
 //! The interface that each language implements, and the list of languages.
 
-use super::{Source, framing::Framer, go::Go, python::Python, text};
+use super::{Source, framing::Framer, go::Go, python::Python, rust::Rust, text};
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &Python];
+const LANGUAGES: &[&dyn Language] = &[&Go, &Python, &Rust];
 
 /// Folders whose files are the input of tests, whatever their names.
 const DATA_FOLDERS: &[&str] = &[

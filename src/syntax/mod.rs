@@ -7,6 +7,7 @@ mod go;
 mod language;
 mod model;
 mod python;
+mod rust;
 pub mod text;
 mod token;
 mod tree;

@@ -32,12 +32,22 @@ pub fn parse<T>(
     text: &str,
     read: impl FnOnce(Tree<'_>) -> T,
 ) -> Option<T> {
+    parse_disguised(grammar, text, text, read)
+}
+
+/// Parses `disguise`, which is as long as `text`, and fills the nodes from `text`.
+pub fn parse_disguised<T>(
+    grammar: &tree_sitter::Language,
+    text: &str,
+    disguise: &str,
+    read: impl FnOnce(Tree<'_>) -> T,
+) -> Option<T> {
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
     let breaks = text.bytes().filter(|byte| matches!(byte, b'\n' | b'\r')).enumerate();
     let uncounted = breaks.filter(|(_, byte)| *byte == b'\r').map(|(row, _)| row).collect();
     let text = &text.replace('\r', "\n");
-    let parsed = parser.parse(text, None)?;
+    let parsed = parser.parse(disguise.replace('\r', "\n"), None)?;
     let mut builder = Builder { text, uncounted, comments: Vec::new(), error_lines: Vec::new() };
     let root = builder.build(&mut parsed.walk(), 0);
     if parsed.root_node().has_error() && builder.error_lines.is_empty() {
