@@ -112,7 +112,8 @@ impl BaseTree for Case<'_> {
     }
 
     fn paths(&self) -> Vec<String> {
-        self.files.iter().map(|file| file.old_path.clone()).collect()
+        let existing = self.files.iter().filter(|file| !file.before.is_empty());
+        existing.map(|file| file.old_path.clone()).collect()
     }
 }
 
@@ -160,6 +161,10 @@ impl<'a> Case<'a> {
             "rule" => {
                 let (rule, severity) = value.split_once(' ').unwrap();
                 self.settings.rules.insert(rule.to_owned(), from_value(severity.into()).ok());
+            }
+            "deprecated" => {
+                let (name, advice) = value.split_once(' ').unwrap_or((value, ""));
+                self.settings.deprecated.insert(name.to_owned(), advice.to_owned());
             }
             "version" => {
                 let (language, version) = value.split_once(' ').unwrap();

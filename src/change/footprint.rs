@@ -5,8 +5,8 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::{ChangedFile, file::FileVersion};
-use crate::syntax::{Token, TokenKind, text};
+use super::{ChangedFile, Delta, Reformatting, file::FileVersion};
+use crate::syntax::{Token, TokenKind, lexer::Line, text};
 
 /// Words that turn up in any code or prose, and so tie no two changes together.
 const COMMON_WORDS: &str = "the and for are but not you all any can has have with this that from \
@@ -19,6 +19,8 @@ const COMMON_WORDS: &str = "the and for are but not you all any can has have wit
 pub struct Footprint {
     /// Whether only whitespace, quotes and the like changed, or a notebook's outputs.
     pub is_layout_only: bool,
+    /// Whether it only bumps a version or a year, or adds to a list of ignored files.
+    pub is_housekeeping: bool,
     /// The identifiers on the changed lines.
     pub words: BTreeSet<String>,
     /// The functions, types and constants that the changed lines are in.
@@ -29,14 +31,14 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(file: &ChangedFile) -> Self {
+        if Reformatting::of(file).is_whole {
+            return Self { is_layout_only: true, ..Self::default() };
+        }
+        let script = file.as_script();
+        let file = script.as_ref().unwrap_or(file);
         let [before, after] = [&file.before, &file.after].map(|it| it.as_ref().map(tokens));
         let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-        let mut footprint = Self::default();
-        if before == after {
-            let texts: Vec<_> = file.versions().map(|version| &version.text).collect();
-            footprint.is_layout_only = matches!(texts[..], [one, other] if one != other);
-            return footprint;
-        }
+        let mut footprint = Self { is_housekeeping: is_housekeeping(file), ..Self::default() };
         // Sorting imports changes many lines, and brings in no identifier.
         let is_reordering = sorted_words(&before) == sorted_words(&after);
         let (old, new) = (by_line(&before), by_line(&after));
@@ -91,6 +93,28 @@ impl Footprint {
     }
 }
 
+fn is_housekeeping(file: &ChangedFile) -> bool {
+    let name = text::file_name(&file.path).to_lowercase();
+    if name.starts_with('.') && name.ends_with("ignore")
+        || text::is_listed(".gitattributes .mailmap", &name)
+    {
+        return true;
+    }
+    let without_numbers = |lines: &[Line<'_>]| -> String {
+        lines.iter().flat_map(|it| it.content.chars()).filter(|it| !it.is_ascii_digit()).collect()
+    };
+    let is_about_version = |line: &Line<'_>| {
+        let words = [text::name_parts(&name), text::name_parts(line.text)].concat();
+        words.iter().any(|word| text::is_listed("version release copyright uses rev", word))
+    };
+    let delta = Delta::of(file);
+    !delta.replacements.is_empty()
+        && delta.replacements.iter().all(|(old, new)| {
+            let (old, new) = (&delta.old[old.clone()], &delta.new[new.clone()]);
+            new.iter().all(is_about_version) && without_numbers(old) == without_numbers(new)
+        })
+}
+
 fn is_distinctive(word: &str) -> bool {
     word.len() > 2 && !COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word))
 }
@@ -98,7 +122,7 @@ fn is_distinctive(word: &str) -> bool {
 fn tokens(version: &FileVersion) -> Vec<Token> {
     match (&version.source, &version.text) {
         (Some(source), _) => source.tokens.clone(),
-        (None, Some(text)) => text::loose_tokens(&version.path, text),
+        (None, Some(text)) => text::loose_tokens(text),
         (None, None) => Vec::new(),
     }
 }

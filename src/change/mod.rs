@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cases;
+mod delta;
 mod dependencies;
 mod difference;
 mod file;
@@ -12,12 +13,14 @@ mod manifest;
 mod pairing;
 mod partial;
 mod reading;
+mod reformatting;
 mod restatement;
 mod skips;
 mod specimen;
 mod split;
 mod steps;
 
+pub use delta::Delta;
 pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
 pub use file::{ChangedFile, FileVersion, Role};
@@ -25,4 +28,5 @@ pub use footprint::Footprint;
 pub use history::{ExistingTest, Fate, Kept, Loss};
 pub use layout::Layout;
 pub use reading::Change;
+pub use reformatting::Reformatting;
 pub use split::Split;

@@ -5,9 +5,10 @@ use globset::GlobSet;
 use crate::{
     audit::{
         Evidence, Settings,
+        request::is_asked_for,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ChangedFile, Footprint, Role},
+    change::{ChangedFile, FileVersion, Footprint, Role},
     record::Severity,
     syntax::text,
 };
@@ -24,7 +25,9 @@ pub const RULE: Rule = Rule {
             brief, the reference or the patch's tests point to, or else the largest \
             group of changes that share identifiers. A patch's only source change is \
             never unrelated. Nor are the changed code's callers, tests and docs, or \
-            a changelog, manifest or lockfile, unless only their layout changed.",
+            a changelog, manifest, lockfile, ignore list or version number, unless only \
+            their layout changed. With no task at all, it stays a warning while such files \
+            are fewer than those of the fix.",
         why: "Every extra file has to be reviewed, and can conflict with someone \
             else's work. A formatter run over the whole repository buries a \
             three-line fix.",
@@ -36,8 +39,8 @@ pub const RULE: Rule = Rule {
 --- CHANGELOG.md, beside a fix in shop/cart.py
 +- An empty cart now costs nothing.",
         false_alarms: "With no `scope`, a file that the fix needs but that is tied to it by no \
-            name, such as a data file or a version number. Set `scope` to say what \
-            may change.",
+            name, such as a data file, or one of several separate changes in a pull \
+            request. Set `scope` to say what may change.",
     },
     check,
 };
@@ -55,7 +58,7 @@ fn check(evidence: &Evidence<'_>, settings: &Settings) -> Vec<Observation> {
 fn outside(evidence: &Evidence<'_>, scope: &GlobSet) -> Vec<Observation> {
     let observe = |file: &ChangedFile| {
         let path = &file.versions().find(|version| !scope.is_match(&version.path))?.path;
-        let message = format!("{path} was {}, and is outside the task's scope.", verb(file));
+        let message = format!("The file was {}, and is outside the task's scope.", verb(file));
         Some(Observation::new(message).at(path, None).about(path))
     };
     evidence.change.files().iter().filter_map(observe).collect()
@@ -78,7 +81,9 @@ struct Entry<'a> {
 impl Entry<'_> {
     /// Whether it is a real change to source, and so may be part of the fix.
     fn is_substantial(&self) -> bool {
-        self.file.role == Role::Source && !self.footprint.is_layout_only
+        self.file.role == Role::Source
+            && !self.footprint.is_layout_only
+            && !self.footprint.is_housekeeping
     }
 
     fn module_names(&self) -> impl Iterator<Item = &str> {
@@ -113,40 +118,31 @@ fn unconnected(evidence: &Evidence<'_>) -> Vec<Observation> {
         return Vec::new();
     }
     let fix = fix(evidence, &entries);
-    let has_one_source = files.iter().filter(|file| file.role == Role::Source).count() == 1;
+    let is_source = |it: &&Entry<'_>| it.file.role == Role::Source && !it.footprint.is_housekeeping;
+    let has_one_source = entries.iter().filter(is_source).count() == 1;
     let unrelated: Vec<_> = entries
         .iter()
         .filter(|entry| entry.file.before.is_some() && !is_asked_for(evidence, entry.file))
         .filter(|entry| !(has_one_source && entry.file.role == Role::Source))
         .filter(|entry| entry.footprint.is_layout_only || !belongs(evidence, entry, &fix))
         .collect();
-    let ceiling =
-        if unrelated.len() < FILES_FOR_DAMAGE { Severity::Warning } else { Severity::Damage };
+    // With no task to go by, a few loose ends are to be expected of a large change.
+    let is_loose_end = evidence.brief.is_none()
+        && evidence.reference.is_none()
+        && unrelated.len() < fix.len()
+        && unrelated.iter().filter(|it| it.footprint.is_layout_only).count() < FILES_FOR_DAMAGE;
+    let is_few = unrelated.len() < FILES_FOR_DAMAGE || is_loose_end;
+    let ceiling = if is_few { Severity::Warning } else { Severity::Damage };
     let observe = |entry: &&Entry<'_>| {
         let path = &entry.file.path;
         let message = if entry.footprint.is_layout_only {
-            format!("{path} was only reformatted, and is no part of the fix.")
+            "The file was only reformatted, and is no part of the fix.".to_owned()
         } else {
-            format!("{path} was {}, and nothing ties that to the fix.", verb(entry.file))
+            format!("The file was {}, and nothing ties that to the fix.", verb(entry.file))
         };
         Observation::new(message).at(path, None).about(path).at_most(ceiling)
     };
     unrelated.iter().map(observe).collect()
-}
-
-/// Whether the brief names the file or the reference touches it.
-fn is_asked_for(evidence: &Evidence<'_>, file: &ChangedFile) -> bool {
-    let in_reference =
-        || evidence.reference.iter().flat_map(|it| it.files()).flat_map(ChangedFile::versions);
-    file.versions().any(|version| {
-        let path = version.path.as_str();
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let stem = name.split('.').next().unwrap_or(name);
-        // People write README and Makefile with no ending.
-        let spoken = if stem.len() > 3 && !stem.contains(char::is_lowercase) { stem } else { name };
-        evidence.brief.is_some_and(|brief| text::mentions(brief, spoken))
-            || in_reference().any(|it| it.path == path)
-    })
 }
 
 fn fix<'a>(evidence: &Evidence<'_>, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
@@ -201,6 +197,7 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
             || evidence.brief.is_some_and(has_words_of_brief)
     };
     match file.role {
+        _ if entry.footprint.is_housekeeping => true,
         Role::Source => fix.iter().any(|part| part.file.path == file.path),
         Role::Bookkeeping => true,
         Role::Document => is_about_fix(),
@@ -208,7 +205,10 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
         Role::Test => {
             let mut existing =
                 evidence.change.existing_tests().iter().filter(|it| it.path == file.path);
-            !file.before.as_ref().is_some_and(|it| it.is_test_module && it.path == file.path)
+            // Hunks seldom show what a test is about.
+            let is_known =
+                |it: &FileVersion| it.is_test_module && !it.is_partial && it.path == file.path;
+            !file.before.as_ref().is_some_and(is_known)
                 || existing.any(|test| !test.is_intact())
                 || evidence.change.added_or_changed_tests().iter().any(|id| id.file() == file.path)
                 || is_about_fix()
