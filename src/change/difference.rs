@@ -204,7 +204,13 @@ pub fn is_same_value(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> 
     if is_literal(old) && is_literal(new) {
         let number = |tokens| spell(tokens).parse::<f64>().ok();
         let is_unordered = old[0].text == "{" && sorted(old) == sorted(new);
-        return is_unordered || number(old).is_some() && number(old) == number(new);
+        // A check that a length is 0 says what one with an empty collection or string does.
+        let says_empty =
+            |one, other| spell(one) == "0" && matches!(spell(other).as_str(), "[]" | "\"\"");
+        return is_unordered
+            || says_empty(old, new)
+            || says_empty(new, old)
+            || number(old).is_some() && number(old) == number(new);
     }
     // A value that moves behind a name, or out from behind one, cannot be compared.
     let literals = |tokens: &[Token]| tokens.chunks(1).filter(|it| is_literal(it)).count();

@@ -96,6 +96,7 @@ pub fn trace(files: &[ChangedFile]) -> History {
     let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
     let (mut old, old_helpers) = specimen::gather(&before);
     old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
+    old.retain(|test| !super::modules::goes_with_its_file(test, files));
     let (written, new_helpers) = specimen::gather(&after);
     let runs = |test: &&Specimen<'_>| {
         let stays_shared =

@@ -10,6 +10,7 @@ mod footprint;
 mod history;
 mod layout;
 mod manifest;
+mod modules;
 mod pairing;
 mod partial;
 mod reading;
