@@ -1,9 +1,19 @@
 //! The interface that each language implements, and the list of languages.
 
-use super::{Source, framing::Framer, go::Go, python::Python, rust::Rust, text};
+use std::collections::BTreeSet;
+
+use super::{
+    Source,
+    framing::Framer,
+    go::Go,
+    javascript::{JAVASCRIPT, TYPESCRIPT},
+    python::Python,
+    rust::Rust,
+    text,
+};
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &Python, &Rust];
+const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &Rust, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 pub const DATA_FOLDERS: &[&str] = &[
@@ -21,6 +31,11 @@ pub trait Language: Sync {
     /// The key in `language_version`.
     fn name(&self) -> &'static str;
 
+    /// Every key in `language_version` that may give its version, the first to count first.
+    fn version_keys(&self) -> Vec<&'static str> {
+        vec![self.name()]
+    }
+
     fn owns(&self, path: &str) -> bool;
 
     /// Whether runners look for tests in a file of this name by default.
@@ -30,6 +45,12 @@ pub trait Language: Sync {
     /// folder, as with `__tests__/cart.js`, overrides it.
     fn is_test_module(&self, path: &str) -> bool {
         self.is_test_name(path.rsplit('/').next().unwrap_or(path))
+    }
+
+    /// Whether the runner that this text is written for goes by the file's name alone, though
+    /// other runners take every file in the folder.
+    fn needs_test_name(&self, _path: &str, _text: &str) -> bool {
+        false
     }
 
     /// Whether the path of a file in this language is enough to count it among the tests.
@@ -86,7 +107,8 @@ impl Version {
 }
 
 pub fn language_names() -> Vec<&'static str> {
-    LANGUAGES.iter().map(|language| language.name()).collect()
+    let keys = LANGUAGES.iter().flat_map(|language| language.version_keys());
+    keys.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {

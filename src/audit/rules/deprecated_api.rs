@@ -190,7 +190,8 @@ fn occurrences<'a>(
     else {
         return Vec::new();
     };
-    let target = settings.language_version.get(language.name()).and_then(|it| Version::parse(it));
+    let mut keys = language.version_keys().into_iter();
+    let target = keys.find_map(|key| Version::parse(settings.language_version.get(key)?));
     let standard = |name: &str| {
         let found = language.deprecation(name)?;
         let notice = Notice {
