@@ -8,11 +8,12 @@ use super::{
     go::Go,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
+    rust::Rust,
     text,
 };
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &Rust, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 pub const DATA_FOLDERS: &[&str] = &[

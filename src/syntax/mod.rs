@@ -12,6 +12,7 @@ mod model;
 pub mod notebook;
 pub mod outline;
 mod python;
+mod rust;
 pub mod text;
 mod token;
 mod tree;
