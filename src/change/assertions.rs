@@ -331,12 +331,25 @@ impl<'a> Comparison<'a, '_> {
             if new.assertion.inert.is_some() {
                 self.found_inert(new.assertion.inert, &old, &new);
             } else if let Some(kind) = self.judge_rewrite(&old, &new) {
-                self.report(kind, &old, Some(&new));
+                self.report(kind, &old, Some(&new).filter(|_| !kind.is_in_base()));
             }
         }
         for old in std::mem::take(&mut self.open) {
             self.report(DifferenceKind::Dropped, &old, None);
         }
+    }
+
+    /// Whether the input that had to raise an error is still tried, whatever is expected of it.
+    fn is_still_run(&self, old: &Check<'_>) -> bool {
+        let literals = |tokens: &[Token]| -> Vec<Token> {
+            tokens.iter().filter(|it| it.kind == TokenKind::Literal).cloned().collect()
+        };
+        let inputs = literals(&old.assertion.subject);
+        let mut statements = self.new.body().tokens.split(|it| it.kind == TokenKind::Boundary);
+        let is_new = |statement: &[Token]| !contains_run(&self.old.body().tokens, statement);
+        old.assertion.relation != Relation::Raises
+            || inputs.is_empty()
+            || statements.any(|it| contains_run(&literals(it), &inputs) && is_new(it))
     }
 
     /// Compares two assertions whose subjects differ.
@@ -359,8 +372,13 @@ impl<'a> Comparison<'a, '_> {
         let keeps_value = is_literal(&one.expected) && contains_run(&other.expected, &one.expected);
         let is_weaker = strength(one).zip(strength(other)).is_some_and(|(old, new)| new < old);
         if (one.relation == Relation::Raises) != (other.relation == Relation::Raises) {
+            let kind = if self.is_still_run(old) {
+                DifferenceKind::Changed
+            } else {
+                DifferenceKind::Dropped
+            };
             (one.relation != Relation::Fails && new.callee().is_none() && old.callee().is_none())
-                .then_some(DifferenceKind::Changed)
+                .then_some(kind)
         } else if is_weaker && !keeps_value && !is_emptiness(old, new) {
             Some(DifferenceKind::Loosened)
         } else {

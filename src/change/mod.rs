@@ -19,8 +19,8 @@ mod restatement;
 mod skips;
 mod specimen;
 mod split;
-mod values;
 mod steps;
+mod values;
 
 pub use delta::Delta;
 pub use dependencies::changes_dependencies;

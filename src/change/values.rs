@@ -10,6 +10,8 @@ use super::{
 use crate::syntax::{Token, TokenKind, framing::UNSEEN};
 
 const TELLING_WORDS: &[&str] = &["expect", "want", "golden"];
+/// How pytest and JUnit write a row of cases.
+const ROW_WORDS: &[&str] = &["param", "arguments"];
 const EXCERPT_LENGTH: usize = 70;
 
 /// A statement that gives a name its value, or adds to it.
@@ -40,6 +42,15 @@ pub fn compare(
             return None;
         }
         let other = others.next()?;
+        if let Some(row) = dropped_row(one, other) {
+            return Some(Difference {
+                kind: DifferenceKind::DroppedCase,
+                path: old.version.path.clone(),
+                line: row[0].line,
+                before: excerpt(old, row.get(1).unwrap_or(&row[0]).line),
+                after: String::new(),
+            });
+        }
         let shared = one.value.iter().zip(other.value).take_while(|(a, b)| a == b).count();
         let line = |value: &[Token]| Some(value.get(shared).or(value.last())?.line);
         let lines = line(one.value).zip(line(other.value))?;
@@ -50,6 +61,37 @@ pub fn compare(
             before: excerpt(old, lines.0),
             after: excerpt(new, lines.1),
         })
+    })
+}
+
+/// A row that is gone from a list whose start is out of sight, if the rows look like a table's.
+fn dropped_row<'a>(old: &Binding<'a>, new: &Binding<'_>) -> Option<&'a [Token]> {
+    let shared = old.value.iter().zip(new.value).take_while(|(a, b)| a == b).count();
+    let length = old.value.len().checked_sub(new.value.len()).filter(|_| old.name == UNSEEN)?;
+    if old.value[shared + length..] != new.value[shared..] {
+        return None;
+    }
+    // Like rows start alike, so the first token that differs lies inside the row.
+    let fits = |start: &usize| old.value[start + length..] == new.value[*start..];
+    let mut runs = (0..=shared).rev().take_while(fits).map(|at| &old.value[at..at + length]);
+    runs.find_map(|run| {
+        let row = run.strip_prefix(&[Token::new(TokenKind::Symbol, ",", 0)]).unwrap_or(run);
+        let is_balanced = row.iter().try_fold(0_usize, |depth, token| match &*token.text {
+            "(" | "[" | "{" => Some(depth + 1),
+            ")" | "]" | "}" => depth.checked_sub(1),
+            _ => Some(depth),
+        });
+        let is_telling = |word: &str| {
+            let word = word.to_lowercase();
+            TELLING_WORDS.iter().any(|it| word.starts_with(it)) || ROW_WORDS.contains(&&*word)
+        };
+        let opens = row.first()?.text == "{";
+        let is_positional =
+            opens && row.iter().all(|it| it.text != ":") && literals(row).count() > 1;
+        let starts_call = row.first().is_some_and(|it| it.is_word());
+        (is_balanced == Some(0)
+            && (is_positional || (opens || starts_call) && words(row).any(is_telling)))
+        .then_some(row)
     })
 }
 

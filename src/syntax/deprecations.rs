@@ -21,6 +21,10 @@ impl Table {
         self.text.lines().filter(|line| !line.starts_with('#'))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.entries().keys().copied()
+    }
+
     fn entries(&self) -> &BTreeMap<&'static str, Deprecation> {
         self.entries.get_or_init(|| self.rows().filter_map(parse).map(|it| (it.name, it)).collect())
     }

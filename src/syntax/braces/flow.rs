@@ -85,6 +85,8 @@ impl<'a> Reading<'a> {
             !matches!(it.relation, Relation::Call { is_test_code: false, .. } | Relation::Fails)
         };
         let last_check = body.assertions.iter().filter(is_check).map(|check| check.line).max();
+        // The checks of a test that a hunk cuts short may lie beyond it.
+        let last_check = last_check.max(body.unseen_tail().map(|tail| tail.line));
         body.skips.extend(exits.into_iter().filter(|it| it.line < last_check.unwrap_or(last_line)));
         body
     }

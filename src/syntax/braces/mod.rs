@@ -4,6 +4,7 @@ mod claims;
 mod documentation;
 mod exceptions;
 mod flow;
+pub mod frames;
 mod grammar;
 mod placeholder;
 mod respelling;

@@ -187,10 +187,10 @@ impl Search<'_> {
                 let (closing, error) = self.close(framer, &opening, &texts[side], tail);
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
             };
+            let opened = texts.each_ref().map(|text| opening.clone() + text);
+            let [old, new] = opened.each_ref().map(|text| Scan::of(text, framer.lexicon()));
             // The unknown rest cannot go on in a string on one side and in code on the other.
-            let open_quote =
-                |text: &str| Scan::of(&(opening.clone() + text), framer.lexicon()).open_quote;
-            if self.is_cut && open_quote(&texts[0]) != open_quote(&texts[1]) {
+            if self.is_cut && old.open_quote != new.open_quote {
                 continue;
             }
             let before = frame(0);
@@ -199,7 +199,13 @@ impl Search<'_> {
                 if frames[1].error.is_none() {
                     return Some(frames);
                 }
-                broken.get_or_insert(frames);
+                // Another hunk may hold the partner of a bracket that this one adds or removes.
+                let depths = |scan: &Scan<'_>| (scan.unopened.len(), scan.unclosed.len());
+                let own_lines = Scan::of(&opening, framer.lexicon()).lines.len()..;
+                let is_left_open = new.unclosed.iter().any(|it| own_lines.contains(&it.line));
+                if depths(&old) == depths(&new) || !self.is_cut && is_left_open {
+                    broken.get_or_insert(frames);
+                }
             }
         }
         broken

@@ -5,6 +5,7 @@ mod body;
 mod cases;
 mod collection;
 mod constraints;
+mod frames;
 mod grammar;
 mod imports;
 mod marks;
@@ -12,7 +13,7 @@ mod nodes;
 #[cfg(test)]
 mod tests;
 
-use super::{Deprecation, Language, Source, braces, deprecations::Table, tree};
+use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 use grammar::GO;
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), ".");
@@ -62,6 +63,10 @@ impl Language for Go {
             ..collection::read(path, &tree, is_test_module)
         });
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
+    }
+
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        Some(&frames::FRAMES)
     }
 
     /// A package is imported whole, so only the file's own name can point to the file.

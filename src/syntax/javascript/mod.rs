@@ -6,6 +6,7 @@ mod body;
 mod cases;
 mod collection;
 mod definitions;
+mod frames;
 mod grammar;
 mod imports;
 mod markers;
@@ -16,7 +17,7 @@ mod registration;
 mod tests;
 
 use self::grammar::GRAMMAR;
-use super::{Deprecation, Language, Source, braces, deprecations::Table, tree};
+use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), ".");
 
@@ -102,6 +103,10 @@ impl Language for JavaScript {
                 typed.filter(|it| it.error_lines.is_empty()).unwrap_or(plain)
             }
         }
+    }
+
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        Some(&frames::FRAMES)
     }
 
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str> {

@@ -6,6 +6,7 @@ mod attributes;
 mod body;
 mod cases;
 mod collection;
+mod frames;
 mod grammar;
 mod imports;
 mod macros;
@@ -15,7 +16,7 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
-use super::{Deprecation, Language, Source, braces, deprecations::Table, tree};
+use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 use grammar::RUST;
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), "::");
@@ -73,6 +74,10 @@ impl Language for Rust {
                 }
             });
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
+    }
+
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        Some(&frames::FRAMES)
     }
 
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str> {
