@@ -83,7 +83,7 @@ fn is_kept_elsewhere(
             .body()
             .tokens
             .iter()
-            .filter(|it| it.is_word() && old.atoms.contains(it.text.as_str()));
+            .filter(|it| it.is_word() && old.stimulus.contains(it.text.as_str()));
         2 * names.clone().filter(|it| test.atoms.contains(it.text.as_str())).count()
             >= names.count()
     };

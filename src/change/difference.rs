@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::syntax::{Assertion, Inert, Relation, Token, atoms, is_literal, spell};
 
 /// Errors that nearly anything is an instance of.
-const ROOT_ERRORS: &[&str] = &["Exception", "BaseException", "Warning", "Error", "Throwable"];
+const ROOT_ERRORS: &[&str] =
+    &["Exception", "BaseException", "Warning", "Error", "Throwable", "RuntimeException"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {

@@ -193,8 +193,7 @@ fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
         && test.version.is_test_code(test.function.line)
         && (test.version.is_partial && test.version.is_test_module
             || heirs.contains_key(group)
-            || group.contains("Mixin")
-            || group.contains("Base"))
+            || ["Mixin", "Base", "Abstract", "Contract"].iter().any(|it| group.contains(it)))
 }
 
 /// Whether the test ran in its own right before, and nothing in sight inherits it now.

@@ -1,6 +1,6 @@
 //! A generated table of the deprecated names in a standard library.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{collections::BTreeMap, ops::Bound, sync::OnceLock};
 
 use super::{Deprecation, Version};
 
@@ -34,6 +34,18 @@ impl Table {
     pub fn find(&self, name: &str) -> Option<&Deprecation> {
         let ends = name.match_indices(self.separator).map(|(end, _)| end).chain([name.len()]);
         ends.into_iter().find_map(|end| self.get(&name[..end]))
+    }
+
+    /// Whether the table has the type, its constructor or one of its members.
+    pub fn has_any_within(&self, owner: &str) -> bool {
+        let is_within = |start: &str| {
+            let mut later = self
+                .entries()
+                .range::<str, _>((Bound::Included(start), Bound::Unbounded))
+                .map_while(|(name, _)| name.strip_prefix(start));
+            later.any(|rest| !rest.starts_with(char::is_alphanumeric))
+        };
+        is_within(owner) || is_within(&format!("new {owner}"))
     }
 
     /// Whether each row is well formed and has a name of its own.

@@ -6,13 +6,14 @@ use super::{
     Source,
     framing::Framer,
     go::Go,
+    java::Java,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
     text,
 };
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&Go, &Java, &JAVASCRIPT, &Python, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 pub const DATA_FOLDERS: &[&str] = &[

@@ -5,6 +5,7 @@ pub mod breakage;
 mod deprecations;
 pub mod framing;
 mod go;
+mod java;
 mod javascript;
 mod language;
 pub mod lexer;

@@ -155,6 +155,10 @@ pub enum Miss {
     FileName,
     /// It is marked as something other than a test.
     OptedOut,
+    /// It, or its group, lacks the attribute that marks a test.
+    Unmarked,
+    /// It is private or static.
+    Hidden,
 }
 
 /// One row of a table that a test runs over.
@@ -252,6 +256,13 @@ pub enum Relation {
         /// Whether the function belongs to the tests rather than to the code under test.
         is_test_code: bool,
     },
+}
+
+impl Relation {
+    /// The nearest claim to saying that this one does not hold.
+    pub fn negated(&self) -> Self {
+        if *self == Self::Contains { Self::Lacks } else { Self::Differs }
+    }
 }
 
 /// Why an assertion cannot fail.

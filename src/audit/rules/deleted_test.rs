@@ -88,6 +88,12 @@ fn describe(loss: &Loss) -> String {
         Loss::Missed(Miss::FileName) => {
             "is now in a file that the runner does not collect".to_owned()
         }
+        Loss::Missed(Miss::Unmarked) => {
+            "is no longer marked as a test, so the runner does not find it".to_owned()
+        }
+        Loss::Missed(Miss::Hidden) => {
+            "is now private or static, so the runner does not find it".to_owned()
+        }
         Loss::Missed(Miss::OptedOut) => "is now marked as not being a test".to_owned(),
     }
 }

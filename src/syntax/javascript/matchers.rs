@@ -156,11 +156,7 @@ impl<'a> Claim<'a, '_> {
     }
 
     fn relation(&self, positive: Relation) -> Relation {
-        match positive {
-            _ if !self.is_negated => positive,
-            Relation::Contains => Relation::Lacks,
-            _ => Relation::Differs,
-        }
+        if self.is_negated { positive.negated() } else { positive }
     }
 
     fn relate(&self, relation: Relation, expected: &Node<'_>) -> Assertion {
