@@ -9,11 +9,12 @@ use super::{
     java::Java,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
+    rust::Rust,
     text,
 };
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &Java, &JAVASCRIPT, &Python, &TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&Go, &Java, &JAVASCRIPT, &Python, &Rust, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 pub const DATA_FOLDERS: &[&str] = &[
