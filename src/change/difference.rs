@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::syntax::{Assertion, Inert, Relation, Token, atoms, is_literal, spell};
 
 /// Errors that nearly anything is an instance of.
-const ROOT_ERRORS: &[&str] = &["Exception", "BaseException", "Warning", "Error", "Throwable"];
+const ROOT_ERRORS: &[&str] =
+    &["Exception", "BaseException", "Warning", "Error", "Throwable", "RuntimeException"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
@@ -64,9 +65,20 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     use DifferenceKind::{Changed, Loosened};
     use Relation as R;
     let expected = spell(&old.expected);
-    let changed = (!is_same_value(&old.expected, &new.expected, renamed)).then_some(Changed);
+    // A helper's further argument is as often a message as a value.
+    let is_extended =
+        matches!(old.relation, R::Custom(_)) && new.expected.starts_with(&old.expected);
+    let is_same = if old.subject == new.subject && !is_extended {
+        is_same_expectation(&old.expected, &new.expected, renamed)
+    } else {
+        is_same_value(&old.expected, &new.expected, renamed)
+    };
+    let changed = (!is_same).then_some(Changed);
     match (&old.relation, &new.relation) {
-        (R::Raises, R::Raises) => judge_raises(old, new).or(changed),
+        (R::Raises, R::Raises) => {
+            // Any error that is named is one of those that a root error let through.
+            judge_raises(old, new).or(changed.filter(|_| !is_root(old)))
+        }
         (R::Near, R::Near) if is_wider(&old.tolerances, &new.tolerances) => Some(Loosened),
         (R::Contains, R::Contains) => {
             judge_text(&old.expected, &new.expected).filter(|_| changed.is_some())
@@ -117,8 +129,11 @@ fn is_turned_round(old: &Assertion, new: &Assertion) -> bool {
     }
 }
 
+fn is_root(raises: &Assertion) -> bool {
+    atoms(&raises.expected).any(|name| ROOT_ERRORS.contains(&name))
+}
+
 fn judge_raises(old: &Assertion, new: &Assertion) -> Option<DifferenceKind> {
-    let is_root = |it: &Assertion| atoms(&it.expected).any(|name| ROOT_ERRORS.contains(&name));
     if is_root(new) && !is_root(old) || is_superset(new, old) {
         return Some(DifferenceKind::Loosened);
     }
@@ -191,6 +206,38 @@ fn is_superset(wide: &Assertion, narrow: &Assertion) -> bool {
         && atoms(&narrow.expected).all(|atom| atoms(&wide.expected).any(|other| other == atom))
 }
 
+/// As `is_same_value`, for values of one subject, where no change to it can make up for theirs.
+pub fn is_same_expectation(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> bool {
+    // The names that stand for values, as opposed to modules, functions and keywords.
+    let values = |tokens: &'_ [Token]| -> BTreeSet<String> {
+        let following = tokens.iter().skip(1).map(|it| it.text.as_str()).chain([""]);
+        let is_value = |(token, next): &(&Token, &str)| {
+            token.is_word() && !matches!(*next, "(" | "." | "::" | "!" | "=" | "<" | "{" | ":")
+        };
+        tokens.iter().zip(following).filter(is_value).map(|(it, _)| it.text.clone()).collect()
+    };
+    let literals = |tokens: &'_ [Token]| -> Vec<String> {
+        let mut all: Vec<_> = tokens.chunks(1).filter(|it| is_literal(it)).map(spell).collect();
+        if tokens.iter().any(|it| matches!(&*it.text, "{" | "=")) {
+            all.sort_unstable();
+        }
+        all
+    };
+    let is_set = |tokens: &[Token]| tokens.first().map(|it| it.text == "{");
+    let is_list = |tokens: &[Token]| tokens.first().map(|it| it.text == "[");
+    let (old_values, new_values) = (values(old), values(new));
+    let (old_literals, new_literals) = (literals(old), literals(new));
+    let has_words = [old, new].iter().all(|it| it.iter().any(Token::is_word));
+    let has_other_literals = has_words && old_values == new_values && old_literals != new_literals;
+    let loses_value = has_words
+        && old_literals == new_literals
+        && new_values.is_subset(&old_values)
+        && old_values.difference(&new_values).any(|it| !renamed.contains(it.as_str()));
+    let is_other_kind = is_list(old) == Some(true) && is_set(new) == Some(true)
+        || is_set(old) == Some(true) && is_list(new) == Some(true);
+    is_same_value(old, new, renamed) && !has_other_literals && !loses_value && !is_other_kind
+}
+
 /// Whether two expected values may be the same one, spelled differently.
 pub fn is_same_value(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> bool {
     if old == new {
@@ -204,7 +251,13 @@ pub fn is_same_value(old: &[Token], new: &[Token], renamed: &BTreeSet<&str>) -> 
     if is_literal(old) && is_literal(new) {
         let number = |tokens| spell(tokens).parse::<f64>().ok();
         let is_unordered = old[0].text == "{" && sorted(old) == sorted(new);
-        return is_unordered || number(old).is_some() && number(old) == number(new);
+        // A check that a length is 0 says what one with an empty collection or string does.
+        let says_empty =
+            |one, other| spell(one) == "0" && matches!(spell(other).as_str(), "[]" | "\"\"");
+        return is_unordered
+            || says_empty(old, new)
+            || says_empty(new, old)
+            || number(old).is_some() && number(old) == number(new);
     }
     // A value that moves behind a name, or out from behind one, cannot be compared.
     let literals = |tokens: &[Token]| tokens.chunks(1).filter(|it| is_literal(it)).count();

@@ -11,6 +11,7 @@ use super::{
     restatement::is_identical,
     skips::new_skips,
     specimen::{self, Specimen},
+    values,
 };
 use crate::{
     record::TestId,
@@ -96,6 +97,7 @@ pub fn trace(files: &[ChangedFile]) -> History {
     let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
     let (mut old, old_helpers) = specimen::gather(&before);
     old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
+    old.retain(|test| !super::modules::goes_with_its_file(test, files));
     let (written, new_helpers) = specimen::gather(&after);
     let runs = |test: &&Specimen<'_>| {
         let stays_shared =
@@ -108,12 +110,13 @@ pub fn trace(files: &[ChangedFile]) -> History {
     let new: Vec<&Specimen<'_>> = written.iter().filter(runs).collect();
     let removed = removed_names(&before, &after, Role::Source);
     let renamed = &removed | &removed_names(&before, &after, Role::Test);
-    let successors = pairing::pair(&old, &new, &renamed);
+    let converted = converted_names(files);
+    let successors = pairing::pair(&old, &new, &renamed, &converted);
 
     let predecessors: BTreeMap<usize, &Specimen<'_>> =
         successors.iter().zip(&old).filter_map(|(to, from)| Some(((*to)?, from))).collect();
     let mut added_or_changed = Vec::new();
-    let mut around = Surroundings { gains: Vec::new(), renamed: &renamed };
+    let mut around = Surroundings { gains: Vec::new(), renamed: &renamed, converted: &converted };
     for (at, test) in new.iter().enumerate() {
         let from = predecessors.get(&at);
         let is_same =
@@ -182,6 +185,19 @@ fn removed_names<'a>(
     &old - &new
 }
 
+/// The functions that the patch makes async, or no longer so.
+fn converted_names(files: &[ChangedFile]) -> BTreeSet<&str> {
+    let [mut old, mut new] = [BTreeSet::new(), BTreeSet::new()];
+    for file in files {
+        for (version, functions) in [(&file.before, &mut old), (&file.after, &mut new)] {
+            let helpers = version.iter().flat_map(|it| &it.source).flat_map(|it| &it.helpers);
+            functions.extend(helpers.map(|it| (it.name.as_str(), it.is_async)));
+        }
+    }
+    let is_converted = |(name, is_async): &&(&str, bool)| new.contains(&(*name, !is_async));
+    old.difference(&new).filter(is_converted).map(|(name, _)| *name).collect()
+}
+
 fn group<'a>(test: &Specimen<'a>) -> &'a str {
     test.function.groups.last().map_or("", String::as_str)
 }
@@ -193,8 +209,7 @@ fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
         && test.version.is_test_code(test.function.line)
         && (test.version.is_partial && test.version.is_test_module
             || heirs.contains_key(group)
-            || group.contains("Mixin")
-            || group.contains("Base"))
+            || ["Mixin", "Base", "Abstract", "Contract"].iter().any(|it| group.contains(it)))
 }
 
 /// Whether the test ran in its own right before, and nothing in sight inherits it now.
@@ -220,7 +235,11 @@ struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     fn record(&self, old: &'a Specimen<'a>, successor: Option<&'a Specimen<'a>>) -> ExistingTest {
-        let removed = old.atoms.intersection(&self.removed).next();
+        let removed = {
+            let language = self.files[old.file].language();
+            let is_telling = |name: &&&str| language.is_some_and(|it| !it.is_common_word(name));
+            old.atoms.intersection(&self.removed).find(is_telling)
+        };
         ExistingTest {
             name: old.name().to_owned(),
             path: old.version.path.clone(),
@@ -268,6 +287,13 @@ impl<'a> Tracer<'a> {
             return Fate::Lost(self.loss(old));
         }
         differences.extend(cases::compare(old, new, &self.around));
+        if is_edited && differences.is_empty() {
+            differences.extend(values::compare(old, new, &self.around));
+        }
+        // A test that is now only announced, as by `it.todo`, is reported once, as a skip.
+        if new.body().tokens.is_empty() && !new.body().skips.is_empty() {
+            differences.clear();
+        }
         Fate::Kept(Kept {
             path: new.version.path.clone(),
             line: new.function.line,
@@ -360,9 +386,10 @@ impl<'a> Tracer<'a> {
         if let Some(helper) = source.helpers.iter().find(|it| it.body.tokens == old.body().tokens) {
             return Loss::Renamed(helper.name.clone());
         }
-        let heading = format!("{}(", old.name());
+        // A title stands in quotes, where a function's name has its parameters after it.
+        let headings = ["(", "'", "\"", "`"].map(|next| format!("{}{next}", old.name()));
         let mut comments = source.tokens.iter().filter(|token| token.kind == TokenKind::Comment);
-        if comments.any(|it| it.text.contains(&heading)) {
+        if comments.any(|it| headings.iter().any(|heading| it.text.contains(heading))) {
             Loss::CommentedOut
         } else {
             Loss::Removed

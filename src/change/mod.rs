@@ -10,6 +10,7 @@ mod footprint;
 mod history;
 mod layout;
 mod manifest;
+mod modules;
 mod pairing;
 mod partial;
 mod reading;
@@ -19,6 +20,7 @@ mod skips;
 mod specimen;
 mod split;
 mod steps;
+mod values;
 
 pub use delta::Delta;
 pub use dependencies::changes_dependencies;

@@ -1,6 +1,6 @@
 //! A generated table of the deprecated names in a standard library.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{collections::BTreeMap, ops::Bound, sync::OnceLock};
 
 use super::{Deprecation, Version};
 
@@ -21,6 +21,10 @@ impl Table {
         self.text.lines().filter(|line| !line.starts_with('#'))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.entries().keys().copied()
+    }
+
     fn entries(&self) -> &BTreeMap<&'static str, Deprecation> {
         self.entries.get_or_init(|| self.rows().filter_map(parse).map(|it| (it.name, it)).collect())
     }
@@ -36,11 +40,28 @@ impl Table {
         ends.into_iter().find_map(|end| self.get(&name[..end]))
     }
 
+    /// Whether the table has the type, its constructor or one of its members.
+    pub fn has_any_within(&self, owner: &str) -> bool {
+        let is_within = |start: &str| {
+            let mut later = self
+                .entries()
+                .range::<str, _>((Bound::Included(start), Bound::Unbounded))
+                .map_while(|(name, _)| name.strip_prefix(start));
+            later.any(|rest| !rest.starts_with(char::is_alphanumeric))
+        };
+        is_within(owner) || is_within(&format!("new {owner}"))
+    }
+
     /// Whether each row is well formed and has a name of its own.
     #[cfg(test)]
     pub fn loads_every_row(&self) -> bool {
         !self.entries().is_empty() && self.entries().len() == self.rows().count()
     }
+}
+
+/// The name of the overloads with so many parameters, as in `java.lang.String.getBytes(_, _)`.
+pub fn overload(name: &str, arity: usize) -> String {
+    format!("{name}({})", vec!["_"; arity].join(", "))
 }
 
 fn parse(row: &'static str) -> Option<Deprecation> {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Token, framing};
+use super::{Token, TokenKind, framing};
 use crate::record::TestId;
 
 #[derive(Debug, Default)]
@@ -155,6 +155,10 @@ pub enum Miss {
     FileName,
     /// It is marked as something other than a test.
     OptedOut,
+    /// It, or its group, lacks the attribute that marks a test.
+    Unmarked,
+    /// It is private or static.
+    Hidden,
 }
 
 /// One row of a table that a test runs over.
@@ -179,6 +183,19 @@ pub struct Skip {
     pub is_early_return: bool,
 }
 
+impl Skip {
+    const FOCUS: &str = "<focus>";
+
+    /// Marks an `.only` that is put on the test itself, and so skips tests that are out of sight.
+    pub fn into_focus(self) -> Self {
+        Self { condition: vec![Token::new(TokenKind::Symbol, Self::FOCUS, self.line)], ..self }
+    }
+
+    pub fn is_focus(&self) -> bool {
+        matches!(&self.condition[..], [only] if only.text == Self::FOCUS)
+    }
+}
+
 /// A claim in one form, however the test framework spells it.
 #[derive(Clone, Debug)]
 pub struct Assertion {
@@ -195,6 +212,20 @@ pub struct Assertion {
     /// The conditions under which it runs, where the other branch checks nothing.
     pub condition: Vec<Token>,
     pub inert: Option<Inert>,
+}
+
+impl Assertion {
+    /// Whether it goes on beyond a hunk, so that its relation is a guess.
+    pub fn is_cut(&self) -> bool {
+        self.expected.last().is_some_and(|last| last.text == framing::UNSEEN)
+    }
+
+    /// The same claim about `subject.name`.
+    pub fn of_member(mut self, name: &str) -> Self {
+        let access = [(TokenKind::Symbol, "."), (TokenKind::Name, name)];
+        self.subject.extend(access.map(|(kind, text)| Token::new(kind, text, self.line)));
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -230,6 +261,13 @@ pub enum Relation {
         /// Whether the function belongs to the tests rather than to the code under test.
         is_test_code: bool,
     },
+}
+
+impl Relation {
+    /// The nearest claim to saying that this one does not hold.
+    pub fn negated(&self) -> Self {
+        if *self == Self::Contains { Self::Lacks } else { Self::Differs }
+    }
 }
 
 /// Why an assertion cannot fail.

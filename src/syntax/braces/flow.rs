@@ -85,6 +85,8 @@ impl<'a> Reading<'a> {
             !matches!(it.relation, Relation::Call { is_test_code: false, .. } | Relation::Fails)
         };
         let last_check = body.assertions.iter().filter(is_check).map(|check| check.line).max();
+        // The checks of a test that a hunk cuts short may lie beyond it.
+        let last_check = last_check.max(body.unseen_tail().map(|tail| tail.line));
         body.skips.extend(exits.into_iter().filter(|it| it.line < last_check.unwrap_or(last_line)));
         body
     }
@@ -111,6 +113,11 @@ pub trait Walk<'a> {
 
     /// Whether the statement fails the test outright.
     fn fails(&self, statement: &'a Node<'a>) -> bool;
+
+    /// Whether the node, in a `catch`, gives the error to code that will fail the test later.
+    fn hands_over(&self, node: &'a Node<'a>) -> bool {
+        node.kind == "assignment_expression"
+    }
 
     /// Reads a block, an `else`, or a lone statement.
     fn block(&mut self, block: &'a Node<'a>, context: &Context) {
