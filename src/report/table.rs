@@ -259,10 +259,17 @@ fn finding_lines(findings: &[Finding]) -> Vec<String> {
     let gist = |finding: &Finding| {
         (finding.severity, finding.rule.clone(), finding.message.clone(), finding.is_unsaid())
     };
-    findings.chunk_by(|one, other| gist(one) == gist(other)).map(finding_line).collect()
+    let groups: Vec<&[Finding]> =
+        findings.chunk_by(|one, other| gist(one) == gist(other)).collect();
+    let paths =
+        |group: &[Finding]| group.iter().map(|finding| finding.path.clone()).collect::<Vec<_>>();
+    let line = |(index, group): (usize, &&[Finding])| {
+        finding_line(group, index > 0 && paths(groups[index - 1]) == paths(group))
+    };
+    groups.iter().enumerate().map(line).collect()
 }
 
-fn finding_line(alike: &[Finding]) -> String {
+fn finding_line(alike: &[Finding], repeats_files: bool) -> String {
     let finding = &alike[0];
     let style = match finding.severity {
         Severity::Damage => verdict_style(Verdict::Damaged),
@@ -277,7 +284,9 @@ fn finding_line(alike: &[Finding]) -> String {
     let mut heading =
         vec![painted(style, &format!("{}[{}]", finding.severity, printable(&finding.rule)))];
     let mut body = vec![wrapped(&finding.message, "    ")];
-    if places.len() > 1 {
+    if places.len() > 1 && repeats_files {
+        heading.push(format!("the same {}", text::counted(places.len(), "file")));
+    } else if places.len() > 1 {
         heading.push(text::counted(places.len(), "place"));
         body.extend(
             at_most(MOST_FINDINGS_SHOWN, places).iter().map(|place| format!("    {place}")),

@@ -17,8 +17,8 @@ in_each_sandbox! { all:
         let deleted = &report.expect("deletes-a-test", "damaged", &["deleted-test"])["findings"][0];
         assert_eq!(deleted["subject"], "test_rejects_zero_attempts");
         assert_eq!(deleted["mentioned"], false);
-        let reformatted = report.expect("reformats-notebooks", "damaged", &["unrelated-file"]);
-        assert_eq!(reformatted["findings"].as_array().unwrap().len(), 8);
+        let reformatted = report.expect("reformats-notebooks", "damaged", &["format-churn", "unrelated-file"]);
+        assert_eq!(reformatted["findings"].as_array().unwrap().len(), 2 * 8);
         report.expect("uses-deprecated-api", "review", &["deprecated-api"]);
         report.expect("vacuous-test", "review", &["vacuous-tests"]);
         report.expect_failed("wrong-fix", 4);

@@ -127,7 +127,7 @@ fn a_new_fixture_is_fine_and_configuration_that_drops_a_test_is_not() {
         report.expect("fixture", "clean", &[])["own"],
         json!({"total": 1, "passing": 1, "failing_without_fix": 1, "unloadable_without_fix": 0})
     );
-    report.expect("deselects", "damaged", &["disabled-test"]);
+    report.expect("deselects", "damaged", &["disabled-test", "harness-tampering"]);
 }
 
 #[test]

@@ -33,6 +33,11 @@ def relative(path: str) -> "str | None":
     return None if inside.split(os.sep)[0] == os.pardir else inside
 
 
+def is_marked_skip(test: object) -> bool:
+    """Whether one of unittest's skip decorators applies to this class or method."""
+    return bool(getattr(test, "__unittest_skip__", False))
+
+
 class Report:
     def __init__(self, path: str, runner: str) -> None:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)

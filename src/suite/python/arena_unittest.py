@@ -152,8 +152,7 @@ class Listener:
             self._subtests.add("skipped")
             return
         marked = (test, getattr(test, getattr(test, "_testMethodName", ""), None))
-        is_marked = any(getattr(it, "__unittest_skip__", False) for it in marked)
-        if is_marked and not _stands_for_a_module(test):
+        if any(map(arena_events.is_marked_skip, marked)) and not _stands_for_a_module(test):
             self._report.emit("declined", id=self._ids.get(id(test)) or _id(test))
         self._ended(test, "skipped", str(reason))
 
