@@ -39,7 +39,7 @@ public class JavaDeprecations {
   static final Pattern SINCE = Pattern.compile("since=\"([\\d.]+)\"");
   static final Pattern TAG = Pattern.compile("(?s)@deprecated\\s(.*?)(?=\\n\\s*@\\w|$)");
   static final Pattern REPLACEMENT =
-      Pattern.compile("(?i)\\b(use|replaced|replacement|see|instead|prefer\\w*|recommended|better|favou?r)\\b");
+      Pattern.compile("(?i)\\b(use|replaced|replacement|instead|prefer\\w*|recommended|better|favou?r)\\b");
   static final Pattern CODE = Pattern.compile("`|[a-z][A-Z(]");
   static final String HEADER =
       """
@@ -284,10 +284,11 @@ public class JavaDeprecations {
         tag.replaceAll("(\\s|&nbsp;)+", " ")
             .replaceAll("\\{@link(?:plain)? #?([^ (}]+(?:\\([^)]*\\))?)[^}]*}", "`$1`")
             .replaceAll("\\{@(?:code|literal) ([^}]*)}", "`$1`")
+            .replaceAll("\\{@snippet [^:]*: *([^}]*?) *}", "`$1`")
             .replaceAll("(?i)</?(code|tt)>", "`")
             .replaceAll("</?\\w+[^>]*>", "")
             .replace('#', '.');
-    return Stream.of(text.split("(?<=\\.) +(?=[A-Z])"))
+    return Stream.of(text.split("(?<=\\.) +(?=[A-Z])|(?<=`) +(?=The )"))
         .filter(it -> CODE.matcher(it).find() && REPLACEMENT.matcher(it).find())
         .findFirst()
         .map(it -> it.strip().replaceAll(" +", " ").replaceFirst("[.:]?$", "."))

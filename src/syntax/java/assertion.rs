@@ -158,9 +158,11 @@ fn of_junit<'a>(
             instance(reader, at, value, class)
         }
         "Throws" | "ThrowsExactly" => {
-            let class = call.arguments.iter().find(|it| it.kind == "class_literal");
-            let lambda = call.arguments.iter().find(|it| it.kind == "lambda_expression");
-            raises(reader, at, lambda.or_else(code)?, class.copied())
+            let is_first = call.arguments.first().is_some_and(|it| !is_message(it));
+            let [class, code, ..] = call.arguments.get(usize::from(!is_first)..)? else {
+                return None;
+            };
+            raises(reader, at, code, Some(class))
         }
         "DoesNotThrow" => {
             Assertion { relation: Relation::Differs, ..raises(reader, at, code()?, None) }
@@ -182,6 +184,9 @@ pub fn raises(
     let body = code.child("body").filter(|_| code.kind == "lambda_expression");
     let mut claim = reader.claim(at, Relation::Raises, body.unwrap_or(code));
     claim.subject.retain(|it| it.kind != TokenKind::Boundary && it.text != ";");
+    if let Some(variable) = class.filter(|it| it.kind == "identifier") {
+        return Assertion { expected: reader.tokens(variable), ..claim };
+    }
     let name = class.map_or("Throwable", nodes::simple_name);
     Assertion { expected: vec![Token::new(TokenKind::Name, name, at.line)], ..claim }
 }

@@ -233,7 +233,8 @@ impl<'a> Walker<'a> {
             && (!is_failure_type(error) || self.checks(block))
         {
             self.sequence(earlier, context);
-            let claim = assertion::raises(&self.reading.reader, last, code, Some(error));
+            let mut claim = assertion::raises(&self.reading.reader, last, code, Some(error));
+            claim.text = format!("try {{ {} fail(); }} catch ({})", code.excerpt(), error.text);
             self.reading.add(vec![claim], context);
             return self.block(block, context);
         }

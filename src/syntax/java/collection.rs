@@ -104,7 +104,7 @@ impl<'a> Collector<'a> {
                 && self.root.text.contains("import ");
         let (tests, helpers): (Vec<_>, Vec<_>) =
             methods.into_iter().partition(|it| is_test(it, is_junit_3));
-        let mut assumptions = BTreeMap::new();
+        let (mut assumptions, mut by_name) = (BTreeMap::new(), BTreeMap::new());
         for method in helpers {
             let helper = self.function(method, &scope);
             let skips: Vec<_> =
@@ -119,8 +119,9 @@ impl<'a> Collector<'a> {
             } else if !skips.is_empty() {
                 assumptions.insert(helper.name.clone(), skips);
             }
-            self.source.helpers.push(helper);
+            add_overload(&mut by_name, helper);
         }
+        self.source.helpers.extend(by_name.into_values());
         let table = nodes::members(class).find(|it| {
             nodes::has_annotation(it, &["Parameters"]) && nodes::has_modifier(it, "static")
         });
@@ -203,6 +204,17 @@ impl<'a> Collector<'a> {
             tokens.retain(|token| !token.text.is_empty());
         });
         function
+    }
+}
+
+/// Calls are followed by name alone, so the overloads of a helper count as one.
+fn add_overload(helpers: &mut BTreeMap<String, Function>, overload: Function) {
+    match helpers.get_mut(&overload.name) {
+        Some(known) => {
+            known.body.tokens.extend(overload.body.tokens);
+            known.body.assertions.extend(overload.body.assertions);
+        }
+        None => drop(helpers.insert(overload.name.clone(), overload)),
     }
 }
 

@@ -10,6 +10,7 @@ use super::{
 use crate::syntax::{
     Assertion, Body, Inert, Relation, TokenKind,
     braces::{self, Context, Reader, Reading, Values, Walk, bare, binary, truth},
+    spell,
     tree::Node,
 };
 
@@ -79,12 +80,18 @@ impl<'a> Walk<'a> for Walker<'a, '_> {
             "return_statement" | "continue_statement" => {
                 let value = statement.parts().next();
                 value.inspect(|value| self.expression(value, true, context));
-                if !value.is_some_and(|value| self.checks(value) || is_skip(&Chain::of(value))) {
+                let does_more =
+                    |it| self.checks(it) || self.hands_over(it) || is_skip(&Chain::of(it));
+                if !value.is_some_and(does_more) {
                     self.reading.exit(statement, context);
                 }
             }
-            "throw_statement" if !context.is_nested => {
+            "throw_statement" if !context.is_nested && self.fails(statement) => {
                 self.reading.add(vec![Reader::failure(statement)], context);
+            }
+            "if_statement" if self.only_narrows(statement) => {
+                let branch = statement.child("consequence").filter(|it| self.checks(it));
+                branch.inspect(|branch| self.block(branch, context));
             }
             "if_statement" => self.branches(statement, context),
             "statement_block" => self.block(statement, context),
@@ -120,7 +127,7 @@ impl<'a> Walk<'a> for Walker<'a, '_> {
 
     fn fails(&self, statement: &'a Node<'a>) -> bool {
         let chain = Chain::of(bare(statement));
-        statement.kind == "throw_statement"
+        statement.kind == "throw_statement" && !self.hands_over(statement)
             || matches!(chain.name(), "fail" | "unreachable") && !chain.links.is_empty()
     }
 
@@ -128,6 +135,7 @@ impl<'a> Walk<'a> for Walker<'a, '_> {
         let callee = node.child("function").map_or("", |callee| callee.text);
         let has_arguments = node.child("arguments").is_some_and(|it| it.parts().next().is_some());
         node.kind == "assignment_expression"
+            || node.kind == "throw_statement" && node.parts().all(|it| it.kind == "identifier")
             || has_arguments
                 && matches!(callee, "done" | "reject" | "Promise.reject" | "t.end" | "cb")
     }
@@ -140,6 +148,29 @@ impl<'a> Walker<'a, '_> {
         } else {
             self.expression(body, true, context);
         }
+    }
+
+    /// Whether an `if` asks what the test has just asserted, as TypeScript needs it to.
+    fn only_narrows(&self, statement: &'a Node<'a>) -> bool {
+        let (Some(test), None) = (statement.child("condition"), statement.child("alternative"))
+        else {
+            return false;
+        };
+        let Some(last) = self.reading.body.assertions.last() else { return false };
+        // A branch with checks must be the one that is taken, and any other must not be.
+        let is_taken = statement.child("consequence").is_some_and(|it| self.checks(it));
+        let follows = |asked: &Assertion| {
+            asked.subject == last.subject
+                && match (&asked.relation, &last.relation, spell(&last.expected).as_str()) {
+                    (Relation::Truthy, Relation::Equal, "True")
+                    | (Relation::Falsy, Relation::Equal, "False")
+                    | (Relation::Truthy, Relation::Differs, "None" | "undefined") => true,
+                    (one, other, _) => one == other && asked.expected == last.expected,
+                }
+        };
+        last.inert.is_none()
+            && last.condition.is_empty()
+            && self.reading.reader.of_condition(test, test, is_taken).iter().all(follows)
     }
 
     /// `is_awaited` says whether something waits for the value, should it be a promise.

@@ -30,7 +30,8 @@ impl<'a> Claim<'a, '_> {
         let name = name.trim_start_matches("have").trim_start_matches("been");
         let mut claims = match (name, argument) {
             ("ok" | "truthy", _) => claim.holds(true),
-            ("falsy" | "noerror", _) => claim.holds(false),
+            ("falsy", _) => claim.holds(false),
+            ("noerror", _) => vec![claim.turned().is("Error")],
             ("true" | "false", _) => claim.is_boolean(name == "true"),
             (
                 "" | "equal" | "equals" | "eq" | "eql" | "eqls" | "strictequal" | "exactly"

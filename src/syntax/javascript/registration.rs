@@ -66,7 +66,7 @@ impl<'a> Registration<'a> {
             None if nodes::is_function(title) => {
                 title.child("name").map_or("<anonymous>", |name| name.text).to_owned()
             }
-            None => crate::syntax::spell(&nodes::plain_tokens(title)),
+            None => title.excerpt(),
         };
         if found.callback.is_none() {
             found.conditions.push(Vec::new());
