@@ -362,7 +362,10 @@ impl<'a> Tracer<'a> {
         let is_missing = |atom: &&&str| {
             !self.around.renamed.contains(**atom)
                 && !self.around.gains.iter().any(|(it, _)| {
-                    it.atoms.contains(**atom) && heirs.iter().any(|heir| heir.file == it.file)
+                    // A suite's variable may have become the test's own.
+                    let is_local = || it.body().tokens.iter().any(|token| token.text == **atom);
+                    heirs.iter().any(|heir| heir.file == it.file)
+                        && (it.atoms.contains(**atom) || is_local())
                 })
         };
         needed.iter().filter(is_missing).count() <= needed.len() / 8

@@ -16,7 +16,7 @@ pub fn attempt<'a>(
         !walk.checks(body) && !body.descendants().any(passes_on)
     };
     let mut handlers = statement.parts().filter(|part| part.kind == "catch_clause");
-    let is_swallowed = handlers.find(|it| catches_failures(it)).filter(swallows).is_some();
+    let is_swallowed = handlers.find(|it| catches_failures(it)).as_ref().is_some_and(swallows);
     for part in statement.parts() {
         let inner = match part.kind {
             "catch_clause" => Context { is_handler: true, ..context.within("catch", part.line) },

@@ -9,6 +9,7 @@ mod grammar;
 mod placeholder;
 mod respelling;
 mod scopes;
+mod set_up;
 mod shortcuts;
 pub mod tokens;
 
@@ -20,4 +21,5 @@ pub use grammar::{Grammar, bare, binary, negated};
 pub use placeholder::is_placeholder;
 pub use respelling::{join_members, respell};
 pub use scopes::Scopes;
+pub use set_up::prepared_values;
 pub use shortcuts::shortcuts;

@@ -107,7 +107,11 @@ pub fn of_call<'a>(
             if name == "assertThatNoException" {
                 claim.relation = Relation::Differs;
             } else if subject.is_none() {
-                claim.expected[0].text = name.trim_start_matches("assertThat").to_owned();
+                claim.expected = vec![Token::new(
+                    TokenKind::Name,
+                    name.trim_start_matches("assertThat"),
+                    at.line,
+                )];
             }
             Some(vec![claim])
         }
@@ -210,7 +214,10 @@ fn thrown<'a>(
     details: &[Call<'a>],
 ) -> Assertion {
     let given = |is_it: fn(&str) -> bool| {
-        details.iter().filter(move |it| is_it(it.name)).flat_map(|it| it.arguments.first().copied())
+        details
+            .iter()
+            .filter(move |it| is_it(it.name))
+            .filter_map(|it| it.arguments.first().copied())
     };
     let class = class
         .or_else(|| given(|name| name.starts_with("is") && name.ends_with("InstanceOf")).next());

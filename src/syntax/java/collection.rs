@@ -10,7 +10,7 @@ use super::{
 };
 use crate::syntax::{
     Body, Collection, Function, Miss, Skip, Source, Test, Token, TokenKind,
-    braces::{Values, join_members, respell, tokens, truth},
+    braces::{Values, join_members, prepared_values, respell, tokens, truth},
     tree::Node,
 };
 
@@ -111,6 +111,7 @@ impl<'a> Collector<'a> {
                 helper.body.skips.iter().filter(|it| !it.is_early_return).cloned().collect();
             if nodes::has_annotation(method, SET_UP) || helper.name == "setUp" {
                 scope.skips.extend(skips);
+                self.source.helpers.extend(prepared_values(&GRAMMAR, method, &scope.groups));
             } else if self.is_former_test(method) {
                 let function = self.function(method, &scope);
                 self.source

@@ -64,12 +64,16 @@ fn write(writer: &mut Writer<'_>, node: &Node<'_>) -> bool {
             for run in statements.chunk_by_mut(|one, next| one.kind == next.kind) {
                 run.sort_by_key(|it| (it.kind == "import_declaration").then_some(it.text));
             }
-            statements.into_iter().for_each(|statement| writer.write_statement(statement));
+            for statement in statements {
+                writer.write_statement(statement);
+            }
         }
         "modifiers" => {
             let mut modifiers: Vec<_> = node.children.iter().collect();
             modifiers.sort_by_key(|it| (!it.is_named).then_some(it.text));
-            modifiers.into_iter().for_each(|modifier| writer.write(modifier));
+            for modifier in modifiers {
+                writer.write(modifier);
+            }
         }
         _ => return false,
     }

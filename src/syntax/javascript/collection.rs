@@ -9,7 +9,7 @@ use super::{
 };
 use crate::syntax::{
     Body, Collection, Function, Miss, Relation, Skip, Source, Test,
-    braces::{Values, bare, is_jump, tokens, truth},
+    braces::{Values, bare, is_jump, prepared_values, tokens, truth},
     tree::Node,
 };
 
@@ -80,6 +80,8 @@ impl<'a> Collector<'a> {
                     .skips
                     .extend(helper.body.skips.iter().filter(|it| !it.is_early_return).cloned());
                 self.source.helpers.push(helper);
+                let values = hook.callback.map(|it| prepared_values(&GRAMMAR, it, &scope.groups));
+                self.source.helpers.extend(values.into_iter().flatten());
             }
         }
         for statement in statements {
@@ -97,7 +99,8 @@ impl<'a> Collector<'a> {
     /// The names that a statement binds, with their values. A default import stands for its source.
     fn bindings(&mut self, statement: &'a Node<'a>) -> Vec<(&'a str, &'a Node<'a>)> {
         let statement = nodes::exported(statement);
-        let named = |node: &'a Node<'a>| Some((node.child("name")?.text, node.child("value")?));
+        let with_value =
+            |node: &'a Node<'a>| Some((node.child("name")?.text, node.child("value")?));
         if let Some(source) = statement.child("source") {
             let names = statement.descendants().filter(|node| node.kind == "identifier");
             self.test_imports.extend(names.map(|it| it.text).filter(|_| is_test_code(source)));
@@ -125,7 +128,7 @@ impl<'a> Collector<'a> {
                 self.test_imports.extend(nodes::pattern_names(name));
             }
         }
-        declarators().filter_map(named).collect()
+        declarators().filter_map(with_value).collect()
     }
 
     fn visit(&mut self, node: &'a Node<'a>, scope: &Scope<'a>) {
@@ -259,7 +262,8 @@ impl<'a> Collector<'a> {
         }
         let collection = match scope.miss {
             Some(miss) => Collection::Missed(miss),
-            None if self.is_test_module => Collection::Titles(vec![id]),
+            // A function that declares tests is a suite that test files share.
+            None if self.is_test_module || scope.is_in_helper => Collection::Titles(vec![id]),
             None => Collection::Missed(Miss::FileName),
         };
         Test { function, collection }
@@ -311,8 +315,12 @@ impl<'a> Collector<'a> {
 /// The skip that a branch puts on the tests in it.
 fn guard(test: &Node<'_>) -> Skip {
     let condition = if truth(test).is_some() { Vec::new() } else { nodes::plain_tokens(test) };
-    let text = format!("if ({})", test.excerpt());
-    Skip { line: test.line, text, condition, is_early_return: false }
+    Skip {
+        line: test.line,
+        text: format!("if ({})", test.excerpt()),
+        condition,
+        is_early_return: false,
+    }
 }
 
 /// The skip that a statement puts on the tests that are declared after it.

@@ -47,7 +47,9 @@ impl<'a> Resolver<'a, '_> {
             return;
         }
         let mark = self.scopes.enter();
-        nodes::parameters(node).into_iter().for_each(|name| self.scopes.bind(name, None));
+        for name in nodes::parameters(node) {
+            self.scopes.bind(name, None);
+        }
         let is_block =
             matches!(node.kind, "program" | "statement_block" | "for_statement" | "switch_case");
         if is_block {
@@ -185,7 +187,9 @@ impl<'a> Resolver<'a, '_> {
         } else if pattern.children.is_empty() {
             self.scopes.bind(pattern.text, value);
         } else {
-            nodes::pattern_names(pattern).into_iter().for_each(|name| self.scopes.bind(name, None));
+            for name in nodes::pattern_names(pattern) {
+                self.scopes.bind(name, None);
+            }
         }
     }
 

@@ -128,8 +128,8 @@ impl<'a> Registration<'a> {
             return is_runner(root).then(|| Self::new(Kind::Test));
         }
         let name = root.text;
-        let aliased = values.get(name).and_then(|value| through(value));
-        aliased.or_else(|| kind_of(name).map(Self::new)).or_else(|| {
+        let bound = values.get(name).and_then(|value| through(value));
+        bound.or_else(|| kind_of(name).map(Self::new)).or_else(|| {
             let (prefix, rest) = name.split_at_checked(1)?;
             match (prefix, kind_of(rest)) {
                 ("x", Some(kind)) => Some(Self { conditions: vec![Vec::new()], ..Self::new(kind) }),
