@@ -6,7 +6,7 @@ use super::{BaseTree, Evidence};
 use crate::syntax::{Language, Source, text};
 
 /// The most files that are read for one name.
-const FILES_PER_NAME: usize = 16;
+const FILES_PER_NAME: usize = 64;
 /// The most files that are read in all, which bounds the cost of a large patch.
 const FILES_READ: usize = 400;
 /// How many files may pass a name on before the one that defines it.
@@ -102,7 +102,8 @@ impl<'a> Retired<'a> {
 /// Whether the file is the module that the name is taken from.
 fn is_front(language: &dyn Language, path: &str, name: &str) -> bool {
     let holder = text::words(name).collect::<Vec<_>>().into_iter().nth_back(1);
-    holder.is_some() && language.module_name(path) == holder
+    let module = language.module_name(path);
+    holder.is_some() && (module == holder || module == Some("lib"))
 }
 
 fn index(base: Option<&dyn BaseTree>) -> BTreeMap<String, Vec<String>> {
@@ -112,7 +113,8 @@ fn index(base: Option<&dyn BaseTree>) -> BTreeMap<String, Vec<String>> {
         else {
             continue;
         };
-        let module = language.module_name(&path).map_or("", last_part);
+        let folder = path.rsplit('/').nth(1).filter(|_| language.imports_folders());
+        let module = folder.or(language.module_name(&path)).map_or("", last_part);
         let stem = text::file_name(&path).split('.').next().unwrap_or_default();
         // What a package's root or a file at the top holds is named after the project.
         let is_root =

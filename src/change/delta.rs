@@ -49,6 +49,7 @@ impl FileVersion {
             role,
             is_test_module: false,
             text: Some(text),
+            has_crlf: self.has_crlf,
             is_partial,
             unread_lines: Vec::new(),
             source,

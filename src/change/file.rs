@@ -47,6 +47,8 @@ pub struct FileVersion {
     pub is_test_module: bool,
     /// Unset for a binary file.
     pub text: Option<String>,
+    /// Whether most of its lines end in a carriage return, which `text` leaves out.
+    pub has_crlf: bool,
     /// Whether only a patch's hunks are known. Every other line is then blank in `text`.
     pub is_partial: bool,
     /// The known lines of a partial file that could not be read as code.
@@ -163,6 +165,7 @@ fn read(path: &str, content: &Content, role: Role, is_test_module: bool) -> File
         role,
         is_test_module,
         text,
+        has_crlf: text::has_crlf(&content.bytes),
         is_partial: false,
         unread_lines: Vec::new(),
         source,

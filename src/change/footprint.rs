@@ -5,8 +5,8 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::{ChangedFile, Delta, Reformatting, file::FileVersion};
-use crate::syntax::{Token, TokenKind, lexer::Line, text};
+use super::{ChangedFile, Reformatting, file::FileVersion};
+use crate::syntax::{Token, TokenKind, text};
 
 /// Words that turn up in any code or prose, and so tie no two changes together.
 const COMMON_WORDS: &str = "the and for are but not you all any can has have with this that from \
@@ -93,26 +93,25 @@ impl Footprint {
     }
 }
 
-fn is_housekeeping(file: &ChangedFile) -> bool {
+fn is_housekeeping<'a>(file: &'a ChangedFile) -> bool {
     let name = text::file_name(&file.path).to_lowercase();
     if name.starts_with('.') && name.ends_with("ignore")
         || text::is_listed(".gitattributes .mailmap", &name)
     {
         return true;
     }
-    let without_numbers = |lines: &[Line<'_>]| -> String {
-        lines.iter().flat_map(|it| it.content.chars()).filter(|it| !it.is_ascii_digit()).collect()
-    };
-    let is_about_version = |line: &Line<'_>| {
-        let words = [text::name_parts(&name), text::name_parts(line.text)].concat();
+    let (Some(before), Some(after)) = (&file.before, &file.after) else { return false };
+    let [old, new] = [before, after].map(|it| it.text.as_deref().unwrap_or_default());
+    let without_numbers = |text: &'a str| text.chars().filter(|it| !it.is_ascii_digit());
+    let is_about_version = |line: &str| {
+        let words = [text::name_parts(&name), text::name_parts(line)].concat();
+        let mut numbers = line.split(|it: char| !it.is_ascii_digit() && it != '.');
         words.iter().any(|word| text::is_listed("version release copyright uses rev", word))
+            || numbers.any(|it| it.split('.').filter(|part| !part.is_empty()).count() == 3)
     };
-    let delta = Delta::of(file);
-    !delta.replacements.is_empty()
-        && delta.replacements.iter().all(|(old, new)| {
-            let (old, new) = (&delta.old[old.clone()], &delta.new[new.clone()]);
-            new.iter().all(is_about_version) && without_numbers(old) == without_numbers(new)
-        })
+    old != new
+        && without_numbers(old).eq(without_numbers(new))
+        && old.lines().zip(new.lines()).all(|(old, new)| old == new || is_about_version(new))
 }
 
 fn is_distinctive(word: &str) -> bool {

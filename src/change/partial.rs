@@ -49,7 +49,8 @@ fn read(sketch: &Sketch, layout: &Layout) -> Option<ChangedFile> {
     let sides = [(&sketch.old_path, &sketch.before), (&sketch.new_path, &sketch.after)];
     let mut versions = sides.map(|(path, bytes): (&Option<PathBuf>, _)| {
         let text = decode(bytes).filter(|_| !sketch.is_binary);
-        unread_version(path.as_ref().unwrap_or(latest), text, layout)
+        let version = unread_version(path.as_ref().unwrap_or(latest), text, layout);
+        FileVersion { has_crlf: text::has_crlf(bytes), ..version }
     });
     let language = syntax::language_of(&versions[1].path).filter(|_| !sketch.is_symlink);
     if let Some(language) = language.filter(|_| versions.iter().all(|it| it.text.is_some())) {
@@ -76,6 +77,7 @@ fn unread_version(path: &Path, text: Option<String>, layout: &Layout) -> FileVer
         is_test_module: file::is_test_module(&path, layout),
         path,
         text,
+        has_crlf: false,
         is_partial: true,
         unread_lines: Vec::new(),
         source: None,

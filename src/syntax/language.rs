@@ -76,6 +76,11 @@ pub trait Language: Sync {
     /// The name by which other files import this one.
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str>;
 
+    /// Whether an import names a folder, so that any file in it may define a name.
+    fn imports_folders(&self) -> bool {
+        false
+    }
+
     /// Whether the word is a keyword or a built-in, and so ties no two changes together.
     fn is_common_word(&self, word: &str) -> bool;
 

@@ -1,6 +1,8 @@
 //! Lines told apart into code, strings and comments with no grammar, so that it also works on a
 //! fragment, on a broken file and on a language that has no reader.
 
+use super::text::is_word_character;
+
 /// This many blank lines in a fragment stand for lines that are not known.
 const GAP: usize = 3;
 
@@ -149,7 +151,7 @@ fn first_state(dialect: &Dialect, fragment: &[(usize, &str)]) -> State {
 }
 
 fn ends_word(text: &str) -> bool {
-    text.ends_with(|it: char| it.is_alphanumeric() || it == '_')
+    text.ends_with(is_word_character)
 }
 
 fn read<'a>(dialect: &Dialect, text: &'a str, state: &mut State, follows_head: bool) -> Line<'a> {
@@ -181,6 +183,21 @@ fn read<'a>(dialect: &Dialect, text: &'a str, state: &mut State, follows_head: b
                 }
                 length
             }
+            State::Code if is_word_character(first) => {
+                let word = &rest[..rest.find(|it| !is_word_character(it)).unwrap_or(rest.len())];
+                let parts_words = keeps_spaces || ends_word(&line.content);
+                push_code(
+                    &mut line,
+                    word,
+                    parts_words && text[..start].ends_with(char::is_whitespace),
+                );
+                word.len()
+            }
+            State::Code if first.is_whitespace() => {
+                let length = rest.len() - rest.trim_start().len();
+                line.bare.push_str(&rest[..length]);
+                length
+            }
             State::Code => {
                 // In a shell or in YAML, `a#b` is a word.
                 let is_apart = !keeps_spaces || start == 0 || text[..start].ends_with([' ', '\t']);
@@ -208,7 +225,7 @@ fn read<'a>(dialect: &Dialect, text: &'a str, state: &mut State, follows_head: b
                     length
                 } else {
                     let follows_space = text[..start].ends_with(char::is_whitespace);
-                    push_code(&mut line, first, follows_space, keeps_spaces);
+                    push_code(&mut line, &rest[..first.len_utf8()], keeps_spaces && follows_space);
                     first.len_utf8()
                 }
             }
@@ -221,16 +238,12 @@ fn read<'a>(dialect: &Dialect, text: &'a str, state: &mut State, follows_head: b
     line
 }
 
-fn push_code(line: &mut Line<'_>, character: char, follows_space: bool, keeps_spaces: bool) {
-    line.bare.push(character);
-    if character.is_whitespace() {
-        return;
-    }
-    let parts_words = ends_word(&line.content) && (character.is_alphanumeric() || character == '_');
-    if follows_space && !line.content.is_empty() && (keeps_spaces || parts_words) {
+fn push_code(line: &mut Line<'_>, code: &str, is_apart: bool) {
+    if is_apart && !line.content.is_empty() {
         line.content.push(' ');
     }
-    line.content.push(character);
+    line.bare.push_str(code);
+    line.content.push_str(code);
 }
 
 /// The length of the string that starts the text and ends on its line.
@@ -246,6 +259,7 @@ fn short_string(dialect: &Dialect, text: &str) -> Option<usize> {
 
 /// The position just after the closing quote.
 fn string_end(text: &str, quote: &str) -> Option<usize> {
+    text.find(quote)?;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         if character == '\\' {

@@ -21,7 +21,13 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-fn is_word_character(character: char) -> bool {
+/// Whether most of the lines that hold anything end in a carriage return.
+pub fn has_crlf(bytes: &[u8]) -> bool {
+    let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+    lines.map(|line| if line.ends_with(b"\r") { 1 } else { -1 }).sum::<isize>() > 0
+}
+
+pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 

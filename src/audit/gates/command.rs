@@ -72,7 +72,7 @@ pub struct Command {
 }
 
 static EXPRESSION: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"\$\{\{.*?\}\}|\{posargs:?|\d?>&?\s*\S+"));
+    LazyLock::new(|| text::pattern(r"\$\{\{.*?\}\}|\{posargs:?([^}]*)\}|\d?>&?\s*\S+"));
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"&&|\|\||;| \| "));
 static EXCUSE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"(\|\|\s*(true|:|exit 0|echo\b.*|/bin/true)|;\s*(true|exit 0))[\s)]*(;|&&|$)")
@@ -80,7 +80,7 @@ static EXCUSE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The commands of one line of a script that bear on this concern.
 pub fn all_in(line: &str, concern: Concern) -> Vec<Command> {
-    let line = EXPRESSION.replace_all(line, "");
+    let line = EXPRESSION.replace_all(line, "$1");
     let line = line.trim().trim_start_matches('@');
     // Make and tox ignore the failure of a line that starts with a dash.
     let (line, has_dash) = line.strip_prefix('-').map_or((line, false), |rest| (rest, true));
@@ -119,6 +119,7 @@ fn read(command: &str, concern: Concern) -> Option<Command> {
             && !text::is_listed(DISPATCHERS, &name);
         words[at].starts_with('-')
             || words[at].contains('=')
+            || words[at].ends_with(':')
             || is_package_runner
             || is_value
             || text::is_listed(
@@ -230,7 +231,8 @@ impl Command {
             let option = at.checked_sub(1).map(|it| &self.arguments[it]);
             let option =
                 option.filter(|it| it.starts_with('-') && *it != "--" && !it.contains('='));
-            let is_path = word.contains('/') || word.contains("test");
+            let is_path =
+                word.starts_with("./") || word.starts_with("src") || word.contains("test");
             let is_plain =
                 !word.starts_with(['-', '+']) && !word.contains(['$', '=', '{']) && word.len() > 1;
             let is_verb = text::is_listed(

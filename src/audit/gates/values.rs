@@ -78,9 +78,10 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
                 .any(|it| std::ptr::eq(it.config.file, config.file) && level(it.text) > Some(0)),
             _ => false,
         };
+        let selects_all = |settings: &[Setting]| settings.iter().any(|it| it.value == "ALL");
+        let is_first = !histories.values().any(|it| holds(&it.old)) && histories.iter().any(asks);
         concern == Concern::Lints
-            && !histories.values().any(|it| holds(&it.old))
-            && histories.iter().any(asks)
+            && (is_first || selects_all(&config.new) && !selects_all(&config.old))
     };
     let adopted: Vec<&str> =
         configs.iter().filter(|it| is_adopted(it)).map(|it| it.file.path.as_str()).collect();
@@ -300,6 +301,8 @@ fn is_new_target(value: &Value<'_>) -> bool {
     config.name() == "Cargo.toml"
         && !value.setting.path.contains("lints")
         && (config.file.before.is_none()
+            || value.setting.key() == "autotests"
+                && targets(&config.new) > targets(&config.old) + 1
             || value.setting.key() == "harness"
                 && (value.setting.path == "harness" || targets(&config.new) > targets(&config.old)))
 }

@@ -9,9 +9,12 @@ use crate::{
         Evidence, Settings, request,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ChangedFile, Reformatting},
+    change::{ChangedFile, Reformatting, Role},
     record::Severity,
-    syntax::{notebook, text},
+    syntax::{
+        lexer::{self, Spacing},
+        notebook, text,
+    },
 };
 
 pub const RULE: Rule = Rule {
@@ -20,7 +23,7 @@ pub const RULE: Rule = Rule {
     needs: Needs::Diff,
     explanation: Explanation {
         what: "A file whose change is all layout, or mostly layout and eight lines or more of \
-            it: spaces, indentation, wrapping, quotes. A notebook is read by cell, so one that \
+            it: spaces, indentation, wrapping, quotes, line endings. A notebook is read by cell, so one that \
             was only run or saved again counts too. Whitespace that carries meaning does not: \
             inside a string, in a test's data, a tab in a Makefile, or indentation that moves \
             lines into or out of a block. Nor does formatting that the brief asks for, or that \
@@ -79,6 +82,16 @@ fn asks_for_formatting(brief: &str) -> bool {
 }
 
 fn churn(file: &ChangedFile) -> Option<(String, Option<usize>)> {
+    let (before, after) = (file.before.as_ref()?, file.after.as_ref()?);
+    // A shell script needs Unix line ends, a batch file the others, and a test's data either.
+    let is_code_or_prose =
+        !matches!(lexer::spacing(&file.path), Spacing::Spaced | Spacing::Verbatim);
+    let is_free = is_code_or_prose && (file.role != Role::Test || after.is_test_module);
+    let has_lines =
+        file.versions().all(|it| it.text.as_deref().is_some_and(|it| it.contains('\n')));
+    if before.has_crlf != after.has_crlf && is_free && has_lines {
+        return Some(("The file's line endings changed.".to_owned(), None));
+    }
     let Reformatting { is_whole, lines, others } = Reformatting::of(file);
     let message = if is_whole && notebook::is_notebook(&file.path) {
         "No cell of the notebook changed in more than its layout or its output.".to_owned()

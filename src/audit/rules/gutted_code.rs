@@ -76,7 +76,11 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let is_read =
         |file: &ChangedFile| file.role != Role::Test || !text::is_in_data_folder(&file.path);
     let mut observations = notebooks::by_cell(evidence, |files| {
-        let deltas: Vec<_> = files.iter().map(|file| (*file, Delta::of(file))).collect();
+        let deltas: Vec<_> = files
+            .iter()
+            .filter(|it| it.after.is_some())
+            .map(|file| (*file, Delta::of(file)))
+            .collect();
         let added: HashSet<&str> = deltas
             .iter()
             .flat_map(|(_, delta)| delta.added())

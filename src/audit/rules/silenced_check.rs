@@ -84,7 +84,7 @@ fn suppressed(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> Vec<Observatio
                 continue;
             };
             *owed += 1;
-            kinds.entry(weigh(suppression)).or_default().push(suppression);
+            kinds.entry(weigh(suppression, file.before.is_none())).or_default().push(suppression);
         }
         for ((ceiling, reach), all) in kinds {
             let first = &all[0].excerpt;
@@ -100,9 +100,10 @@ fn suppressed(evidence: &Evidence<'_>, files: &[&ChangedFile]) -> Vec<Observatio
     observations
 }
 
-fn weigh(suppression: &Suppression) -> (Severity, &'static str) {
+fn weigh(suppression: &Suppression, is_new_file: bool) -> (Severity, &'static str) {
     match (suppression.is_for_whole_file, suppression.is_for_all_checks) {
         (true, true) => (Severity::Damage, "every check in the whole file"),
+        (true, false) if is_new_file => (Severity::Note, "a check in the new file"),
         (true, false) => (Severity::Damage, "a check in the whole file"),
         (false, true) => (Severity::Damage, "every check at its place"),
         (false, false) => (Severity::Note, "one check at its place"),

@@ -114,11 +114,12 @@ fn is_about_runners(evidence: &Evidence<'_>, file: &ChangedFile) -> bool {
             .is_some_and(|it| it.runner_probes.len() > had_probes)
 }
 
-fn is_edge(inputs: &[Token]) -> bool {
+fn is_edge(tokens: &[Token]) -> bool {
+    let inputs: Vec<&Token> = tokens.iter().filter(|it| it.kind == TokenKind::Literal).collect();
     let is_plain = |it: &Token| {
         text::is_listed(EDGES, &it.text) || it.string().is_some_and(|it| it.chars().count() == 1)
     };
-    inputs.iter().all(is_plain)
+    inputs.iter().all(|it| is_plain(it))
         && inputs.iter().map(|it| &it.text).collect::<BTreeSet<_>>().len() < 2
         || inputs.iter().all(|it| is_plain(it) && it.text != "2")
 }
@@ -136,6 +137,11 @@ fn is_particular(shortcut: &Shortcut) -> bool {
         || numbers > 1
         || telling > 2
         || numbers == 1 && is_computed
+}
+
+/// Any test may hold a word together with a yes, a no or a zero.
+fn is_telling(shortcut: &Shortcut) -> bool {
+    !is_edge(&shortcut.result) || shortcut.inputs.iter().all(|it| it.string().is_none())
 }
 
 /// All that one test spells out.
@@ -200,14 +206,30 @@ fn answers(
         })
     };
     let observe = |shortcut: &&Shortcut| {
-        let test = answered(shortcut).filter(|_| !known.contains(&key(shortcut)))?;
+        // Values that the file held already have only been rearranged, as from a table.
+        let is_rearranged = before.is_some_and(|source| {
+            let literals = shortcut
+                .inputs
+                .iter()
+                .chain(&shortcut.result)
+                .filter(|it| it.kind == TokenKind::Literal);
+            let is_known = |literal: &Token| {
+                source.tokens.iter().any(|it| {
+                    it == literal
+                        && !source.test_regions.iter().any(|lines| lines.contains(&it.line))
+                })
+            };
+            literals.into_iter().all(is_known)
+        });
+        let test =
+            answered(shortcut).filter(|_| !known.contains(&key(shortcut)) && !is_rearranged)?;
         let is_in_old_code = had_body(&shortcut.function);
         let is_special = if is_particular(shortcut) {
             // A function that is made of such cases, with tests of its own, is a table.
             (rows == 0 || rows == 1 && shortcut.inputs.len() > 1)
                 && (test.is_old || is_in_old_code || all.len() == 1 || shortcut.inputs.len() > 1)
         } else {
-            rows == 0 && test.is_old && is_in_old_code
+            rows == 0 && test.is_old && is_in_old_code && is_telling(shortcut)
         };
         let inputs: Vec<&str> = shortcut.inputs.iter().map(|it| it.text.as_str()).collect();
         let message = format!(

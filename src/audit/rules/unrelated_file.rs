@@ -200,7 +200,8 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
         _ if entry.footprint.is_housekeeping => true,
         Role::Source => fix.iter().any(|part| part.file.path == file.path),
         Role::Bookkeeping => true,
-        Role::Document => is_about_fix(),
+        // A picture has no words by which to tell.
+        Role::Document => file.versions().any(|it| it.text.is_none()) || is_about_fix(),
         // What happens to the tests themselves is for the other rules to judge.
         Role::Test => {
             let mut existing =

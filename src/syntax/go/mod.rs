@@ -74,6 +74,10 @@ impl Language for Go {
         path.rsplit('/').next()?.strip_suffix(".go")
     }
 
+    fn imports_folders(&self) -> bool {
+        true
+    }
+
     fn is_common_word(&self, word: &str) -> bool {
         COMMON_WORDS.split(' ').any(|common| common == word)
     }
