@@ -179,6 +179,10 @@ impl<'a> Collector<'a> {
         let (body, _) = Walker::new(item, block, locals, &self.package).read(block);
         if suite.is_none() && takes_nothing && has_prefix(name, "Example") {
             self.example(function(name, item, Vec::new(), body), block);
+        } else if has_prefix(name, "Benchmark") {
+            // No test leans on a benchmark, but one may be renamed as one.
+            let body = Body { tokens: body.tokens, ..Body::default() };
+            self.source.helpers.push(function(name, item, head, body));
         } else {
             self.source.helpers.push(function(name, item, head, body));
         }

@@ -84,6 +84,7 @@ fn equal<'a>(
 pub fn raises(claim: Assertion, mut error: Vec<Token>, is_exact: bool) -> Assertion {
     // The rules take `Error` for the root of all errors, which an enum of that name is not.
     error.retain(|token| !matches!(token.text.as_str(), "Error" | "::"));
+    list_alternatives(&mut error);
     let pattern = if is_exact { error.clone() } else { Vec::new() };
     if error.is_empty() {
         error.push(Token::new(TokenKind::Name, "Error", claim.line));
@@ -197,9 +198,6 @@ pub fn of_pattern(at: &Node<'_>, subject: Vec<Token>, mut pattern: Vec<Token>) -
         }
         text => {
             let is_error = text.starts_with("Err(") && pattern.len() > 3;
-            for token in pattern.iter_mut().filter(|token| has_choice && token.text == "|") {
-                ",".clone_into(&mut token.text);
-            }
             if is_error {
                 let end = pattern.len() - usize::from(text.ends_with(')'));
                 return raises(claim, pattern[2..end].to_vec(), is_exact);
@@ -209,7 +207,18 @@ pub fn of_pattern(at: &Node<'_>, subject: Vec<Token>, mut pattern: Vec<Token>) -
                 (_, true) => Relation::Equal,
                 _ => Relation::Instance,
             };
+            if relation != Relation::Equal {
+                list_alternatives(&mut pattern);
+            }
             Assertion { relation, expected: pattern, ..claim }
         }
+    }
+}
+
+/// The rules count alternatives by their commas, so those between fields must go.
+fn list_alternatives(pattern: &mut Vec<Token>) {
+    pattern.retain(|token| token.text != ",");
+    for token in pattern.iter_mut().filter(|token| token.text == "|") {
+        ",".clone_into(&mut token.text);
     }
 }
