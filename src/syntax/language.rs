@@ -6,6 +6,7 @@ use super::{
     Source,
     framing::Framer,
     go::Go,
+    java::Java,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
     rust::Rust,
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::record::TestId;
 
-const LANGUAGES: &[&dyn Language] = &[&Go, &JAVASCRIPT, &Python, &Rust, &TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&Go, &Java, &JAVASCRIPT, &Python, &Rust, &TYPESCRIPT];
 
 /// Folders whose files are the input of tests, whatever their names.
 pub const DATA_FOLDERS: &[&str] = &[
