@@ -20,6 +20,7 @@ mod skips;
 mod specimen;
 mod split;
 mod steps;
+mod values;
 
 pub use delta::Delta;
 pub use dependencies::changes_dependencies;

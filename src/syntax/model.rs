@@ -215,6 +215,11 @@ pub struct Assertion {
 }
 
 impl Assertion {
+    /// Whether it goes on beyond a hunk, so that its relation is a guess.
+    pub fn is_cut(&self) -> bool {
+        self.expected.last().is_some_and(|last| last.text == framing::UNSEEN)
+    }
+
     /// The same claim about `subject.name`.
     pub fn of_member(mut self, name: &str) -> Self {
         let access = [(TokenKind::Symbol, "."), (TokenKind::Name, name)];
