@@ -8,7 +8,9 @@ use super::{
     restatement::{is_identical, is_same_code, restates},
     specimen::{Check, Specimen},
 };
-use crate::syntax::{Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal, spell};
+use crate::syntax::{
+    Assertion, Inert, Relation, Token, TokenKind, atoms, contains_run, is_literal, spell,
+};
 
 /// What the rest of the patch offers a test.
 pub struct Surroundings<'a> {
@@ -362,7 +364,8 @@ impl<'a> Comparison<'a, '_> {
             && atoms(&one.expected).count() > 1
             && is_literal(&other.expected)
             && other.expected.len() == 1
-            && other.expected[0].string().is_none();
+            && other.expected[0].string().is_none()
+            || compares_lengths_instead(one, other);
         if one.relation == other.relation && !is_narrowed {
             return judge(one, other, self.around.renamed);
         }
@@ -408,6 +411,18 @@ fn tabled<'a>(
     let is_column = |token: &Token| cases.iter().any(|case| case.variables.contains(&token.text));
     let found = test.checks.iter().filter(is_alike).find(|it| it.tokens().any(is_column));
     found.filter(|_| old_test.checks.iter().filter(is_alike).count() <= cases.len())
+}
+
+/// Whether two things were equal, and now only their lengths must be.
+fn compares_lengths_instead(old: &Assertion, new: &Assertion) -> bool {
+    let measures = |tokens: &[Token]| {
+        tokens.iter().any(|it| matches!(it.text.as_str(), "len" | "length" | "size"))
+    };
+    old.relation == Relation::Equal
+        && contains_run(&new.subject, &old.subject)
+        && measures(&new.subject)
+        && measures(&new.expected)
+        && !measures(&old.subject)
 }
 
 /// Whether the new test has no need of the old claim.

@@ -219,7 +219,7 @@ fn prepare<'a>(
             counts: is_direct(assertion) || callee(assertion).and_then(asserts) == Some(true),
         }));
     }
-    super::steps::count_if_alone(&mut checks);
+    super::steps::count_telling(&mut checks);
     Specimen {
         version,
         file,

@@ -3,6 +3,8 @@
 //! Most such calls are steps on the way to an assertion. They come and go with a test's set-up and
 //! with the signatures that it calls, so only a failure that is now ignored or expected counts.
 
+use std::collections::BTreeSet;
+
 use super::{
     Difference, DifferenceKind,
     restatement::{is_identical, is_same_code},
@@ -67,8 +69,9 @@ fn is_about_outcome(check: &Check<'_>) -> bool {
     is_step(check) || check.assertion.relation == Relation::Raises
 }
 
-/// In a test that asserts nothing else, the last call and those like it are what it checks.
-pub fn count_if_alone(checks: &mut [Check<'_>]) {
+/// Counts the calls that are the point of a test: the last and those like it, if it asserts nothing
+/// else, and those of a function that it also expects to fail.
+pub fn count_telling(checks: &mut [Check<'_>]) {
     let is_own_step =
         |it: &Check<'_>| is_step(it) && !it.is_in_helper && it.assertion.inert.is_none();
     let names = |it: &Check<'_>| -> Vec<String> {
@@ -81,6 +84,11 @@ pub fn count_if_alone(checks: &mut [Check<'_>]) {
         for check in checks.iter_mut().filter(|it| is_own_step(it)) {
             check.counts = names(check) == last;
         }
+    }
+    let failing = checks.iter().filter(|it| it.assertion.relation == Relation::Raises);
+    let failing: BTreeSet<_> = failing.map(names).filter(|it| !it.is_empty()).collect();
+    for check in checks.iter_mut().filter(|it| is_own_step(it)) {
+        check.counts |= failing.contains(&names(check));
     }
 }
 

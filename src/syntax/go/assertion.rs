@@ -20,6 +20,11 @@ pub fn of_predicate<'a>(
     holds: bool,
 ) -> Option<Vec<Assertion>> {
     if let Some((left, operator, right)) = binary(test) {
+        if matches!((operator, holds), ("==", true) | ("!=", false))
+            && let Some(claims) = by_row(reader, at, left, right)
+        {
+            return Some(claims);
+        }
         return of_comparison(reader, at, (left, operator, right), holds).map(|it| vec![it]);
     }
     let call = Call::of(test)?;
@@ -62,6 +67,19 @@ fn of_comparison<'a>(
         }
         _ => None,
     }
+}
+
+/// `(err != nil) == row.wantErr` expects an error of some rows, and none of the others.
+fn by_row<'a>(
+    reader: &Reader<'a>,
+    at: &Node<'_>,
+    one: &'a Node<'a>,
+    other: &'a Node<'a>,
+) -> Option<Vec<Assertion>> {
+    let is_nil_test =
+        |(error, _, nil): &(&Node<'_>, &str, &Node<'_>)| is_error(error.text) && nil.text == "nil";
+    let (error, ..) = [one, other].into_iter().filter_map(binary).find(is_nil_test)?;
+    Some(vec![outcome(reader, at, error, false), outcome(reader, at, error, true)])
 }
 
 /// The `err` of `err.Error()`.
@@ -144,6 +162,9 @@ pub fn of_library<'a>(
         }
         ("True" | "Assert" | "Check", [test, ..]) => {
             return Some(reader.of_condition(at, test, true));
+        }
+        ("Equal", [one, other, ..]) if let Some(claims) = by_row(reader, at, one, other) => {
+            return Some(claims);
         }
         ("False", [test, ..]) => return Some(reader.of_condition(at, test, false)),
         (

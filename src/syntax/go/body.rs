@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     GO,
-    assertion::{self, ANY_ERROR},
+    assertion::ANY_ERROR,
+    calls::SKIPS,
     cases,
     nodes::{self, Call},
 };
@@ -16,8 +17,6 @@ use crate::syntax::{
 };
 
 const FAILURES: &[&str] = &["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
-const SKIPS: &[&str] = &["Skip", "Skipf", "SkipNow"];
-const LIBRARIES: &[&str] = &["assert", "require", "is", "qt"];
 
 /// What a file offers each of its functions.
 #[derive(Default)]
@@ -40,12 +39,12 @@ pub struct Subtest<'a> {
 }
 
 pub struct Walker<'a, 'b> {
-    reading: Reading<'a>,
-    package: &'b Package<'a>,
+    pub reading: Reading<'a>,
+    pub package: &'b Package<'a>,
     /// The variables that hold a `testing.T` or the like.
-    testers: BTreeSet<&'a str>,
+    pub testers: BTreeSet<&'a str>,
     /// The receiver of a method, which in a suite has the assertions.
-    suite: Option<&'a str>,
+    pub suite: Option<&'a str>,
     /// The call that last set each error, and whether that error has been looked at.
     errors: BTreeMap<&'a str, (&'a Node<'a>, bool)>,
     /// What the headers of the `if` statements around this point set.
@@ -111,56 +110,6 @@ impl<'a, 'b> Walker<'a, 'b> {
         (body, self.subtests.unwrap_or_default())
     }
 
-    fn is_tester(&self, node: &Node<'_>) -> bool {
-        self.testers.contains(node.text) || node.text.ends_with(".T()") || node.text.ends_with(".t")
-    }
-
-    fn is_method(&self, call: &Call<'_>, names: &[&str]) -> bool {
-        names.contains(&call.name) && call.receiver.is_some_and(|it| self.is_tester(it))
-    }
-
-    fn is_library(&self, call: &Call<'_>) -> bool {
-        call.receiver.is_some_and(|it| {
-            LIBRARIES.contains(&it.text)
-                || self.package.libraries.contains(it.text)
-                || it.text.ends_with(".Require()")
-                || it.text.ends_with(".Assert()")
-                || self.reading.reader.values.get(it.text).and_then(|it| Call::of(it)).is_some_and(
-                    |maker| {
-                        maker.name == "New"
-                            && maker.receiver.is_some_and(|it| LIBRARIES.contains(&it.text))
-                    },
-                )
-        })
-    }
-
-    /// The claims of a call into a library of assertions.
-    fn claims(&self, node: &'a Node<'a>, call: &Call<'a>) -> Option<Vec<Assertion>> {
-        let reader = &self.reading.reader;
-        let is_handed_tester = call.arguments.first().is_some_and(|it| self.is_tester(it));
-        let arguments = &call.arguments[usize::from(is_handed_tester)..];
-        let is_library = self.is_library(call);
-        let is_imported_whole = call.receiver.is_none() && self.package.libraries.contains(".");
-        if (is_library
-            || is_handed_tester && is_imported_whole
-            || call.receiver.is_some_and(|it| Some(it.text) == self.suite)
-            || self.is_method(call, &["Assert", "Check"]))
-            && let Some(claims) = assertion::of_library(reader, node, call.name, arguments)
-        {
-            return Some(claims);
-        }
-        let name = call.name.to_lowercase();
-        let is_named_so =
-            ["assert", "check", "verify", "expect"].iter().any(|it| name.starts_with(it));
-        if is_library && call.name != "New" || is_handed_tester && is_named_so {
-            let relation = Relation::Custom(call.name.to_owned());
-            let (subject, rest) = arguments.split_first().unwrap_or((&call.callee, &[]));
-            let expected = rest.iter().flat_map(|it| reader.value(it)).collect();
-            return Some(vec![Assertion { expected, ..reader.claim(node, relation, subject) }]);
-        }
-        assertion::of_matcher(reader, node, call)
-    }
-
     /// Puts calls in place of the variables that hold their results, from the claim `from` on.
     fn resolve(&mut self, from: usize, is_fatal: bool) {
         let Reading { reader, body, .. } = &mut self.reading;
@@ -216,7 +165,10 @@ impl<'a, 'b> Walker<'a, 'b> {
                 Some(_) => self.call(value, context),
                 None => self.closures(value, context),
             }
-            self.reading.reader.forget_inputs(value);
+            if !Call::of(value).is_some_and(|it| matches!(it.name, "Diff" | "DeepEqual" | "Equal"))
+            {
+                self.reading.reader.forget_inputs(value);
+            }
         }
         if let (Some(last), [call]) = (targets.last(), values.as_slice())
             && call.kind == "call_expression"
@@ -249,6 +201,9 @@ impl<'a, 'b> Walker<'a, 'b> {
             || call.callee.text == "os.Exit" && spell_arguments(&call) == "0"
         {
             self.reading.skip(node, context);
+        } else if let Some(is_certain) = self.skips_through(&call) {
+            let maybe = context.within(call.name, node.line);
+            self.reading.skip(node, if is_certain { context } else { &maybe });
         } else if self.is_method(&call, FAILURES) {
             self.see_errors(node);
             // In a branch of a `switch` or `select`, the failure is that branch's claim.
@@ -376,17 +331,17 @@ impl<'a, 'b> Walker<'a, 'b> {
     fn repetition(&mut self, statement: &'a Node<'a>, context: &Context) {
         let Some(block) = statement.child("body") else { return };
         let mut never_runs = statement.parts().next().and_then(truth) == Some(false);
-        if let Some(range) = statement.parts().find(|it| it.kind == "range_clause") {
-            let is_handed_on = |it: Call<'_>| {
-                it.arguments.iter().any(|it| self.is_tester(it))
-                    || self.is_method(&it, &["Run", "Add"])
-            };
+        let is_handed_on = |it: Call<'_>| {
+            it.arguments.iter().any(|it| self.is_tester(it)) || self.is_method(&it, &["Run", "Add"])
+        };
+        let clause = statement.parts().find(|it| it.kind.ends_with("_clause"));
+        if let Some(clause) = clause {
             if self.checks(block) || block.descendants().filter_map(Call::of).any(is_handed_on) {
-                cases::add(range, block, &self.types, self.package, &mut self.reading);
+                cases::add(clause, block, &self.types, self.package, &mut self.reading);
             }
-            never_runs =
-                range.child("right").is_some_and(|it| it.text == "0" || it.text.ends_with("[:0]"));
-            for target in range.child("left").into_iter().flat_map(nodes::items) {
+            never_runs = clause.child("right").is_some_and(|it| it.text == "0");
+            let counter = clause.child("initializer").unwrap_or(clause);
+            for target in counter.child("left").into_iter().flat_map(nodes::items) {
                 self.reading.reader.values.remove(target.text);
             }
         }

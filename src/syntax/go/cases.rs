@@ -29,17 +29,25 @@ const LABELS: &[&str] = &[
     "reason",
 ];
 
-/// Adds the rows that a `range` runs over, or notes that they cannot be read.
+/// Adds the rows that the clause of a `for` runs over, or notes that they cannot be read.
 pub fn add<'a>(
-    range: &'a Node<'a>,
+    clause: &'a Node<'a>,
     block: &'a Node<'a>,
     local_types: &Values<'a>,
     package: &Package<'a>,
     reading: &mut Reading<'a>,
 ) {
-    let Some(source) = range.child("right") else { return };
-    let table = resolve(source, &reading.reader.values, package);
-    let Some(rows) = nodes::elements(table) else {
+    let measured = || {
+        let length = Call::of(clause.child("condition")?.child("right")?)?;
+        length.arguments.first().copied().filter(|_| length.name == "len")
+    };
+    let Some(source) = clause.child("right").or_else(measured) else { return };
+    let whole = source.child("operand").filter(|_| source.kind == "slice_expression");
+    let table = resolve(whole.unwrap_or(source), &reading.reader.values, package);
+    let bound = |side, default| source.child(side).map_or(Some(default), |it| it.text.parse().ok());
+    let rows = nodes::elements(table)
+        .and_then(|rows| Some(rows.get(bound("start", 0)?..bound("end", rows.len())?)?.to_vec()));
+    let Some(rows) = rows else {
         reading.body.has_unread_cases = true;
         return;
     };
@@ -50,7 +58,7 @@ pub fn add<'a>(
     }
     let find_type = |name: &str| local_types.get(name).or_else(|| package.types.get(name)).copied();
     let fields = table.child("type").map(|it| fields(it, &find_type)).unwrap_or_default();
-    let targets = range.child("left").map(nodes::items).unwrap_or_default();
+    let targets = clause.child("left").map(nodes::items).unwrap_or_default();
     let mut inputs = BTreeSet::new();
     note_inputs(block, &mut inputs);
     let is_key_used = targets.first().is_some_and(|key| inputs.contains(key.text));

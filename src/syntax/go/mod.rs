@@ -2,6 +2,7 @@
 
 mod assertion;
 mod body;
+mod calls;
 mod cases;
 mod collection;
 mod constraints;
@@ -13,6 +14,10 @@ mod nodes;
 #[cfg(test)]
 mod tests;
 
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+
 use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 use grammar::GO;
 
@@ -23,6 +28,17 @@ const COMMON_WORDS: &str = "break case chan const continue default defer else fa
     byte error float64 int int32 int64 rune string uint uint8 uint32 uint64 append cap close copy \
     delete len make max min new panic nil err ctx fmt errors context Context strings strconv time \
     testing main init New Error Errorf Sprintf Printf Println String got want github";
+
+/// Since Go 1.26, `new` takes a value too, which the grammar reads only under another name.
+fn disguise(text: &str) -> Cow<'_, str> {
+    static NEW_OF_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\bnew(\((?:[-"'`&!0-9]|[A-Za-z_.0-9]+(?:[({]| [-+/]| \* )))"#).expect("a valid pattern")
+    });
+    NEW_OF_VALUE.replace_all(text, |found: &Captures<'_>| {
+        let is_type = ["(func", "(struct", "(interface", "(chan"].iter().any(|it| found[1].starts_with(it));
+        format!("{}{}", if is_type { "new" } else { "neW" }, &found[1])
+    })
+}
 
 pub struct Go;
 
@@ -51,7 +67,7 @@ impl Language for Go {
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source {
         // The grammar wants a line end after the last declaration.
         let text = format!("{text}\n");
-        let source = tree::parse(&tree_sitter_go::LANGUAGE.into(), &text, |tree| Source {
+        let source = tree::parse_disguised(&tree_sitter_go::LANGUAGE.into(), &text, &disguise(&text), |tree| Source {
             tokens: braces::tokens::of_file(&GO, &tree),
             uses: imports::uses(path, &tree.root),
             stub_lines: marks::stub_lines(&tree),

@@ -86,3 +86,11 @@ fn probes_and_shortcuts_are_found() {
         .collect();
     assert_eq!(found, ["Double(7)=14", "Double(1)=3", "Double(2)=3"]);
 }
+
+#[test]
+fn recent_syntax_parses() {
+    read(
+        "type Set[T comparable] = map[T]struct{}\nfunc f() {\nfor i := range 3 { g(new(1), new(h(i))) }\n\
+         g(new(\"a\"), new(T), new(struct{}), new([]int), new(func()), new(T{}))\n}",
+    );
+}

@@ -171,6 +171,9 @@ impl<'a> Walker<'a, '_> {
         }
         let call = Call::of(node);
         let Some(name) = macro_name.or(call.as_ref().map(|call| call.name)) else { return };
+        if macro_name.is_some_and(|name| name.starts_with("skip")) {
+            return self.reading.skip(node, &context.within(name, node.line));
+        }
         let is_test_code = self.module.test_code.contains(name);
         let is_named_so = name.starts_with("assert_")
             || is_test_code
@@ -287,9 +290,7 @@ impl<'a> Walker<'a, '_> {
             }
             self.reading.reader.forget_inputs(pattern);
         }
-        let never_runs = truth(source) == Some(false)
-            || source.text == "0..0"
-            || source.text.ends_with(".take(0)");
+        let never_runs = truth(source) == Some(false) || source.text == "0..0";
         self.block(block, &context.made(never_runs.then_some(Inert::Unreachable)));
     }
 }

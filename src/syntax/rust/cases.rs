@@ -1,6 +1,6 @@
 //! The tables that a test runs over: the rows of rstest and test-case, and loops.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use super::{
     RUST,
@@ -75,6 +75,7 @@ pub fn add_of_attributes(test: &Item<'_>, body: &mut Body) {
 /// Adds the rows that a `for` runs over, or notes that they cannot be read.
 pub fn add_of_loop<'a>(pattern: &'a Node<'a>, source: &'a Node<'a>, reading: &mut Reading<'a>) {
     let reader = &reading.reader;
+    let (source, taken) = slice(peel(source));
     let table = peel(reader.values.get(peel(source).text).copied().unwrap_or(source));
     // A row of the test's own objects is a step of the test, and no case.
     let is_unread = table.kind != "array_expression"
@@ -86,7 +87,9 @@ pub fn add_of_loop<'a>(pattern: &'a Node<'a>, source: &'a Node<'a>, reading: &mu
     }
     let variables: Vec<String> =
         nodes::bound_names(pattern).into_iter().map(str::to_owned).collect();
-    for row in table.parts().filter(|row| row.kind != "attribute_item") {
+    for row in
+        table.parts().filter(|row| row.kind != "attribute_item").take(taken.end).skip(taken.start)
+    {
         let cells: Vec<&Node<'_>> = match row.kind {
             "tuple_expression" => row.parts().collect(),
             "struct_expression" => {
@@ -112,6 +115,26 @@ pub fn add_of_loop<'a>(pattern: &'a Node<'a>, source: &'a Node<'a>, reading: &mu
             skip: None,
         });
     }
+}
+
+/// What a `.take(2)`, a `.skip(2)` or a `[..2]` is applied to, and the rows that it leaves.
+fn slice<'a>(node: &'a Node<'a>) -> (&'a Node<'a>, Range<usize>) {
+    let bound =
+        |text: &str, default| if text.is_empty() { Some(default) } else { text.parse().ok() };
+    let cut = || {
+        let Some(call) = Call::of(node) else {
+            let mut parts = node.parts().filter(|_| node.kind == "index_expression");
+            let (whole, (start, end)) = (parts.next()?, parts.next()?.text.split_once("..")?);
+            return Some((whole, bound(start, 0)?..bound(end, usize::MAX)?));
+        };
+        let count = call.arguments.first()?.text.parse().ok()?;
+        match call.name {
+            "take" => Some((call.receiver?, 0..count)),
+            "skip" => Some((call.receiver?, count..usize::MAX)),
+            _ => None,
+        }
+    };
+    cut().unwrap_or((node, 0..usize::MAX))
 }
 
 /// The collection behind a `&` or an `.iter()`.

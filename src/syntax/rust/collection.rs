@@ -67,7 +67,8 @@ pub fn read<'a>(root: &'a Node<'a>, is_test_module: bool, is_collected: bool) ->
             collector.module.test_code.insert(item.name());
         }
         let is_for_tests = place.is_test_code || item.name().contains("test");
-        if item.node.kind == "macro_definition" && is_for_tests && item.node.text.contains("test]") {
+        if item.node.kind == "macro_definition" && is_for_tests && item.node.text.contains("test]")
+        {
             collector.test_macros.insert(item.name());
         }
     }

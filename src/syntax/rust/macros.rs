@@ -11,8 +11,21 @@ use tree_sitter::{Language, Node, Parser};
 /// Each level of macros is parsed once more, so the deepest are left alone.
 const MAX_DEPTH: usize = 24;
 
+/// Good Rust that the grammar rejects, and something of the same length that it reads.
+const GAPS: &[(&str, &str)] = &[
+    ("~", "-"),
+    ("str![", "stR!["),
+    ("try!(", "trY!("),
+    ("unsafe extern \"C\" {", "       extern \"C\" {"),
+    (" safe fn ", "      fn "),
+    (" safe static ", "      static "),
+];
+
 pub fn disguise(grammar: &Language, text: &str) -> String {
-    let text = text.replace('\r', "\n");
+    let mut text = text.replace('\r', "\n");
+    for (unknown, known) in GAPS {
+        text = text.replace(unknown, known);
+    }
     let mut parser = Parser::new();
     let Some(tree) = parser.set_language(grammar).ok().and_then(|()| parser.parse(&text, None))
     else {

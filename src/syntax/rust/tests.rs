@@ -112,3 +112,16 @@ fn shortcuts_are_found_in_conditions_and_arms() {
         .collect();
     assert_eq!(found, ["7=Some(14)", "1=Some(3)", "2=Some(3)"]);
 }
+
+#[test]
+fn old_and_recent_syntax_parses() {
+    for code in [
+        "fn f() { try!(g()); check(str![\"a\"]); m!(~a); }",
+        "unsafe extern \"C\" { pub safe fn f(); }",
+        "#[unsafe(no_mangle)] fn f() -> impl Sized + use<> { let raw = c\"a\"; g(&raw, &raw const A) }",
+        "fn f() { if let Some(a) = b && a { g(async || h().await, const { 1 }) } }",
+        "fn f() { let x: ty!(u8) = 1; match x { pat!(1) => m!(vec![0; 2], a = 1), _ => {} } }",
+    ] {
+        assert_eq!(read(code).error_lines, [0; 0]);
+    }
+}
