@@ -25,7 +25,9 @@ pub fn pair(
         (one.has_same_code(other) && (is_telling || same_name(one, other)))
             .then(|| 2 * usize::from(same_name(one, other)) + usize::from(one.file == other.file))
     });
-    pairing.round(|one, other| one.has_same_place(other).then_some(0));
+    // Titles may repeat, and then the likest of the tests carries each one on.
+    pairing
+        .round(|one, other| one.has_same_place(other).then(|| kept_percent(one, other, renamed)));
     // Where a hunk ends inside both, the rest of the body is the same, however long it is.
     pairing.round(|one, other| {
         let tail = one.body().unseen_tail().filter(|_| one.file == other.file)?;

@@ -104,13 +104,15 @@ impl<'a> Walk<'a> for Walker<'a> {
     }
 
     fn fails(&self, statement: &'a Node<'a>) -> bool {
-        statement.kind == "throw_statement" && !ABORTS.iter().any(|it| statement.text.contains(it))
+        // A stand-in for the code under test throws other errors as its job.
+        statement.kind == "throw_statement" && statement.text.contains("AssertionError")
             || Call::of(bare(statement)).is_some_and(|call| assertion::is_failure(&call))
     }
 
     fn hands_over(&self, node: &'a Node<'a>) -> bool {
         let keeps = |name| matches!(name, "set" | "add" | "addError" | "completeExceptionally");
-        node.kind == "assignment_expression" || Call::of(node).is_some_and(|it| keeps(it.name))
+        matches!(node.kind, "assignment_expression" | "throw_statement")
+            || Call::of(node).is_some_and(|it| keeps(it.name))
     }
 }
 

@@ -186,10 +186,8 @@ pub fn heading(call: &Node<'_>) -> Skip {
         arguments.filter(|it| nodes::is_function(it)).find_map(|it| call.text.find(it.text));
     let text = match callback {
         Some(start) => {
-            format!(
-                "{} ...)",
-                Node { text: &call.text[..start], children: Vec::new(), ..*call }.excerpt()
-            )
+            let start = Node { text: &call.text[..start], children: Vec::new(), ..*call }.excerpt();
+            if start.ends_with("...") { start } else { format!("{start} ...)") }
         }
         None => call.excerpt(),
     };
