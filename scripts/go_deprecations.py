@@ -77,7 +77,10 @@ def notices_in(path: Path) -> Iterator[tuple[str, str]]:
             owner, group_notice = "", None
         elif declared := DECLARATION.match(line):
             if advice:
-                yield ".".join(filter(None, [declared["receiver"] or owner, declared["name"]])), advice
+                yield (
+                    ".".join(filter(None, [declared["receiver"] or owner, declared["name"]])),
+                    advice,
+                )
             if line.startswith("type ") and line.endswith("{"):
                 owner = declared["name"]
 

@@ -65,7 +65,7 @@ impl<'a, 'b> Walker<'a, 'b> {
         let is_tester = |it: &&Node<'_>| {
             it.kind == "parameter_declaration"
                 && it.child("type").is_some_and(|it| {
-                    it.text.contains("testing.") || it.text.ends_with(".C") || it.text == "*C"
+                    it.text.contains("testing.") || it.text.rsplit(['.', '*']).next() == Some("C")
                 })
         };
         let parameters = function.child("parameters").into_iter().chain([block]);
@@ -359,7 +359,7 @@ impl<'a, 'b> Walker<'a, 'b> {
             let failure = block.parts().find(|it| self.fails(it));
             match (arm.child("value").filter(|_| is_chain), failure) {
                 (Some(tests), Some(_)) => {
-                    tests.parts().for_each(|it| self.demand(it, true, context))
+                    tests.parts().for_each(|it| self.demand(it, true, context));
                 }
                 _ => self.block(
                     block,
@@ -388,7 +388,9 @@ impl<'a> Walk<'a> for Walker<'a, '_> {
             | "assignment_statement"
             | "var_declaration"
             | "const_declaration" => {
-                nodes::specs(statement).into_iter().for_each(|it| self.assign(it, context));
+                for spec in nodes::specs(statement) {
+                    self.assign(spec, context);
+                }
             }
             "type_declaration" => {
                 let specs = nodes::specs(statement).into_iter();

@@ -5,14 +5,20 @@ use super::{
     body::Walker,
     nodes::{self, Call},
 };
-use crate::syntax::{Assertion, Relation, braces::{Walk, bare}, tree::Node};
+use crate::syntax::{
+    Assertion, Relation,
+    braces::{Walk, bare},
+    tree::Node,
+};
 
 pub const SKIPS: &[&str] = &["Skip", "Skipf", "SkipNow"];
 const LIBRARIES: &[&str] = &["assert", "require", "is", "qt"];
 
 impl<'a> Walker<'a, '_> {
     pub fn is_tester(&self, node: &Node<'_>) -> bool {
-        self.testers.contains(node.text) || node.text.ends_with(".T()") || node.text.ends_with(".t")
+        self.testers.contains(node.text)
+            || node.text.ends_with(".T()")
+            || node.child("field").is_some_and(|it| it.text == "t")
     }
 
     pub fn is_method(&self, call: &Call<'_>, names: &[&str]) -> bool {

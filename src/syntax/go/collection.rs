@@ -57,7 +57,9 @@ fn simplify(function: &mut Function, tested: Option<&str>) {
             && tester.kind == TokenKind::Variable
             && matches!(method.text.trim_end_matches('f'), "Error" | "Fatal" | "Log")
         {
-            statement.iter_mut().for_each(|token| token.kind = TokenKind::Comment);
+            for token in statement {
+                token.kind = TokenKind::Comment;
+            }
         }
     }
 }

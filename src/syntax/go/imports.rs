@@ -164,7 +164,9 @@ impl<'a> Walker<'a> {
                 }
                 let operand =
                     node.child("operand").filter(|it| !self.imports.contains_key(it.text));
-                operand.into_iter().for_each(|it| self.visit(it));
+                if let Some(operand) = operand {
+                    self.visit(operand);
+                }
             }
             "composite_literal" => {
                 let kind = self.type_of(node);

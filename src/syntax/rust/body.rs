@@ -66,7 +66,7 @@ impl<'a> Walker<'a, '_> {
             "match_expression" => self.choice(node, context),
             "for_expression" | "while_expression" => self.repetition(node, context),
             "closure_expression" | "async_block" | "function_item" => {
-                self.parts(node, &context.nested())
+                self.parts(node, &context.nested());
             }
             "return_expression" | "continue_expression" if !self.fails(node) => {
                 self.parts(node, context);
@@ -104,7 +104,7 @@ impl<'a> Walker<'a, '_> {
         let start = chain.find(|it| it.name == "assert").and_then(|it| it.receiver);
         match (call.name, call.receiver) {
             ("unwrap" | "expect", Some(inner)) => {
-                self.note(node, Relation::Succeeds, inner, context)
+                self.note(node, Relation::Succeeds, inner, context);
             }
             ("unwrap_err" | "expect_err", Some(inner)) => {
                 let claim = self.reading.reader.claim(node, Relation::Raises, inner);
@@ -121,7 +121,7 @@ impl<'a> Walker<'a, '_> {
                 self.reading.add(vec![Assertion { subject, ..claim }], context);
             }
             ("exit", None) if call.arguments.iter().all(|it| it.text == "0") => {
-                self.reading.skip(node, context)
+                self.reading.skip(node, context);
             }
             _ => {}
         }
@@ -133,7 +133,7 @@ impl<'a> Walker<'a, '_> {
         while let Some(call) = Call::of(inner) {
             match (call.name, call.receiver, call.arguments.as_slice()) {
                 ("drop", None, &[next]) | ("ok" | "is_ok" | "is_err" | "join", Some(next), []) => {
-                    inner = next
+                    inner = next;
                 }
                 _ => break,
             }

@@ -22,13 +22,13 @@ pub fn is_row(attribute: &Attribute<'_>) -> bool {
 }
 
 /// Adds the rows among the attributes of a test and of its parameters.
-pub fn add_of_attributes(test: &Item<'_>, body: &mut Body) {
-    let parameters = test.node.child("parameters").map(nodes::items).unwrap_or_default();
+pub fn add_of_attributes(item: &Item<'_>, body: &mut Body) {
+    let parameters = item.node.child("parameters").map(nodes::items).unwrap_or_default();
     let names = |it: &Item<'_>| it.node.child("pattern").map(|name| name.text.to_owned());
     let variables: Vec<String> = parameters.iter().filter_map(names).collect();
     // In rstest, an attribute before a row is that row's alone.
     let mut skip = None;
-    for attribute in &test.attributes {
+    for attribute in &item.attributes {
         if !is_row(attribute) {
             skip = skip.or(attribute.skip().filter(|_| attribute.path != "cfg"));
             body.has_unread_cases |=

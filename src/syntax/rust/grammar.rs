@@ -44,7 +44,7 @@ fn write(writer: &mut Writer<'_>, node: &Node<'_>) -> bool {
         }
         "identifier" if node.text == "None" => writer.push(TokenKind::Literal, "None", line),
         "array_expression" if node.parts().next().is_none() => {
-            writer.push(TokenKind::Literal, "[]", line)
+            writer.push(TokenKind::Literal, "[]", line);
         }
         // A macro that is not in disguise is named as those are that are.
         "macro_invocation" => {

@@ -220,7 +220,7 @@ impl<'a> Walker<'a> {
                 node.child("pattern").into_iter().for_each(|it| self.bind(it, kind.as_deref()));
             }
             _ if node.field == "pattern" || node.kind == "closure_parameters" => {
-                self.bind(node, None)
+                self.bind(node, None);
             }
             _ => self.parts(node),
         }
@@ -248,7 +248,7 @@ impl<'a> Walker<'a> {
         match path[..] {
             // The standard macros need no import.
             [name] if is_macro && self.scopes.get(name).is_none() => {
-                self.note(&format!("std::{name}"), node.line, false)
+                self.note(&format!("std::{name}"), node.line, false);
             }
             _ => self.path(&path, node.line),
         }
