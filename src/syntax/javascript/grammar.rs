@@ -1,5 +1,7 @@
 //! The grammars of JavaScript and TypeScript, and what Prettier may change in their text.
 
+use std::collections::BTreeSet;
+
 use super::{assertion, nodes};
 use crate::syntax::{
     TokenKind,
@@ -48,7 +50,12 @@ fn write(writer: &mut Writer<'_>, node: &Node<'_>) -> bool {
         "string" => writer.push_string(&nodes::string(node).unwrap_or_default(), line),
         "template_string" => write_template(writer, node),
         "number" => write_number(writer, node),
-        "regex" | "undefined" => writer.push(TokenKind::Literal, node.text, line),
+        "undefined" => writer.push(TokenKind::Literal, node.text, line),
+        "regex" => {
+            let (pattern, flags) = node.text.rsplit_once('/').unwrap_or((node.text, ""));
+            let flags: String = flags.chars().collect::<BTreeSet<_>>().into_iter().collect();
+            writer.push(TokenKind::Literal, format!("{pattern}/{flags}"), line);
+        }
         "array" | "object" if node.parts().next().is_none() => {
             writer.push(TokenKind::Literal, if node.kind == "array" { "[]" } else { "{}" }, line);
         }

@@ -14,6 +14,7 @@ fn prettier_changes_no_token() {
     let pairs = [
         ("a.js", "let a = {'b': 1.50, c: 'it\\'s',}", "let a = { b: 1.5, c: \"it's\" };"),
         ("a.js", "a = {'0': 1, 'b': 2}", "a = { 0: 1, b: 2 };"),
+        ("a.js", "a = /b/ig", "a = /b/gi;"),
         ("a.js", "f(x => x, new A)", "f((x) => x, new A());"),
         ("a.js", "a = b && c || d % 2 * 3", "a = (b && c) || (d % 2) * 3;"),
         ("a.js", "switch (a) { case 1: f()\n}", "switch (a) { case 1: f(); }"),
