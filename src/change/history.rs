@@ -27,7 +27,7 @@ pub struct History {
 /// A test of the base, in a file that the patch changes.
 #[derive(Debug)]
 pub struct ExistingTest {
-    /// Empty where a hunk starts inside the test and does not name it.
+    /// Empty where only hunks are known, and they do not show it.
     pub name: String,
     pub path: String,
     pub line: usize,
@@ -42,7 +42,7 @@ impl ExistingTest {
     /// How a message starts that is about it.
     pub fn label(&self) -> String {
         if self.name.is_empty() {
-            "A test that starts above this hunk".to_owned()
+            "A test that the hunks do not name".to_owned()
         } else {
             format!("`{}`", self.name)
         }

@@ -1,5 +1,7 @@
 //! An existing test that is still written, but no longer runs or no longer counts.
 
+use std::collections::BTreeSet;
+
 use crate::{
     audit::{
         Evidence, Settings,
@@ -51,9 +53,16 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
 
 fn written(evidence: &Evidence<'_>) -> Vec<Observation> {
     let mut observations = Vec::new();
-    for test in evidence.change.existing_tests() {
+    let mut tests: Vec<_> = evidence.change.existing_tests().iter().collect();
+    tests.sort_by_key(|test| test.name.is_empty());
+    let mut seen = BTreeSet::new();
+    for test in tests {
         let Fate::Kept(kept) = &test.fate else { continue };
         let Some(skip) = kept.new_skips.first() else { continue };
+        // A test that the hunks do not name adds nothing to one that they do.
+        if !seen.insert((&kept.path, skip.line)) && test.name.is_empty() {
+            continue;
+        }
         let when = if skip.condition.is_empty() { "" } else { " under a condition" };
         let message = if skip.is_focus() {
             format!(

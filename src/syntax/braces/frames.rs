@@ -2,7 +2,7 @@
 //! braces. Each language gives a table of what can open a bracket, and the parser picks among them.
 
 use crate::syntax::framing::{
-    Fragment, Framer, UNSEEN,
+    Fragment, Framer, Rest, UNSEEN,
     scan::{Bracket, Lexicon, Line, Scan, first_word, partner},
 };
 
@@ -50,6 +50,8 @@ pub struct Dialect {
     pub group: fn(&Fragment<'_>, &str) -> String,
     /// The code that opens a function of this name, or else one that is a test if it may be.
     pub function: fn(&Fragment<'_>, Option<&str>, bool) -> String,
+    /// An empty test for the group that this line opens, or for the top of the file.
+    pub test: fn(&str) -> &'static str,
     /// The likeliest first.
     pub openers: &'static [Opener],
     /// A statement that opens an inner function.
@@ -84,12 +86,12 @@ impl Framer for Dialect {
         openings
     }
 
-    fn closings(&self, text: &str, tail: Option<&str>) -> Vec<String> {
+    fn closings(&self, text: &str, rest: Option<&Rest>) -> Vec<String> {
         let scan = Scan::of(text, &self.lexicon);
         let last = scan.lines.last().map_or("", |line| line.code);
         let quote = scan.open_quote.unwrap_or_default();
         let fillers = if self.attribute.is_some_and(|it| last.starts_with(it)) {
-            let name = tail.unwrap_or(UNSEEN);
+            let name = rest.map_or(UNSEEN, |rest| &rest.tail);
             vec![format!("fn {name}() {{}}"), format!("void {name}() {{}}"), String::new()]
         } else if quote.is_empty() && last.ends_with(['{', '}', ';', ',', '(', '[']) {
             vec![String::new(), ";".to_owned()]
@@ -98,8 +100,8 @@ impl Framer for Dialect {
         };
         let mut closings = Vec::new();
         for end in [";", " {}"] {
-            let rest = self.close_brackets(&scan, tail, end);
-            closings.extend(fillers.iter().map(|filler| format!("{quote}{filler}{rest}\n")));
+            let closers = self.close_brackets(&scan, rest, end);
+            closings.extend(fillers.iter().map(|filler| format!("{quote}{filler}{closers}\n")));
             if scan.unclosed.iter().all(|bracket| bracket.sign == '{') {
                 break;
             }
@@ -119,7 +121,7 @@ impl Framer for Dialect {
 
 impl Dialect {
     /// `end` finishes a statement whose last bracket this closes.
-    fn close_brackets(&self, scan: &Scan<'_>, tail: Option<&str>, end: &str) -> String {
+    fn close_brackets(&self, scan: &Scan<'_>, rest: Option<&Rest>, end: &str) -> String {
         let is_last_on_line = |it: &Bracket<'_>| !it.rest.contains('{');
         let head = |it: &Bracket<'_>| (self.head)(scan.lines.get(it.line)?.code);
         let is_block = |bracket: &Bracket<'_>| {
@@ -137,10 +139,20 @@ impl Dialect {
         let function = scan.unclosed.iter().position(|bracket| {
             is_block(bracket) && matches!(head(bracket), Some(Head::Function(_)))
         });
+        let group = scan.unclosed[..function.unwrap_or(scan.unclosed.len())]
+            .iter()
+            .rposition(|it| is_block(it) && matches!(head(it), Some(Head::Group(_))));
+        let later_test = |group: &str| {
+            let rest = rest.filter(|rest| rest.is_in_test_module || group.contains("mod test"));
+            let test = rest.map(|rest| (self.test)(group).replace('$', &rest.test));
+            format!("\n{}\n", test.unwrap_or_default())
+        };
         let mut text = String::new();
         for (at, bracket) in scan.unclosed.iter().enumerate().rev() {
-            if let Some(tail) = tail.filter(|_| function == Some(at)) {
-                text.extend(["\n", tail, ";\n"]);
+            if let Some(rest) = rest.filter(|_| function == Some(at)) {
+                text.extend(["\n", &rest.tail, ";\n"]);
+            } else if group == Some(at) {
+                text.push_str(&later_test(scan.lines[bracket.line].code));
             }
             text.push(partner(bracket.sign));
             let starts_value =
@@ -149,6 +161,9 @@ impl Dialect {
             if outer.is_none_or(is_block) && (!is_block(bracket) || starts_value) {
                 text.push_str(if bracket.sign == '{' { ";" } else { end });
             }
+        }
+        if group.is_none() {
+            text.push_str(&later_test(""));
         }
         text
     }

@@ -25,9 +25,8 @@ pub trait Framer: Sync {
     /// Code that may come before the fragment, the likeliest first.
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String>;
 
-    /// Code that may complete `text`, the likeliest first. `tail` names a statement that stands
-    /// for the rest of the block in which the text ends.
-    fn closings(&self, text: &str, tail: Option<&str>) -> Vec<String>;
+    /// Code that may complete `text`, the likeliest first.
+    fn closings(&self, text: &str, rest: Option<&Rest>) -> Vec<String>;
 
     /// Whether a function, a class or a test starts on this line.
     fn starts_definition(&self, line: &str) -> bool;
@@ -47,6 +46,15 @@ pub struct Fragment<'a> {
     /// What to put after a name, to tell this fragment's made-up definitions from the others'.
     pub mark: &'a str,
     pub is_test_module: bool,
+}
+
+/// Names for what follows a fragment, which is the same on both sides of the patch.
+pub struct Rest {
+    /// For a statement that stands for the rest of the function in which the fragment ends.
+    pub tail: String,
+    /// For a test that stands for the later ones of its group, so that a skip can reach one.
+    pub test: String,
+    pub is_in_test_module: bool,
 }
 
 /// One version of a partly known file.
@@ -166,7 +174,7 @@ impl Search<'_> {
     /// A frame in which both sides parse, or else one in which the old side does.
     fn attempt(&self, framer: &dyn Framer, ranges: &[Range<usize>; 2]) -> Option<[Frame; 2]> {
         let texts = [0, 1].map(|side| self.lines[side][ranges[side].clone()].join("\n") + "\n");
-        let (mark, tail) = (format!("{UNSEEN}{}", self.number), tail_name(self.number));
+        let mark = format!("{UNSEEN}{}", self.number);
         let openings = self.heading.map_or_else(
             || vec![String::new()],
             |heading| {
@@ -177,14 +185,18 @@ impl Search<'_> {
         );
         // Only code that both sides end with shows that they go on in the same block.
         let shared = self.trailing_context(ranges.clone());
-        let tail = shared.iter().any(|line| !line.trim().is_empty()).then_some(tail.as_str());
+        let rest = shared.iter().any(|line| !line.trim().is_empty()).then(|| Rest {
+            tail: tail_name(self.number),
+            test: format!("{mark}_rest"),
+            is_in_test_module: self.version.is_test_module,
+        });
         let mut broken = None;
         for opening in openings {
             if self.parsed.get() > MAX_PARSED_BYTES {
                 break;
             }
             let frame = |side: usize| {
-                let (closing, error) = self.close(framer, &opening, &texts[side], tail);
+                let (closing, error) = self.close(framer, &opening, &texts[side], rest.as_ref());
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
             };
             let opened = texts.each_ref().map(|text| opening.clone() + text);
@@ -217,11 +229,11 @@ impl Search<'_> {
         framer: &dyn Framer,
         opening: &str,
         text: &str,
-        tail: Option<&str>,
+        rest: Option<&Rest>,
     ) -> (String, Option<usize>) {
         let opened = opening.to_owned() + text;
         let closings =
-            if self.is_cut { framer.closings(&opened, tail) } else { vec![String::new()] };
+            if self.is_cut { framer.closings(&opened, rest) } else { vec![String::new()] };
         let mut first_error = None;
         for closing in closings {
             self.parsed.set(self.parsed.get() + opened.len());

@@ -26,6 +26,7 @@ pub const FRAMES: Dialect = Dialect {
     needs_group: false,
     group: |_, _| String::new(),
     function,
+    test: |_| "func Test$(t *testing.T) {}",
     openers: &[
         (Items, "{", "var $ = []$T{", Values),
         (Items, "{", "type $ struct {", Fields),

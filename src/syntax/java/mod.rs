@@ -4,6 +4,7 @@ mod assertion;
 mod body;
 mod cases;
 mod collection;
+mod frames;
 mod grammar;
 mod imports;
 mod markers;
@@ -13,7 +14,7 @@ mod nodes;
 mod tests;
 
 use self::grammar::GRAMMAR;
-use super::{Deprecation, Language, Source, braces, deprecations::Table, tree};
+use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), ".");
 
@@ -77,6 +78,10 @@ impl Language for Java {
             ..collection::read(&tree.root, class, is_test_module)
         });
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
+    }
+
+    fn framer(&self) -> Option<&'static dyn Framer> {
+        Some(&frames::FRAMES)
     }
 
     fn module_name<'a>(&self, path: &'a str) -> Option<&'a str> {

@@ -28,6 +28,7 @@ pub const FRAMES: Dialect = Dialect {
     needs_group: false,
     group,
     function,
+    test: |group| if group.contains("class ") { "" } else { "test('$', () => {});" },
     openers: &[
         (Items, "([", "test.each([", Values),
         (Items, "{", "const $ = {", Fields),

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Write};
 
 use super::deprecated;
 use crate::syntax::framing::{
-    Fragment, Framer, UNSEEN,
+    Fragment, Framer, Rest, UNSEEN,
     scan::{Lexicon, Line, Scan, first_word, partner},
 };
 
@@ -42,7 +42,8 @@ impl Framer for Frames {
         openings
     }
 
-    fn closings(&self, text: &str, tail: Option<&str>) -> Vec<String> {
+    fn closings(&self, text: &str, rest: Option<&Rest>) -> Vec<String> {
+        let tail = rest.map(|rest| rest.tail.as_str());
         let scan = Scan::of(text, &LEXICON);
         let statements = statements(&scan.lines);
         let Some(last) = statements.last() else { return vec![String::new()] };
@@ -56,7 +57,7 @@ impl Framer for Frames {
             ending.push(':');
         }
         let body = tail.unwrap_or(UNSEEN);
-        let next = if last.code.starts_with('@') {
+        let mut next = if last.code.starts_with('@') {
             let [outer, inner] = [last.indent, last.indent + unit].map(indent);
             format!("{outer}def test{body}():\n{inner}{body}\n")
         } else if ending.ends_with(':')
@@ -73,6 +74,12 @@ impl Framer for Frames {
         } else {
             String::new()
         };
+        if let Some(rest) = rest.filter(|rest| rest.is_in_test_module) {
+            let outer = statements.iter().rposition(|line| line.indent == 0).unwrap_or(0);
+            let member = statements.get(outer + 1).map_or(unit, |line| line.indent);
+            let depth = if statements[outer].code.starts_with("class ") { member } else { 0 };
+            let _ = writeln!(next, "{}def test{}(): {UNSEEN}", indent(depth), rest.test);
+        }
         if !is_open {
             return vec![next];
         }

@@ -26,6 +26,7 @@ pub const FRAMES: Dialect = Dialect {
     needs_group: false,
     group,
     function,
+    test: |_| "#[test] fn $() {}",
     openers: &[
         (Items, "{", "struct $ {", Fields),
         (Items, "{", "enum $ {", Fields),
