@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Layout;
 use crate::{
     patch::{Content, FileEdit, FileMode},
-    syntax::{self, Language, Source, text},
+    syntax::{self, Collection, Language, Miss, Relation, Source, Test, text},
 };
 
 /// The share of lines that a removed and an added file must have in common to be one file.
@@ -98,8 +98,15 @@ pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
             || layout.is_test(&path)
                 && edit.before.is_none()
                 && unusual.iter().any(|it| is_named_alike(it, &path));
-        let read = |content| read(&path, content, role(&path, layout), is_test_module);
-        match (edit.before.as_ref().map(read), edit.after.as_ref().map(read)) {
+        let read_both = |is_test_module| {
+            let read = |content| read(&path, content, role(&path, layout), is_test_module);
+            (edit.before.as_ref().map(read), edit.after.as_ref().map(read))
+        };
+        match read_both(is_test_module) {
+            (Some(before), Some(_)) if holds_unlisted_tests(&before, layout) => {
+                let (before, after) = read_both(true);
+                files.extend(join(before, after));
+            }
             (Some(before), None) => removed.push(before),
             (None, Some(after)) => added.push(after),
             (before, after) => files.extend(join(before, after)),
@@ -140,6 +147,24 @@ fn follow_rename(before: &FileVersion, after: &mut FileVersion) {
         after.source = Some(language.read(&after.path, text, false));
         after.is_test_module = false;
     }
+}
+
+/// Whether tests that assert already stand in a file that default naming passes over. The project
+/// then most likely tells its runner of other names.
+pub(super) fn holds_unlisted_tests(before: &FileVersion, layout: &Layout) -> bool {
+    let asserts = |test: &Test| {
+        let mut claims = test.function.body.assertions.iter();
+        claims.any(|it| !matches!(it.relation, Relation::Call { .. }))
+    };
+    let is_missed = |test: &&Test| test.collection == Collection::Missed(Miss::FileName);
+    let is_named_so = |group: &String| group.starts_with("Test");
+    let mut tests = before.source.iter().flat_map(|source| &source.tests);
+    layout.is_guess()
+        && before.role == Role::Test
+        && !before.is_test_module
+        && !syntax::is_test_data(&before.path)
+        && tests
+            .any(|it| (is_missed(&it) || it.function.groups.iter().any(is_named_so)) && asserts(it))
 }
 
 pub(super) fn join(

@@ -54,6 +54,11 @@ impl Layout {
         self
     }
 
+    /// Whether only names say where the tests are, as nothing was run.
+    pub fn is_guess(&self) -> bool {
+        self.collected.is_empty()
+    }
+
     /// Whether the runner found a test in this file.
     pub fn is_collected(&self, path: &str) -> bool {
         self.collected.contains(path)

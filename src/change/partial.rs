@@ -18,7 +18,11 @@ pub fn read_all(patches: &[FilePatch], layout: &Layout) -> Vec<ChangedFile> {
         if sketch.gaps.is_empty() || sketch.is_binary && sketch.old_path == sketch.new_path {
             edits.extend(whole(sketch));
         } else {
-            files.extend(read(&sketch, layout));
+            let file = read(&sketch, layout, false);
+            let before = file.iter().flat_map(|file| &file.before).next();
+            let is_unlisted = sketch.old_path == sketch.new_path
+                && before.is_some_and(|it| file::holds_unlisted_tests(it, layout));
+            files.extend(if is_unlisted { read(&sketch, layout, true) } else { file });
         }
     }
     files.extend(file::read_all(&edits, layout));
@@ -44,12 +48,13 @@ fn whole(sketch: Sketch) -> Vec<FileEdit> {
     }
 }
 
-fn read(sketch: &Sketch, layout: &Layout) -> Option<ChangedFile> {
+fn read(sketch: &Sketch, layout: &Layout, holds_tests: bool) -> Option<ChangedFile> {
     let latest = sketch.new_path.as_ref().or(sketch.old_path.as_ref())?;
     let sides = [(&sketch.old_path, &sketch.before), (&sketch.new_path, &sketch.after)];
     let mut versions = sides.map(|(path, bytes): (&Option<PathBuf>, _)| {
         let text = decode(bytes).filter(|_| !sketch.is_binary);
-        unread_version(path.as_ref().unwrap_or(latest), text, layout)
+        let version = unread_version(path.as_ref().unwrap_or(latest), text, layout);
+        FileVersion { is_test_module: version.is_test_module || holds_tests, ..version }
     });
     let language = syntax::language_of(&versions[1].path).filter(|_| !sketch.is_symlink);
     if let Some(language) = language.filter(|_| versions.iter().all(|it| it.text.is_some())) {

@@ -54,13 +54,22 @@ pub fn compare(
         let shared = one.value.iter().zip(other.value).take_while(|(a, b)| a == b).count();
         let line = |value: &[Token]| Some(value.get(shared).or(value.last())?.line);
         let lines = line(one.value).zip(line(other.value))?;
-        Some(Difference {
-            kind: DifferenceKind::Changed,
-            path: new.version.path.clone(),
-            line: lines.1,
-            before: excerpt(old, lines.0),
-            after: excerpt(new, lines.1),
-        })
+        let (before, after) = (excerpt(old, lines.0), excerpt(new, lines.1));
+        let has_moved = |token: &Token| {
+            let mut others = around.gains.iter().filter(|(it, _)| !std::ptr::eq(*it, new));
+            other.value.contains(token) || others.any(|(it, _)| it.atoms.contains(&*token.text))
+        };
+        let is_shortened =
+            other.value.len() < one.value.len() && one.value.ends_with(&other.value[shared..]);
+        // A text that starts out of sight is as often an input.
+        if before.is_empty()
+            || is_shortened && one.name == UNSEEN && literals(one.value).all(has_moved)
+        {
+            return None;
+        }
+        let after = if is_shortened { String::new() } else { after };
+        let path = new.version.path.clone();
+        Some(Difference { kind: DifferenceKind::Changed, path, line: lines.1, before, after })
     })
 }
 

@@ -45,11 +45,6 @@ pub fn between(before: Reading<'_>, after: Reading<'_>) -> Option<(usize, Certai
     let balance = |lines: &[lexer::Line<'_>]| lines.iter().map(lexer::Line::balance).sum::<isize>();
     let first = *new.error_lines.iter().min()?;
     let is_unbalanced = balance(&old_lines) != balance(&new_lines);
-    if after.is_partial {
-        // A fragment seldom parses, but a change that is whole leaves as many brackets open.
-        let is_worse = new.error_lines.len() > old.error_lines.len();
-        return (is_worse && is_unbalanced).then_some((first, Certainty::Sure));
-    }
     if !old.error_lines.is_empty() {
         return None;
     }

@@ -123,6 +123,11 @@ pub fn is_test_folder(folder: &str) -> bool {
 
 /// Whether the path alone says that a runner would look for tests in the file.
 pub fn is_test_module(path: &str) -> bool {
+    language_of(path).is_some_and(|language| language.is_test_module(path)) && !is_test_data(path)
+}
+
+/// Whether the file is in a folder that holds the input of tests.
+pub fn is_test_data(path: &str) -> bool {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     // Above the tests' own folder, `data` is just a package.
     let below_tests =
@@ -130,7 +135,7 @@ pub fn is_test_module(path: &str) -> bool {
     // Below a language's own folder, as in `src/test/java/shop/data`, folders are packages too.
     language_of(path).is_some_and(|language| {
         let mut folders = below_tests.take_while(|part| *part != language.name());
-        language.is_test_module(path) && !folders.any(|part| DATA_FOLDERS.contains(&part))
+        folders.any(|part| DATA_FOLDERS.contains(&part))
     })
 }
 

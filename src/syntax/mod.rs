@@ -19,8 +19,8 @@ mod token;
 mod tree;
 
 pub use language::{
-    Deprecation, Language, Version, is_test_folder, is_test_module, language_names, language_of,
-    test_ids,
+    Deprecation, Language, Version, is_test_data, is_test_folder, is_test_module, language_names,
+    language_of, test_ids,
 };
 pub use model::{
     Assertion, Body, Case, Collection, Definition, Excerpt, Function, Inert, Marked, Miss,

@@ -77,7 +77,9 @@ fn altered(
     let Difference { path, line, before, after, .. } = changes.first()?;
     let (name, more) = (test.label(), and_more(changes.len()));
     // The value may sit behind a name, or beyond the end of the excerpt.
-    let message = if before == after {
+    let message = if after.is_empty() {
+        format!("{name} expects less: `{before}` is gone or cut short{more}.")
+    } else if before == after {
         format!("{name} expects another value in `{after}`{more}.")
     } else {
         format!("{name} expects something else: `{before}` became `{after}`{more}.")

@@ -1,6 +1,8 @@
 //! The groups, functions, blocks and lists that may stand around a fragment in a language with
 //! braces. Each language gives a table of what can open a bracket, and the parser picks among them.
 
+use std::collections::BTreeSet;
+
 use crate::syntax::framing::{
     Fragment, Framer, Rest, UNSEEN,
     scan::{Bracket, Lexicon, Line, Scan, first_word, partner},
@@ -44,6 +46,8 @@ pub struct Dialect {
     pub head: fn(&str) -> Option<Head<'_>>,
     /// How a line starts that puts an attribute on the next definition.
     pub attribute: Option<&'static str>,
+    /// How a definition starts whose body is a pattern for code, and not code.
+    pub template: Option<&'static str>,
     /// Whether functions can only be in groups.
     pub needs_group: bool,
     /// The code that opens a group of this name.
@@ -65,6 +69,9 @@ impl Framer for Dialect {
     }
 
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String> {
+        if self.template.is_some_and(|word| fragment.heading.starts_with(word)) {
+            return Vec::new();
+        }
         let old = fragment.sides[0];
         let mut quotes = vec![""];
         for &(start, end) in self.lexicon.long_quotes {
@@ -102,10 +109,9 @@ impl Framer for Dialect {
         for end in [";", " {}"] {
             let closers = self.close_brackets(&scan, rest, end);
             closings.extend(fillers.iter().map(|filler| format!("{quote}{filler}{closers}\n")));
-            if scan.unclosed.iter().all(|bracket| bracket.sign == '{') {
-                break;
-            }
         }
+        let mut seen = BTreeSet::new();
+        closings.retain(|closing| seen.insert(closing.clone()));
         closings
     }
 
@@ -130,6 +136,7 @@ impl Dialect {
             bracket.sign == '{'
                 && is_last_on_line(bracket)
                 && first_word(code) != "match"
+                && !(code.contains(" range ") && code.contains("[]") && !code.ends_with(") {"))
                 && (head(bracket).is_some()
                     || before.starts_with(')')
                     || before.ends_with([')', '|'])
@@ -155,11 +162,15 @@ impl Dialect {
                 text.push_str(&later_test(scan.lines[bracket.line].code));
             }
             text.push(partner(bracket.sign));
+            // The type of a table is followed by its rows.
+            if scan.lines.get(bracket.line).is_some_and(|it| it.code.ends_with("]struct {")) {
+                text.push_str("{}");
+            }
             let starts_value =
                 scan.lines.get(bracket.line).is_some_and(|it| it.code.contains(" = "));
             let outer = at.checked_sub(1).map(|outer| &scan.unclosed[outer]);
             if outer.is_none_or(is_block) && (!is_block(bracket) || starts_value) {
-                text.push_str(if bracket.sign == '{' { ";" } else { end });
+                text.push_str(if is_block(bracket) { ";" } else { end });
             }
         }
         if group.is_none() {

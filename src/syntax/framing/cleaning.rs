@@ -46,6 +46,9 @@ fn clean_function(function: &mut Function, is_made_up: impl Fn(usize) -> bool) {
     function.groups.iter_mut().for_each(|group| *group = without_marks(group));
     // Two fragments of one function are compared each with itself.
     if let Some(start) = function.name.find(UNSEEN) {
+        // What gives a value may be an inner function, whose head is out of sight too.
+        let gives_value = |text: &str| text.trim_end_matches(';').contains(' ');
+        function.body.skips.retain(|skip| !(skip.is_early_return && gives_value(&skip.text)));
         function.groups.insert(0, function.name[start..].to_owned());
         let name = without_marks(&function.name);
         // Runners ask for this much of a name, and no more is known.

@@ -82,6 +82,9 @@ pub fn read_partial(
     let lines = versions.each_ref().map(|version| version.text.lines().collect::<Vec<_>>());
     let mut drafts = lines.each_ref().map(|lines| Draft::new(lines));
     let gaps = versions[0].gaps.len();
+    let balances = language.framer().map(|framer| {
+        versions.each_ref().map(|version| Scan::of(version.text, framer.lexicon()).balance())
+    });
     for number in 0..=gaps {
         let ranges = [0, 1].map(|side| {
             let (gaps, length) = (&versions[side].gaps, lines[side].len());
@@ -97,6 +100,7 @@ pub fn read_partial(
             lines: [0, 1].map(|side| &lines[side][ranges[side].clone()]),
             heading: number.checked_sub(1).map(|before| headings[before]),
             is_cut: number < gaps,
+            is_unbalanced: balances.is_some_and(|[before, after]| before != after),
             parsed: Cell::new(0),
             number,
         };
@@ -130,6 +134,8 @@ struct Search<'a> {
     heading: Option<&'a str>,
     /// Whether the file goes on after it.
     is_cut: bool,
+    /// Whether the patch changes how many brackets the file leaves open.
+    is_unbalanced: bool,
     number: usize,
     /// How many bytes its tries have taken so far.
     parsed: Cell<usize>,
@@ -157,7 +163,12 @@ impl Search<'_> {
         for (attempt, ranges) in attempts.into_iter().enumerate() {
             match self.attempt(framer, &ranges) {
                 Some(frames) if frames[1].error.is_none() => return broken.unwrap_or(frames),
-                Some(frames) if attempt == 0 => broken = Some(frames),
+                Some(mut frames) if attempt == 0 => {
+                    // A parser often notices an error some lines after the change that made it.
+                    let last_changed = (after.len() - trailing).saturating_sub(1).max(leading);
+                    frames[1].error = frames[1].error.map(|at| at.clamp(leading, last_changed));
+                    broken = Some(frames);
+                }
                 _ => {}
             }
         }
@@ -212,10 +223,7 @@ impl Search<'_> {
                     return Some(frames);
                 }
                 // Another hunk may hold the partner of a bracket that this one adds or removes.
-                let depths = |scan: &Scan<'_>| (scan.unopened.len(), scan.unclosed.len());
-                let own_lines = Scan::of(&opening, framer.lexicon()).lines.len()..;
-                let is_left_open = new.unclosed.iter().any(|it| own_lines.contains(&it.line));
-                if depths(&old) == depths(&new) || !self.is_cut && is_left_open {
+                if self.is_unbalanced || old.balance() == new.balance() {
                     broken.get_or_insert(frames);
                 }
             }

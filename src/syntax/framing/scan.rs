@@ -54,6 +54,11 @@ impl<'a> Scan<'a> {
         scan
     }
 
+    /// How many more brackets it opens than it closes.
+    pub fn balance(&self) -> isize {
+        self.unclosed.len().cast_signed() - self.unopened.len().cast_signed()
+    }
+
     /// Goes through one line, and says where its comment starts.
     fn follow(&mut self, line: &'a str, lexicon: &Lexicon) -> usize {
         let mut rest = line;

@@ -23,6 +23,7 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: None,
+    template: None,
     needs_group: false,
     group: |_, _| String::new(),
     function,

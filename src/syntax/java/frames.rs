@@ -23,6 +23,7 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: Some("@"),
+    template: None,
     needs_group: true,
     group,
     function,

@@ -25,6 +25,7 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: None,
+    template: None,
     needs_group: false,
     group,
     function,

@@ -23,6 +23,7 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: Some("#["),
+    template: Some("macro_rules!"),
     needs_group: false,
     group,
     function,
