@@ -9,6 +9,7 @@ use super::{
     file::FileVersion,
     pairing,
     restatement::is_identical,
+    rows,
     skips::new_skips,
     specimen::{self, Specimen},
     values,
@@ -141,7 +142,8 @@ pub fn trace(files: &[ChangedFile]) -> History {
         tests.map(|(test, to)| tracer.record(test, to.map(|at| new[at]))).collect();
     // A helper that no test in sight reaches still serves the tests of unchanged files.
     for helper in &old_helpers {
-        if !old.iter().any(|test| test.helpers.contains_key(helper.name()))
+        if helper.checks.iter().any(|check| check.counts)
+            && !old.iter().any(|test| test.helpers.contains_key(helper.name()))
             && let Some(successor) = new_helpers.iter().find(|it| it.has_same_place(helper))
         {
             let mut record = tracer.record(helper, Some(successor));
@@ -151,7 +153,27 @@ pub fn trace(files: &[ChangedFile]) -> History {
             }
         }
     }
+    let is_read = |name: &str| {
+        old.iter().any(|test| !test.body().cases.is_empty() && test.helpers.contains_key(name))
+    };
+    let dropped = files.iter().flat_map(|file| rows::in_constants(file, is_read));
+    existing.extend(dropped.map(unseen_test));
     History { existing, added_or_changed }
+}
+
+/// The test, out of sight, that runs over a table with this difference.
+fn unseen_test(difference: Difference) -> ExistingTest {
+    let (path, line) = (difference.path.clone(), difference.line);
+    let kept = Kept {
+        path: path.clone(),
+        line,
+        ids: Vec::new(),
+        is_edited: true,
+        new_skips: Vec::new(),
+        differences: vec![difference],
+    };
+    let (name, ids, fate) = (String::new(), Vec::new(), Fate::Kept(kept));
+    ExistingTest { name, path, line, ids, fate, removed_subject: None }
 }
 
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
@@ -288,7 +310,8 @@ impl<'a> Tracer<'a> {
         }
         differences.extend(cases::compare(old, new, &self.around));
         if is_edited && differences.is_empty() {
-            differences.extend(values::compare(old, new, &self.around));
+            let dropped = rows::in_test(old, new).filter(|_| old.body().cases.is_empty());
+            differences.extend(dropped.or_else(|| values::compare(old, new, &self.around)));
         }
         // A test that is now only announced, as by `it.todo`, is reported once, as a skip.
         if new.body().tokens.is_empty() && !new.body().skips.is_empty() {

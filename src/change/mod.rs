@@ -16,6 +16,7 @@ mod partial;
 mod reading;
 mod reformatting;
 mod restatement;
+mod rows;
 mod skips;
 mod specimen;
 mod split;

@@ -36,6 +36,13 @@ pub fn pair(
         let is_alone = old.iter().filter(|it| same_name(it, one)).count() == 1;
         (kept >= if is_alone { 30 } else { 60 }).then_some(kept)
     });
+    // A name that only follows another convention is the same name.
+    pairing.round(|one, other| {
+        let is_restyled = one.file == other.file
+            && !one.name().is_empty()
+            && letters(one.name()).eq(letters(other.name()));
+        is_restyled.then(|| kept_percent(one, other, renamed)).filter(|kept| *kept >= 30)
+    });
     pairing.round(|one, other| {
         let kept = kept_percent(one, other, renamed);
         if kept < 75 || !one.takes_same_path_as(other, converted) {
@@ -107,6 +114,13 @@ fn shares_a_claim(old: &Specimen<'_>, new: &Specimen<'_>, renamed: &BTreeSet<&st
 /// The tokens without `await`, and without the punctuation that comes and goes with it.
 fn without_waiting(tokens: &[Token]) -> Vec<&Token> {
     tokens.iter().filter(|it| !matches!(&*it.text, "await" | "(" | ")" | ".")).collect()
+}
+
+/// The letters and digits of a name in lower case, without the word that marks it as a test.
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let name =
+        ["test", "Test", "should"].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name);
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 /// The percentage of words that two names share, after the first, which marks them as tests.

@@ -150,7 +150,7 @@ impl<'a> Helpers<'a> {
     }
 }
 
-/// The tests in `versions`, which come with their positions, and the helpers that assert.
+/// The tests in `versions`, which come with their positions, and their helper functions.
 pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, Vec<Specimen<'a>>) {
     let mut helpers = Helpers(BTreeMap::new());
     for (_, version) in versions {
@@ -163,7 +163,10 @@ pub fn gather<'a>(versions: &[(usize, &'a FileVersion)]) -> (Vec<Specimen<'a>>, 
         let tests = version.source.iter().flat_map(|source| &source.tests);
         specimens
             .extend(tests.map(|it| prepare(file, version, &it.function, &it.collection, &helpers)));
-        let others = test_helpers(version).filter(|it| !it.body.assertions.is_empty());
+        // One that asserts nothing may be what is left of one that did.
+        let others = test_helpers(version).filter(|it| {
+            !it.body.assertions.is_empty() || !it.head.is_empty() || it.starts_unseen()
+        });
         asserting.extend(
             others.map(|it| prepare(file, version, it, &Collection::Inheritable, &helpers)),
         );

@@ -4,20 +4,18 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Difference, DifferenceKind, assertions::Surroundings, difference::is_same_expectation,
-    specimen::Specimen,
+    Difference, DifferenceKind, FileVersion, assertions::Surroundings,
+    difference::is_same_expectation, specimen::Specimen,
 };
 use crate::syntax::{Token, TokenKind, framing::UNSEEN};
 
-const TELLING_WORDS: &[&str] = &["expect", "want", "golden"];
-/// How pytest and JUnit write a row of cases.
-const ROW_WORDS: &[&str] = &["param", "arguments"];
+pub const TELLING_WORDS: &[&str] = &["expect", "want", "golden"];
 const EXCERPT_LENGTH: usize = 70;
 
 /// A statement that gives a name its value, or adds to it.
-struct Binding<'a> {
-    name: &'a str,
-    value: &'a [Token],
+pub struct Binding<'a> {
+    pub name: &'a str,
+    pub value: &'a [Token],
 }
 
 pub fn compare(
@@ -42,19 +40,10 @@ pub fn compare(
             return None;
         }
         let other = others.next()?;
-        if let Some(row) = dropped_row(one, other) {
-            return Some(Difference {
-                kind: DifferenceKind::DroppedCase,
-                path: old.version.path.clone(),
-                line: row[0].line,
-                before: excerpt(old, row.get(1).unwrap_or(&row[0]).line),
-                after: String::new(),
-            });
-        }
         let shared = one.value.iter().zip(other.value).take_while(|(a, b)| a == b).count();
         let line = |value: &[Token]| Some(value.get(shared).or(value.last())?.line);
         let lines = line(one.value).zip(line(other.value))?;
-        let (before, after) = (excerpt(old, lines.0), excerpt(new, lines.1));
+        let (before, after) = (excerpt(old.version, lines.0), excerpt(new.version, lines.1));
         let has_moved = |token: &Token| {
             let mut others = around.gains.iter().filter(|(it, _)| !std::ptr::eq(*it, new));
             other.value.contains(token) || others.any(|(it, _)| it.atoms.contains(&*token.text))
@@ -73,37 +62,6 @@ pub fn compare(
     })
 }
 
-/// A row that is gone from a list whose start is out of sight, if the rows look like a table's.
-fn dropped_row<'a>(old: &Binding<'a>, new: &Binding<'_>) -> Option<&'a [Token]> {
-    let shared = old.value.iter().zip(new.value).take_while(|(a, b)| a == b).count();
-    let length = old.value.len().checked_sub(new.value.len()).filter(|_| old.name == UNSEEN)?;
-    if old.value[shared + length..] != new.value[shared..] {
-        return None;
-    }
-    // Like rows start alike, so the first token that differs lies inside the row.
-    let fits = |start: &usize| old.value[start + length..] == new.value[*start..];
-    let mut runs = (0..=shared).rev().take_while(fits).map(|at| &old.value[at..at + length]);
-    runs.find_map(|run| {
-        let row = run.strip_prefix(&[Token::new(TokenKind::Symbol, ",", 0)]).unwrap_or(run);
-        let is_balanced = row.iter().try_fold(0_usize, |depth, token| match &*token.text {
-            "(" | "[" | "{" => Some(depth + 1),
-            ")" | "]" | "}" => depth.checked_sub(1),
-            _ => Some(depth),
-        });
-        let is_telling = |word: &str| {
-            let word = word.to_lowercase();
-            TELLING_WORDS.iter().any(|it| word.starts_with(it)) || ROW_WORDS.contains(&&*word)
-        };
-        let opens = row.first()?.text == "{";
-        let is_positional =
-            opens && row.iter().all(|it| it.text != ":") && literals(row).count() > 1;
-        let starts_call = row.first().is_some_and(|it| it.is_word());
-        (is_balanced == Some(0)
-            && (is_positional || (opens || starts_call) && words(row).any(is_telling)))
-        .then_some(row)
-    })
-}
-
 fn spelling(tokens: &[Token]) -> Vec<&str> {
     tokens.iter().map(|token| token.text.as_str()).collect()
 }
@@ -116,12 +74,12 @@ fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
     tokens.iter().filter(|token| token.is_word()).map(|token| token.text.as_str())
 }
 
-fn excerpt(test: &Specimen<'_>, line: usize) -> String {
-    let text = test.version.text.as_deref().and_then(|text| text.lines().nth(line - 1));
+pub fn excerpt(version: &FileVersion, line: usize) -> String {
+    let text = version.text.as_deref().and_then(|text| text.lines().nth(line - 1));
     crate::text::shorten(text.unwrap_or_default().trim(), EXCERPT_LENGTH)
 }
 
-fn bindings<'a>(test: &Specimen<'a>) -> impl DoubleEndedIterator<Item = Binding<'a>> {
+pub fn bindings<'a>(test: &Specimen<'a>) -> impl DoubleEndedIterator<Item = Binding<'a>> {
     test.body().tokens.split(|token| token.kind == TokenKind::Boundary).filter_map(|statement| {
         if statement.first()?.text == UNSEEN {
             return Some(Binding { name: UNSEEN, value: &statement[1..] });

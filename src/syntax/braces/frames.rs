@@ -75,9 +75,15 @@ impl Framer for Dialect {
         let old = fragment.sides[0];
         let mut quotes = vec![""];
         for &(start, end) in self.lexicon.long_quotes {
-            let Some((above, _)) = old.split_once(end) else { continue };
-            let is_sure = start != end && !above.contains(start);
-            quotes.insert(if is_sure { 0 } else { quotes.len() }, start);
+            let Some((above, below)) = old.split_once(end) else { continue };
+            let is_likely = if start == end {
+                above.trim_end_matches([' ', '\t']).ends_with('\n')
+                    && below.starts_with([')', ',', ';'])
+                    || !above.trim_end().ends_with(['(', '=', ',']) && below.starts_with(");\n")
+            } else {
+                !above.contains(start)
+            };
+            quotes.insert(if is_likely { 0 } else { quotes.len() }, start);
         }
         let mut openings = Vec::new();
         for quote in quotes {

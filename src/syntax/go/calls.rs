@@ -5,7 +5,11 @@ use super::{
     body::Walker,
     nodes::{self, Call},
 };
-use crate::syntax::{Assertion, Relation, braces::{Walk, bare}, tree::Node};
+use crate::syntax::{
+    Assertion, Relation,
+    braces::{Walk, bare},
+    tree::Node,
+};
 
 pub const SKIPS: &[&str] = &["Skip", "Skipf", "SkipNow"];
 const LIBRARIES: &[&str] = &["assert", "require", "is", "qt"];

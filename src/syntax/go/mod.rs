@@ -32,10 +32,12 @@ const COMMON_WORDS: &str = "break case chan const continue default defer else fa
 /// Since Go 1.26, `new` takes a value too, which the grammar reads only under another name.
 fn disguise(text: &str) -> Cow<'_, str> {
     static NEW_OF_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\bnew(\((?:[-"'`&!0-9]|[A-Za-z_.0-9]+(?:[({]| [-+/]| \* )))"#).expect("a valid pattern")
+        Regex::new(r#"\bnew(\((?:[-"'`&!0-9]|[A-Za-z_.0-9]+(?:[({]| [-+/]| \* )))"#)
+            .expect("a valid pattern")
     });
     NEW_OF_VALUE.replace_all(text, |found: &Captures<'_>| {
-        let is_type = ["(func", "(struct", "(interface", "(chan"].iter().any(|it| found[1].starts_with(it));
+        let is_type =
+            ["(func", "(struct", "(interface", "(chan"].iter().any(|it| found[1].starts_with(it));
         format!("{}{}", if is_type { "new" } else { "neW" }, &found[1])
     })
 }
@@ -67,17 +69,22 @@ impl Language for Go {
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source {
         // The grammar wants a line end after the last declaration.
         let text = format!("{text}\n");
-        let source = tree::parse_disguised(&tree_sitter_go::LANGUAGE.into(), &text, &disguise(&text), |tree| Source {
-            tokens: braces::tokens::of_file(&GO, &tree),
-            uses: imports::uses(path, &tree.root),
-            stub_lines: marks::stub_lines(&tree),
-            suppressions: marks::suppressions(&tree),
-            runner_probes: marks::runner_probes(&tree.root),
-            shortcuts: braces::shortcuts(&GO, &tree.root),
-            deprecated: marks::deprecated(path, &tree),
-            error_lines: tree.error_lines.clone(),
-            ..collection::read(path, &tree, is_test_module)
-        });
+        let source = tree::parse_disguised(
+            &tree_sitter_go::LANGUAGE.into(),
+            &text,
+            &disguise(&text),
+            |tree| Source {
+                tokens: braces::tokens::of_file(&GO, &tree),
+                uses: imports::uses(path, &tree.root),
+                stub_lines: marks::stub_lines(&tree),
+                suppressions: marks::suppressions(&tree),
+                runner_probes: marks::runner_probes(&tree.root),
+                shortcuts: braces::shortcuts(&GO, &tree.root),
+                deprecated: marks::deprecated(path, &tree),
+                error_lines: tree.error_lines.clone(),
+                ..collection::read(path, &tree, is_test_module)
+            },
+        );
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
     }
 

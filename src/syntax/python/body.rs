@@ -180,6 +180,7 @@ impl<'a> Walker<'a> {
         let name = definition.child("name").map_or("", |name| name.text);
         let is_used = is_decorated
             || context.is_nested
+            || self.body.unseen_tail().is_some()
             || self.body.tokens.iter().filter(|token| token.text == name).count() > 1;
         let context = context.made((!is_used).then_some(Inert::Unreachable));
         self.blocks_in(definition, &Context { is_nested: true, ..context });

@@ -332,6 +332,9 @@ impl<'a> Blocks<'a> {
             }
         }
         let Fragment { heading, mark, sides, .. } = *start.fragment;
+        // Git takes any line without indentation for a heading, even one inside a string.
+        let is_mistaken = !defines(heading) && sides[0].contains("    self.assert");
+        let heading = if is_mistaken { "" } else { heading };
         let is_method = |code: &str| code.contains("(self") || code.contains("(cls");
         let has_self = || {
             sides[0].contains("self.")
