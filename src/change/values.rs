@@ -80,15 +80,21 @@ pub fn excerpt(version: &FileVersion, line: usize) -> String {
 }
 
 pub fn bindings<'a>(test: &Specimen<'a>) -> impl DoubleEndedIterator<Item = Binding<'a>> {
-    test.body().tokens.split(|token| token.kind == TokenKind::Boundary).filter_map(|statement| {
-        if statement.first()?.text == UNSEEN {
-            return Some(Binding { name: UNSEEN, value: &statement[1..] });
-        }
-        let is_end = |token: &Token| matches!(&*token.text, "=" | ":=" | "+=" | "(" | "." | "[");
-        let (target, rest) = statement.split_at(statement.iter().position(is_end)?);
-        let name = target.iter().find(|token| token.kind == TokenKind::Variable)?;
-        rest[0].text.ends_with('=').then(|| Binding { name: &name.text, value: &rest[1..] })
-    })
+    let is_partial = test.version.is_partial;
+    test.body().tokens.split(|token| token.kind == TokenKind::Boundary).filter_map(
+        move |statement| {
+            // The rows of a table may follow its type, whose fields read as statements.
+            let first = &statement.first()?.text;
+            if first == UNSEEN || is_partial && first == "{" {
+                return Some(Binding { name: UNSEEN, value: &statement[1..] });
+            }
+            let is_end =
+                |token: &Token| matches!(&*token.text, "=" | ":=" | "+=" | "(" | "." | "[");
+            let (target, rest) = statement.split_at(statement.iter().position(is_end)?);
+            let name = target.iter().find(|token| token.kind == TokenKind::Variable)?;
+            rest[0].text.ends_with('=').then(|| Binding { name: &name.text, value: &rest[1..] })
+        },
+    )
 }
 
 /// The bindings that feed what the test expects, and not what it runs.
