@@ -25,9 +25,8 @@ pub trait Framer: Sync {
     /// Code that may come before the fragment, the likeliest first.
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String>;
 
-    /// Code that may complete `text`, the likeliest first. `tail` names a statement that stands
-    /// for the rest of the block in which the text ends.
-    fn closings(&self, text: &str, tail: Option<&str>) -> Vec<String>;
+    /// Code that may complete `text`, the likeliest first.
+    fn closings(&self, text: &str, rest: Option<&Rest>) -> Vec<String>;
 
     /// Whether a function, a class or a test starts on this line.
     fn starts_definition(&self, line: &str) -> bool;
@@ -47,6 +46,15 @@ pub struct Fragment<'a> {
     /// What to put after a name, to tell this fragment's made-up definitions from the others'.
     pub mark: &'a str,
     pub is_test_module: bool,
+}
+
+/// Names for what follows a fragment, which is the same on both sides of the patch.
+pub struct Rest {
+    /// For a statement that stands for the rest of the function in which the fragment ends.
+    pub tail: String,
+    /// For a test that stands for the later ones of its group, so that a skip can reach one.
+    pub test: String,
+    pub is_in_test_module: bool,
 }
 
 /// One version of a partly known file.
@@ -74,6 +82,9 @@ pub fn read_partial(
     let lines = versions.each_ref().map(|version| version.text.lines().collect::<Vec<_>>());
     let mut drafts = lines.each_ref().map(|lines| Draft::new(lines));
     let gaps = versions[0].gaps.len();
+    let balances = language.framer().map(|framer| {
+        versions.each_ref().map(|version| Scan::of(version.text, framer.lexicon()).balance())
+    });
     for number in 0..=gaps {
         let ranges = [0, 1].map(|side| {
             let (gaps, length) = (&versions[side].gaps, lines[side].len());
@@ -89,6 +100,7 @@ pub fn read_partial(
             lines: [0, 1].map(|side| &lines[side][ranges[side].clone()]),
             heading: number.checked_sub(1).map(|before| headings[before]),
             is_cut: number < gaps,
+            is_unbalanced: balances.is_some_and(|[before, after]| before != after),
             parsed: Cell::new(0),
             number,
         };
@@ -122,6 +134,8 @@ struct Search<'a> {
     heading: Option<&'a str>,
     /// Whether the file goes on after it.
     is_cut: bool,
+    /// Whether the patch changes how many brackets the file leaves open.
+    is_unbalanced: bool,
     number: usize,
     /// How many bytes its tries have taken so far.
     parsed: Cell<usize>,
@@ -149,7 +163,12 @@ impl Search<'_> {
         for (attempt, ranges) in attempts.into_iter().enumerate() {
             match self.attempt(framer, &ranges) {
                 Some(frames) if frames[1].error.is_none() => return broken.unwrap_or(frames),
-                Some(frames) if attempt == 0 => broken = Some(frames),
+                Some(mut frames) if attempt == 0 => {
+                    // A parser often notices an error some lines after the change that made it.
+                    let last_changed = (after.len() - trailing).saturating_sub(1).max(leading);
+                    frames[1].error = frames[1].error.map(|at| at.clamp(leading, last_changed));
+                    broken = Some(frames);
+                }
                 _ => {}
             }
         }
@@ -166,7 +185,7 @@ impl Search<'_> {
     /// A frame in which both sides parse, or else one in which the old side does.
     fn attempt(&self, framer: &dyn Framer, ranges: &[Range<usize>; 2]) -> Option<[Frame; 2]> {
         let texts = [0, 1].map(|side| self.lines[side][ranges[side].clone()].join("\n") + "\n");
-        let (mark, tail) = (format!("{UNSEEN}{}", self.number), tail_name(self.number));
+        let mark = format!("{UNSEEN}{}", self.number);
         let openings = self.heading.map_or_else(
             || vec![String::new()],
             |heading| {
@@ -177,14 +196,18 @@ impl Search<'_> {
         );
         // Only code that both sides end with shows that they go on in the same block.
         let shared = self.trailing_context(ranges.clone());
-        let tail = shared.iter().any(|line| !line.trim().is_empty()).then_some(tail.as_str());
+        let rest = shared.iter().any(|line| !line.trim().is_empty()).then(|| Rest {
+            tail: tail_name(self.number),
+            test: format!("{mark}_rest"),
+            is_in_test_module: self.version.is_test_module,
+        });
         let mut broken = None;
         for opening in openings {
             if self.parsed.get() > MAX_PARSED_BYTES {
                 break;
             }
             let frame = |side: usize| {
-                let (closing, error) = self.close(framer, &opening, &texts[side], tail);
+                let (closing, error) = self.close(framer, &opening, &texts[side], rest.as_ref());
                 Frame { opening: opening.clone(), read: ranges[side].clone(), closing, error }
             };
             let opened = texts.each_ref().map(|text| opening.clone() + text);
@@ -200,10 +223,7 @@ impl Search<'_> {
                     return Some(frames);
                 }
                 // Another hunk may hold the partner of a bracket that this one adds or removes.
-                let depths = |scan: &Scan<'_>| (scan.unopened.len(), scan.unclosed.len());
-                let own_lines = Scan::of(&opening, framer.lexicon()).lines.len()..;
-                let is_left_open = new.unclosed.iter().any(|it| own_lines.contains(&it.line));
-                if depths(&old) == depths(&new) || !self.is_cut && is_left_open {
+                if self.is_unbalanced || old.balance() == new.balance() {
                     broken.get_or_insert(frames);
                 }
             }
@@ -217,11 +237,11 @@ impl Search<'_> {
         framer: &dyn Framer,
         opening: &str,
         text: &str,
-        tail: Option<&str>,
+        rest: Option<&Rest>,
     ) -> (String, Option<usize>) {
         let opened = opening.to_owned() + text;
         let closings =
-            if self.is_cut { framer.closings(&opened, tail) } else { vec![String::new()] };
+            if self.is_cut { framer.closings(&opened, rest) } else { vec![String::new()] };
         let mut first_error = None;
         for closing in closings {
             self.parsed.set(self.parsed.get() + opened.len());

@@ -23,9 +23,11 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: None,
+    template: None,
     needs_group: false,
     group: |_, _| String::new(),
     function,
+    test: |_| "func Test$(t *testing.T) {}",
     openers: &[
         (Items, "{", "var $ = []$T{", Values),
         (Items, "{", "type $ struct {", Fields),

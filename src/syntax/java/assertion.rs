@@ -107,7 +107,11 @@ pub fn of_call<'a>(
             if name == "assertThatNoException" {
                 claim.relation = Relation::Differs;
             } else if subject.is_none() {
-                claim.expected[0].text = name.trim_start_matches("assertThat").to_owned();
+                claim.expected = vec![Token::new(
+                    TokenKind::Name,
+                    name.trim_start_matches("assertThat"),
+                    at.line,
+                )];
             }
             Some(vec![claim])
         }
@@ -158,9 +162,11 @@ fn of_junit<'a>(
             instance(reader, at, value, class)
         }
         "Throws" | "ThrowsExactly" => {
-            let class = call.arguments.iter().find(|it| it.kind == "class_literal");
-            let lambda = call.arguments.iter().find(|it| it.kind == "lambda_expression");
-            raises(reader, at, lambda.or_else(code)?, class.copied())
+            let is_first = call.arguments.first().is_some_and(|it| !is_message(it));
+            let [class, code, ..] = call.arguments.get(usize::from(!is_first)..)? else {
+                return None;
+            };
+            raises(reader, at, code, Some(class))
         }
         "DoesNotThrow" => {
             Assertion { relation: Relation::Differs, ..raises(reader, at, code()?, None) }
@@ -182,6 +188,9 @@ pub fn raises(
     let body = code.child("body").filter(|_| code.kind == "lambda_expression");
     let mut claim = reader.claim(at, Relation::Raises, body.unwrap_or(code));
     claim.subject.retain(|it| it.kind != TokenKind::Boundary && it.text != ";");
+    if let Some(variable) = class.filter(|it| it.kind == "identifier") {
+        return Assertion { expected: reader.tokens(variable), ..claim };
+    }
     let name = class.map_or("Throwable", nodes::simple_name);
     Assertion { expected: vec![Token::new(TokenKind::Name, name, at.line)], ..claim }
 }
@@ -205,7 +214,10 @@ fn thrown<'a>(
     details: &[Call<'a>],
 ) -> Assertion {
     let given = |is_it: fn(&str) -> bool| {
-        details.iter().filter(move |it| is_it(it.name)).flat_map(|it| it.arguments.first().copied())
+        details
+            .iter()
+            .filter(move |it| is_it(it.name))
+            .filter_map(|it| it.arguments.first().copied())
     };
     let class = class
         .or_else(|| given(|name| name.starts_with("is") && name.ends_with("InstanceOf")).next());

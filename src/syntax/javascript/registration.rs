@@ -66,7 +66,7 @@ impl<'a> Registration<'a> {
             None if nodes::is_function(title) => {
                 title.child("name").map_or("<anonymous>", |name| name.text).to_owned()
             }
-            None => crate::syntax::spell(&nodes::plain_tokens(title)),
+            None => title.excerpt(),
         };
         if found.callback.is_none() {
             found.conditions.push(Vec::new());
@@ -128,8 +128,8 @@ impl<'a> Registration<'a> {
             return is_runner(root).then(|| Self::new(Kind::Test));
         }
         let name = root.text;
-        let aliased = values.get(name).and_then(|value| through(value));
-        aliased.or_else(|| kind_of(name).map(Self::new)).or_else(|| {
+        let bound = values.get(name).and_then(|value| through(value));
+        bound.or_else(|| kind_of(name).map(Self::new)).or_else(|| {
             let (prefix, rest) = name.split_at_checked(1)?;
             match (prefix, kind_of(rest)) {
                 ("x", Some(kind)) => Some(Self { conditions: vec![Vec::new()], ..Self::new(kind) }),
@@ -186,10 +186,8 @@ pub fn heading(call: &Node<'_>) -> Skip {
         arguments.filter(|it| nodes::is_function(it)).find_map(|it| call.text.find(it.text));
     let text = match callback {
         Some(start) => {
-            format!(
-                "{} ...)",
-                Node { text: &call.text[..start], children: Vec::new(), ..*call }.excerpt()
-            )
+            let start = Node { text: &call.text[..start], children: Vec::new(), ..*call }.excerpt();
+            if start.ends_with("...") { start } else { format!("{start} ...)") }
         }
         None => call.excerpt(),
     };

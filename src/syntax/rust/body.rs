@@ -66,7 +66,7 @@ impl<'a> Walker<'a, '_> {
             "match_expression" => self.choice(node, context),
             "for_expression" | "while_expression" => self.repetition(node, context),
             "closure_expression" | "async_block" | "function_item" => {
-                self.parts(node, &context.nested())
+                self.parts(node, &context.nested());
             }
             "return_expression" | "continue_expression" if !self.fails(node) => {
                 self.parts(node, context);
@@ -104,7 +104,7 @@ impl<'a> Walker<'a, '_> {
         let start = chain.find(|it| it.name == "assert").and_then(|it| it.receiver);
         match (call.name, call.receiver) {
             ("unwrap" | "expect", Some(inner)) => {
-                self.note(node, Relation::Succeeds, inner, context)
+                self.note(node, Relation::Succeeds, inner, context);
             }
             ("unwrap_err" | "expect_err", Some(inner)) => {
                 let claim = self.reading.reader.claim(node, Relation::Raises, inner);
@@ -121,7 +121,7 @@ impl<'a> Walker<'a, '_> {
                 self.reading.add(vec![Assertion { subject, ..claim }], context);
             }
             ("exit", None) if call.arguments.iter().all(|it| it.text == "0") => {
-                self.reading.skip(node, context)
+                self.reading.skip(node, context);
             }
             _ => {}
         }
@@ -133,7 +133,7 @@ impl<'a> Walker<'a, '_> {
         while let Some(call) = Call::of(inner) {
             match (call.name, call.receiver, call.arguments.as_slice()) {
                 ("drop", None, &[next]) | ("ok" | "is_ok" | "is_err" | "join", Some(next), []) => {
-                    inner = next
+                    inner = next;
                 }
                 _ => break,
             }
@@ -171,6 +171,9 @@ impl<'a> Walker<'a, '_> {
         }
         let call = Call::of(node);
         let Some(name) = macro_name.or(call.as_ref().map(|call| call.name)) else { return };
+        if macro_name.is_some_and(|name| name.starts_with("skip")) {
+            return self.reading.skip(node, &context.within(name, node.line));
+        }
         let is_test_code = self.module.test_code.contains(name);
         let is_named_so = name.starts_with("assert_")
             || is_test_code
@@ -287,9 +290,7 @@ impl<'a> Walker<'a, '_> {
             }
             self.reading.reader.forget_inputs(pattern);
         }
-        let never_runs = truth(source) == Some(false)
-            || source.text == "0..0"
-            || source.text.ends_with(".take(0)");
+        let never_runs = truth(source) == Some(false) || source.text == "0..0";
         self.block(block, &context.made(never_runs.then_some(Inert::Unreachable)));
     }
 }

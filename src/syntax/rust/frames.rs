@@ -23,9 +23,11 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: Some("#["),
+    template: Some("macro_rules!"),
     needs_group: false,
     group,
     function,
+    test: |_| "#[test] fn $() {}",
     openers: &[
         (Items, "{", "struct $ {", Fields),
         (Items, "{", "enum $ {", Fields),
