@@ -37,7 +37,7 @@ fn write(writer: &mut Writer<'_>, node: &Node<'_>) -> bool {
         ";" => {}
         // A key is written as a string, since quotes around it change nothing.
         "property_identifier" | "number" if node.field == "key" => {
-            writer.push_string(node.text, line)
+            writer.push_string(node.text, line);
         }
         "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => {
             writer.push_string(node.text, line);
