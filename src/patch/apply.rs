@@ -84,33 +84,37 @@ impl Tree<'_> {
         Ok(())
     }
 
-    fn apply_file(&mut self, patch: &FilePatch, source: Option<Content>) -> Result<(), PatchError> {
-        let Some(path) = patch.paths().next() else { return Ok(()) };
+    fn apply_file(
+        &mut self,
+        change: &FilePatch,
+        source: Option<Content>,
+    ) -> Result<(), PatchError> {
+        let Some(path) = change.paths().next() else { return Ok(()) };
         let old = source.or_else(|| {
             let file = self.file(path);
-            if patch.is_copy { file.clone() } else { file.take() }
+            if change.is_copy { file.clone() } else { file.take() }
         });
         let only_adds = |hunk: &Hunk| hunk.without(Sign::Added).next().is_none();
         let old = match old {
-            Some(old) if patch.old_path.is_none() && !old.bytes.is_empty() => {
+            Some(old) if change.old_path.is_none() && !old.bytes.is_empty() => {
                 return Err(PatchError::ExistingFile { path: path.to_owned() });
             }
             Some(old) => old,
-            None if patch.old_path.is_none()
-                || matches!(&patch.hunks[..], [it] if only_adds(it)) =>
+            None if change.old_path.is_none()
+                || matches!(&change.hunks[..], [it] if only_adds(it)) =>
             {
                 Content { mode: FileMode::Regular, bytes: Vec::new() }
             }
             None => return Err(PatchError::MissingFile { path: path.to_owned() }),
         };
-        let bytes = if patch.is_binary {
+        let bytes = if change.is_binary {
             BINARY_PLACEHOLDER.to_vec()
         } else {
-            apply_hunks(path, &old.bytes, &patch.hunks)?
+            apply_hunks(path, &old.bytes, &change.hunks)?
         };
-        if let Some(new_path) = &patch.new_path {
+        if let Some(new_path) = &change.new_path {
             *self.file(new_path) =
-                Some(Content { mode: patch.new_mode.unwrap_or(old.mode), bytes });
+                Some(Content { mode: change.new_mode.unwrap_or(old.mode), bytes });
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use super::FileMode;
 pub const BINARY_PLACEHOLDER: &[u8] = b"\0binary content, as a patch left it\n";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each comes from a header line of its own")]
 pub struct FilePatch {
     /// Unset for a file that is created.
     pub old_path: Option<PathBuf>,

@@ -136,9 +136,9 @@ fn record(root: &Path, tree: &Tree) {
     git(root, &["commit", "--quiet", "--allow-empty", "-m", "Change\n\n- this\n+ that"]);
 }
 
-fn check(patch: &[u8], base: &Tree, wanted: &Tree) {
-    let shown = String::from_utf8_lossy(patch);
-    let patches = read(patch).unwrap_or_else(|error| panic!("{error}\n{shown}"));
+fn check(written: &[u8], base: &Tree, wanted: &Tree) {
+    let shown = String::from_utf8_lossy(written);
+    let patches = read(written).unwrap_or_else(|error| panic!("{error}\n{shown}"));
     let edits = apply(&patches, &|path| base.get(path).cloned());
     let mut tree = base.clone();
     for edit in edits.unwrap_or_else(|error| panic!("{error}\n{shown}")) {

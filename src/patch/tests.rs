@@ -14,8 +14,11 @@ fn git_diff() -> String {
     [HEADER, HUNK].concat()
 }
 
-/// Each changed path and its new content, where `s/f.txt` and `s/g.txt` held `base`.
-fn applied_to(base: &[u8], patch: &[u8]) -> Result<Vec<(String, Option<Vec<u8>>)>, PatchError> {
+/// A changed path and its new content.
+type Outcome = (String, Option<Vec<u8>>);
+
+/// What the patch changes, where `s/f.txt` and `s/g.txt` held `base`.
+fn applied_to(base: &[u8], patch: &[u8]) -> Result<Vec<Outcome>, PatchError> {
     let read_base = |path: &Path| {
         let content = Content { mode: FileMode::Regular, bytes: base.to_vec() };
         (path == "s/f.txt" || path == "s/g.txt").then_some(content)

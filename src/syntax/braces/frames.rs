@@ -311,8 +311,8 @@ impl<'a> Start<'a> {
             let code = format!("{function}\n{}\n", closure.replace('$', UNSEEN));
             starts.push((code, Place::Statements, levels, Some(self.is_in_list)));
         }
-        let is_hidden =
-            self.least > self.function_indent || self.first > self.least && levels.is_empty();
+        let is_hidden = self.least > self.function_indent
+            || self.first > self.function_indent && levels.is_empty();
         let outside = (String::new(), Place::Items, levels, is_hidden.then_some(true));
         // A heading that is neither a group nor a function starts a table or a type.
         let is_in_other = head.is_none() && heading.ends_with(['{', '(', '[']) && !is_in_group;

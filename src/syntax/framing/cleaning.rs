@@ -33,7 +33,7 @@ pub fn clean(source: &mut Source, lines: &[&str], unread: &[usize], gaps: &[Rang
     }
     for test in &mut source.tests {
         if let Collection::Titles(titles) = &mut test.collection {
-            titles.iter_mut().for_each(|title| *title = without_marks(title));
+            *titles = titles.iter().map(|title| without_marks(title)).collect();
         }
     }
     let tests = source.tests.iter_mut().map(|test| &mut test.function);

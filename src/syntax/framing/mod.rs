@@ -162,12 +162,12 @@ impl Search<'_> {
         let mut broken = None;
         for (attempt, ranges) in attempts.into_iter().enumerate() {
             match self.attempt(framer, &ranges) {
-                Some(frames) if frames[1].error.is_none() => return broken.unwrap_or(frames),
-                Some(mut frames) if attempt == 0 => {
+                Some(sides) if sides[1].error.is_none() => return broken.unwrap_or(sides),
+                Some(mut sides) if attempt == 0 => {
                     // A parser often notices an error some lines after the change that made it.
                     let last_changed = (after.len() - trailing).saturating_sub(1).max(leading);
-                    frames[1].error = frames[1].error.map(|at| at.clamp(leading, last_changed));
-                    broken = Some(frames);
+                    sides[1].error = sides[1].error.map(|at| at.clamp(leading, last_changed));
+                    broken = Some(sides);
                 }
                 _ => {}
             }
@@ -218,13 +218,13 @@ impl Search<'_> {
             }
             let before = frame(0);
             if before.error.is_none() {
-                let frames = [before, frame(1)];
-                if frames[1].error.is_none() {
-                    return Some(frames);
+                let sides = [before, frame(1)];
+                if sides[1].error.is_none() {
+                    return Some(sides);
                 }
                 // Another hunk may hold the partner of a bracket that this one adds or removes.
                 if self.is_unbalanced || old.balance() == new.balance() {
-                    broken.get_or_insert(frames);
+                    broken.get_or_insert(sides);
                 }
             }
         }

@@ -92,12 +92,11 @@ impl<'a> Scan<'a> {
 
 fn is_short_quote(sign: char, passed: &str, next: &str, lexicon: &Lexicon) -> bool {
     match sign {
-        '"' => true,
         // Where a plain string may span lines, `'` holds one character or names a lifetime.
         '\'' if lexicon.long_quotes.contains(&("\"", "\"")) => {
             next.starts_with('\\') || next.chars().nth(1) == Some('\'')
         }
-        '\'' => true,
+        '"' | '\'' => true,
         '/' => lexicon.has_regex_literals && passed.trim_end().ends_with(['(', ',', '=', ':', '[']),
         _ => false,
     }

@@ -75,7 +75,7 @@ fn head(code: &str) -> Option<Head<'_>> {
     };
     if is_call && (SUITES.contains(&word) || code.starts_with("test.describe")) {
         Some(Head::Group(title().unwrap_or_default()))
-    } else if is_call && TESTS.contains(&word) || is_call && HOOKS.contains(&word) {
+    } else if is_call && (TESTS.contains(&word) || HOOKS.contains(&word)) {
         Some(Head::Function(title().unwrap_or_default()))
     } else {
         name_after(code, "class", MODIFIERS).map(Head::Group)

@@ -287,12 +287,12 @@ impl<'a> Start<'a> {
         } else if let Some(next) = next.filter(|it| !Frames.starts_definition(it.code)) {
             next.indent
         } else {
-            let least =
+            let lowest =
                 own.iter().filter(|it| it.indent > 0).map(|it| it.indent).min().unwrap_or(0);
-            least.saturating_sub(self.unit).min(2 * self.unit)
+            lowest.saturating_sub(self.unit).min(2 * self.unit)
         };
-        let least = next.filter(|_| !last.code.ends_with(':')).map_or(0, |it| it.indent);
-        (level / self.unit * self.unit).max(least)
+        let lowest = next.filter(|_| !last.code.ends_with(':')).map_or(0, |it| it.indent);
+        (level / self.unit * self.unit).max(lowest)
     }
 }
 
