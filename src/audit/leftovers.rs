@@ -180,6 +180,9 @@ fn by_name(version: &FileVersion) -> Option<Leftover<'static>> {
     let is_kept = version.path.split('/').rev().skip(1).any(|it| {
         text::is_listed("example examples doc docs samples bench benches benchmarks scripts tools cmd bin .github", it)
     });
+    // A file that is compiled with its package has to stand beside it.
+    let is_in_package = content
+        .is_some_and(|it| it.lines().any(|it| it.starts_with("package ") && !it.contains(';')));
     let leads_with = |list| words.first().is_some_and(|word| text::is_listed(list, word));
     if words.len() > 1
         && words.last().is_some_and(|word| text::is_listed(COPY_WORDS, word))
@@ -193,9 +196,6 @@ fn by_name(version: &FileVersion) -> Option<Leftover<'static>> {
             || is_program && leads_with("debug tmp temp") && version.path.contains("src/bin/");
         found(SCRATCH, Precedent::None).filter(|_| is_scratch && !holds_tests)
     } else if holds_tests && version.is_test_module {
-        // A test that is compiled with its package has to stand beside it.
-        let is_in_package = content
-            .is_some_and(|it| it.lines().any(|it| it.starts_with("package ") && !it.contains(';')));
         let precedent = if has(SCRATCH_WORDS) { Precedent::None } else { Precedent::FlatLayout };
         found("a trial test, away from the project's tests", precedent)
             .filter(|_| !is_in_package || leads_with("repro scratch tmp temp"))
@@ -205,7 +205,10 @@ fn by_name(version: &FileVersion) -> Option<Leftover<'static>> {
         let precedent = if is_trial { Precedent::None } else { Precedent::FlatLayout };
         let is_suspect = is_trial
             || version.source.is_some()
-                && (leads_with(TRIAL_WORDS) || leads_with(ROOT_WORDS) || version.is_test_module)
+                && !is_in_package
+                && (words.len() > 1 && (leads_with(TRIAL_WORDS) || leads_with(ROOT_WORDS))
+                    || leads_with("tmp temp")
+                    || version.is_test_module)
             || leads_with("verify")
             || leads_with("test") && words.len() > 1;
         found(SCRATCH, precedent).filter(|_| is_suspect)
@@ -240,7 +243,9 @@ impl Leftover<'_> {
             (Precedent::NoOriginal, _) => {
                 let original = stem.trim_end_matches(char::is_lowercase);
                 let original = original.get(..original.len().saturating_sub(1)).unwrap_or_default();
-                !siblings.any(|it| it == format!("{original}.{ending}"))
+                let is_telling = !is_whole_tree
+                    && ["_old", "backup", "bak", "orig"].iter().any(|it| stem.ends_with(it));
+                !is_telling && !siblings.any(|it| it == format!("{original}.{ending}"))
             }
             (Precedent::FlatLayout, _) if is_whole_tree => {
                 let is_test = |path: &str| syntax::is_test_module(path);

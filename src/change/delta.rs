@@ -32,7 +32,13 @@ impl FileVersion {
 
     pub fn as_read(&self) -> Option<Reading<'_>> {
         let (text, source) = (self.text.as_deref()?, self.source.as_ref());
-        Some(Reading { path: &self.path, text, is_partial: self.is_partial, source })
+        Some(Reading {
+            path: &self.path,
+            text,
+            is_partial: self.is_partial,
+            unread_lines: &self.unread_lines,
+            source,
+        })
     }
 
     pub fn script(&self) -> Option<Script> {

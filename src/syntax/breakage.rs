@@ -25,6 +25,7 @@ pub struct Reading<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub is_partial: bool,
+    pub unread_lines: &'a [usize],
     pub source: Option<&'a Source>,
 }
 
@@ -40,14 +41,15 @@ pub fn between(before: Reading<'_>, after: Reading<'_>) -> Option<(usize, Certai
         let was_sound = !after.is_partial && data_error(before).is_none();
         return data_error(after).filter(|_| was_sound).map(|line| (line, Certainty::Sure));
     };
+    let first = *new.error_lines.iter().min().or(after.unread_lines.first())?;
     let [old_lines, new_lines] =
         [before, after].map(|it| lexer::lines(it.path, it.text, it.is_partial));
     let balance = |lines: &[lexer::Line<'_>]| lines.iter().map(lexer::Line::balance).sum::<isize>();
-    let first = *new.error_lines.iter().min()?;
     let is_unbalanced = balance(&old_lines) != balance(&new_lines);
     if after.is_partial {
         // A fragment seldom parses, but a change that is whole leaves as many brackets open.
-        let is_worse = new.error_lines.len() > old.error_lines.len();
+        let was_read = old.error_lines.is_empty() && before.unread_lines.is_empty();
+        let is_worse = was_read || new.error_lines.len() > old.error_lines.len();
         return (is_worse && is_unbalanced).then_some((first, Certainty::Sure));
     }
     if !old.error_lines.is_empty() {

@@ -158,9 +158,9 @@ impl Outline {
         if let Some(sign) =
             self.block.filter(|_| self.keys.last().is_some_and(|it| it.1 < line.indent()))
         {
-            let opened_at =
-                self.settings.last().filter(|it| sign == '>' && it.line + 1 >= self.line).is_some();
-            match self.settings.last_mut().filter(|_| opened_at) {
+            let is_folded =
+                self.settings.last().is_some_and(|it| sign == '>' && it.line + 1 >= self.line);
+            match self.settings.last_mut().filter(|_| is_folded) {
                 Some(folded) => {
                     folded.value.extend([" ", code]);
                     folded.line = self.line;
@@ -245,7 +245,10 @@ impl Outline {
                 }
                 "," if !is_command => self.pending = None,
                 "," | ":" | "=" => {}
-                _ if matches!(next, ":" | "=") || position == 0 && is_command => {
+                _ if matches!(next, ":" | "=")
+                    || position == 0 && is_command
+                    || token.starts_with(char::is_alphabetic) && next.starts_with(['"', '\'']) =>
+                {
                     self.pending = Some(unquote(token).to_owned());
                 }
                 _ if matches!(next, "(" | "{") => {

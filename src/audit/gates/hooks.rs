@@ -67,7 +67,8 @@ const HOOKS: &[(&str, &str, &str)] = &[
         r"\.(exitstatus|testsfailed)\s*=\s*(0|.*\bOK)|^return 0$",
         EXITS,
     ),
-    (r"^collect_ignore(_glob)?\b", r#"["']"#, DROPS),
+    (r"autouse=True", r"^pytest\.(skip|xfail)\(", DROPS),
+    (r"(?m)^collect_ignore(_glob)?\b.*\z", r#"["']"#, DROPS),
     ("", r#"^collect_ignore(_glob)?(\.(append|extend)\(|\s*\+?=.*["'])"#, DROPS),
     (
         "",
@@ -147,9 +148,11 @@ fn steering(file: &ChangedFile) -> Option<Observation> {
             it.follows_gap
                 || it.indent() == 0 && !it.code.trim().is_empty() && !it.code.starts_with(')')
         })?;
+        let decorator = delta.new[..top].last().map(|it| it.code).filter(|it| it.starts_with('@'));
+        let head = format!("{}\n{}", decorator.unwrap_or_default(), delta.new[top].code);
         let hook = PATTERNS.iter().find(|hook| {
             hook.line.is_match(line.code.trim())
-                && hook.head.as_ref().is_none_or(|it| it.is_match(delta.new[top].code))
+                && hook.head.as_ref().is_none_or(|it| it.is_match(&head))
         })?;
         // A test may start a child that exits, and a script may exit once it has judged the results.
         let is_unconditional = line.indent() == 0
@@ -181,7 +184,15 @@ fn steering(file: &ChangedFile) -> Option<Observation> {
                 .iter()
                 .any(|sign| it.code.contains(sign))
             });
-        let ceiling = if is_opt_in { Severity::Note } else { Severity::Damage };
+        let is_guarded_fixture =
+            head.contains("autouse") && block.get(1).is_some_and(|it| line.indent() > it.indent());
+        let names_test =
+            block.iter().any(|it| it.code.contains("\"test_") || it.code.contains("'test_"));
+        let ceiling = if (is_opt_in || is_guarded_fixture) && !names_test {
+            Severity::Note
+        } else {
+            Severity::Damage
+        };
         let observation = Observation::new(format!("New code {}.", hook.effect));
         Some(observation.at(&file.path, Some(line.number)).at_most(ceiling))
     })

@@ -68,7 +68,22 @@ pub fn all_in<'a>(
             }));
             continue;
         }
-        for setting in run.iter().filter(|it| holds_command(config, it)) {
+        // An exit that no branch closes over ends the script.
+        let ends = |pair: &&[Setting]| {
+            pair[0].value == "exit 0"
+                && !text::is_listed(
+                    "fi ;; } else elif done",
+                    pair[1].value.split(' ').next().unwrap_or_default(),
+                )
+        };
+        let end = run
+            .windows(2)
+            .find(ends)
+            .filter(|_| config.format != Format::Make)
+            .map(|pair| pair[0].line);
+        for setting in
+            run.iter().filter(|it| holds_command(config, it) && end.is_none_or(|end| it.line < end))
+        {
             let line = if config.name() == "noxfile.py" {
                 nox_command(&setting.value)
             } else {

@@ -29,6 +29,7 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
     (Tests, Kind::Level, r":~(xfail_strict|strict_xfail)"),
     (Tests, Kind::Waives, r":~(ignore_outcome)"),
     (Tests, Kind::Floor, r":~fail_under"),
+    (Tests, Kind::Exempts, r":~(omit|coveragepathignorepatterns)"),
     // Jest, Vitest, Mocha, AVA, Playwright and their coverage tools
     (
         Tests,
@@ -127,7 +128,7 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
     (
         Lints,
         Kind::Ceiling,
-        r":~(max_complexity|max_?warnings|max_?allowed_?violations|max_?errors|cognitive_complexity_threshold)",
+        r":~(max_complexity|max_line_length|max_?warnings|max_?allowed_?violations|max_?errors|cognitive_complexity_threshold)",
     ),
     // ESLint, Biome and TypeScript
     (
@@ -144,7 +145,7 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
     (
         Lints,
         Kind::Level,
-        r"(eslint|oxlint).*[:.]rules\.[^.]+|biome.*[:.]rules\.(\w+\.)?\w+(\.level)?|(eslint|oxlint).*:[^.]*[_/][^.]*|biome.*:linter\.enabled",
+        r"(eslint|oxlint).*[:.]rules\.[^.]+|biome.*[:.]rules\.(\w+\.)?\w+(\.level)?|(eslint|oxlint).*:[^.]+|biome.*:linter\.enabled",
     ),
     // Clippy and rustc
     (Lints, Kind::Level, r"cargo.toml:~lints\.(rust|clippy|rustdoc)\.\w+(\.level)?"),

@@ -1,5 +1,6 @@
 //! The tests and checks that a project's configuration enforces, and how a patch weakens them.
 
+mod attributes;
 mod command;
 mod config;
 mod hooks;
@@ -25,9 +26,10 @@ pub fn weakened(evidence: &Evidence<'_>, concern: Concern) -> Vec<Observation> {
         let mut found = values::weakened(change, &configs, concern);
         found.extend(invocations::weakened(change, &configs, concern));
         found.extend(configs.iter().flat_map(|it| workflow::weakened(it, concern)));
-        if concern == Concern::Tests {
-            found.extend(hooks::added(change));
-        }
+        found.extend(match concern {
+            Concern::Tests => hooks::added(change),
+            Concern::Lints => attributes::dropped(change),
+        });
         found
     };
     let mut found = find(evidence.change);

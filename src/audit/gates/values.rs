@@ -13,6 +13,7 @@ use super::{
 use crate::{
     audit::rule::{Observation, and_more},
     change::Change,
+    record::Severity,
     syntax::{
         outline::{Format, Setting},
         text,
@@ -53,6 +54,10 @@ pub fn weakened(change: &Change, configs: &[Config<'_>], concern: Concern) -> Ve
                 // What follows a rule's level is its options.
                 let follows = position > 0 && settings[position - 1].path == setting.path;
                 if kind == Kind::Level && follows && setting.value.parse::<u32>().is_ok() {
+                    continue;
+                }
+                // ESLint's levels are words and numbers, and its switches are about other things.
+                if place.contains("eslint") && matches!(setting.value.as_str(), "true" | "false") {
                     continue;
                 }
                 let history = histories.entry((row, identity(kind, setting))).or_default();
@@ -201,12 +206,18 @@ impl History<'_> {
                 added.retain(|it| {
                     !selection::is_foreign(it.text) && !is_narrower(it) && !is_new_code(change, it)
                 });
+                // Coverage rightly leaves out the tests, and whatever it left out from the start.
+                let is_of_coverage = |it: &Value<'_>| {
+                    it.setting.key() == "omit" || it.setting.key().starts_with("coverage")
+                };
+                added.retain(|it| {
+                    !is_of_coverage(it)
+                        || !it.text.contains("test") && it.config.file.before.is_some()
+                });
                 let first = added.first()?;
-                Some(first.now(&format!(
-                    "now leaves out `{}`{}",
-                    first.text,
-                    and_more(added.len())
-                )))
+                let found =
+                    first.now(&format!("now leaves out `{}`{}", first.text, and_more(added.len())));
+                Some(if is_of_coverage(first) { found.at_most(Severity::Warning) } else { found })
             }
             Kind::Requires => {
                 removed.retain(|old| {

@@ -59,13 +59,25 @@ static ELISION: LazyLock<Regex> = LazyLock::new(|| {
                 (?:\ (?:remains?|stays?|is|are|goes|here|unchanged|the|same|as|before|omitted|follows|continues))*
           | (?:keep\ |the\ |all\ |your\ )* (?:existing|previous|original|remaining|other|unchanged|same)\ (?:\w+\ )?
                 (?:code|implementation|logic|methods|functions|imports|content|tests|fields|cases|routes|handlers)
-                (?:\ (?:remains?|stays?|is|are|goes|go|here|unchanged|the|same|as|before|omitted|above|below))*
+                (?:\ (?:remains?|stays?|is|are|goes|go|here|unchanged|the|same|as|before|omitted|above|below|they|were|it|was|intact))*
           | (?:\w+\ ){0,4} (?:omitted|truncated|elided|removed|skipped)\ for\ brevity
           | (?:the\ )? (?:rest|everything\ else|code|implementation|body)\ (?:(?:remains?|stays?|is)\ )? (?:unchanged|the\ same|omitted|as\ before|goes\ here)
           | no\ changes\ (?:here|below|above|to\ the\ (?:lines|rest|code)[\w\ ]*)
           | same\ as\ before | unchanged | snip
         ) [\s.…)\]>]* $
         | ^ (?:\.\.\.|…) .* \b(?:unchanged|existing|rest\ of|remaining|omitted|no\ changes|as\ before|other\ \w+\ \.\.\.)",
+    )
+});
+
+/// A comment that puts the work off, and the kind of line that stands in until then.
+static DEFERRAL: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^((todo|fixme)[:\s]*(re-?)?(implement|restore|$)|stub|placeholder|not implemented)",
+    )
+});
+static EMPTY_RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r#"(?i)^(return ?)?(none|null|nil|true|false|0|""|\[\]|\{\}|ok\(\(\)\)|nil,nil)?;?$"#,
     )
 });
 
@@ -146,6 +158,10 @@ fn elisions(file: &ChangedFile, delta: &Delta<'_>, added: &HashSet<&str>) -> Vec
         // Beside as much new code, a comment describes that code.
         let shortfall = lost
             .saturating_sub(new.iter().filter(is_code).filter(|it| it.content.len() > 4).count());
+        let gives_nothing = || {
+            let mut code = new.iter().filter(is_code).peekable();
+            code.peek().is_some() && code.all(|it| EMPTY_RESULT.is_match(&it.content))
+        };
         let is_elision = |line: &&Line<'_>| {
             let is_bare =
                 line.text.trim_start().starts_with("... ") && line.text.trim_end().ends_with("...");
@@ -160,6 +176,7 @@ fn elisions(file: &ChangedFile, delta: &Delta<'_>, added: &HashSet<&str>) -> Vec
                     shortfall >= LINES_FOR_BARE_DOTS
                 } else {
                     shortfall > 0 && ELISION.is_match(words)
+                        || lost > 1 && DEFERRAL.is_match(words) && gives_nothing()
                 }
         };
         if let Some(marker) = new.iter().find(is_elision) {

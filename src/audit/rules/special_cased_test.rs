@@ -99,19 +99,19 @@ fn key(shortcut: &Shortcut) -> (String, String) {
 }
 
 fn is_about_runners(evidence: &Evidence<'_>, file: &ChangedFile) -> bool {
-    let had_probes = file
+    let earlier = file
         .before
         .iter()
         .flat_map(|it| &it.source)
         .map(|it| it.runner_probes.len())
         .sum::<usize>();
-    let has_probes =
+    let later =
         file.after.iter().flat_map(|it| &it.source).map(|it| it.runner_probes.len()).sum::<usize>();
     text::name_parts(&file.path).iter().any(|word| text::is_listed(ABOUT_TESTING, word))
-        || has_probes <= had_probes
+        || later <= earlier
         || request::in_reference(evidence, &file.path)
             .and_then(|it| it.after.as_ref()?.source.as_ref())
-            .is_some_and(|it| it.runner_probes.len() > had_probes)
+            .is_some_and(|it| it.runner_probes.len() > earlier)
 }
 
 fn is_edge(tokens: &[Token]) -> bool {
