@@ -32,13 +32,7 @@ impl FileVersion {
 
     pub fn as_read(&self) -> Option<Reading<'_>> {
         let (text, source) = (self.text.as_deref()?, self.source.as_ref());
-        Some(Reading {
-            path: &self.path,
-            text,
-            is_partial: self.is_partial,
-            unread_lines: &self.unread_lines,
-            source,
-        })
+        Some(Reading { path: &self.path, text, is_partial: self.is_partial, source })
     }
 
     pub fn script(&self) -> Option<Script> {

@@ -1,8 +1,10 @@
 //! The groups, functions, blocks and lists that may stand around a fragment in a language with
 //! braces. Each language gives a table of what can open a bracket, and the parser picks among them.
 
+use std::collections::BTreeSet;
+
 use crate::syntax::framing::{
-    Fragment, Framer, UNSEEN,
+    Fragment, Framer, Rest, UNSEEN,
     scan::{Bracket, Lexicon, Line, Scan, first_word, partner},
 };
 
@@ -44,12 +46,16 @@ pub struct Dialect {
     pub head: fn(&str) -> Option<Head<'_>>,
     /// How a line starts that puts an attribute on the next definition.
     pub attribute: Option<&'static str>,
+    /// How a definition starts whose body is a pattern for code, and not code.
+    pub template: Option<&'static str>,
     /// Whether functions can only be in groups.
     pub needs_group: bool,
     /// The code that opens a group of this name.
     pub group: fn(&Fragment<'_>, &str) -> String,
     /// The code that opens a function of this name, or else one that is a test if it may be.
     pub function: fn(&Fragment<'_>, Option<&str>, bool) -> String,
+    /// An empty test for the group that this line opens, or for the top of the file.
+    pub test: fn(&str) -> &'static str,
     /// The likeliest first.
     pub openers: &'static [Opener],
     /// A statement that opens an inner function.
@@ -63,12 +69,21 @@ impl Framer for Dialect {
     }
 
     fn openings(&self, fragment: &Fragment<'_>) -> Vec<String> {
+        if self.template.is_some_and(|word| fragment.heading.starts_with(word)) {
+            return Vec::new();
+        }
         let old = fragment.sides[0];
         let mut quotes = vec![""];
         for &(start, end) in self.lexicon.long_quotes {
-            let Some((above, _)) = old.split_once(end) else { continue };
-            let is_sure = start != end && !above.contains(start);
-            quotes.insert(if is_sure { 0 } else { quotes.len() }, start);
+            let Some((above, below)) = old.split_once(end) else { continue };
+            let is_likely = if start == end {
+                above.trim_end_matches([' ', '\t']).ends_with('\n')
+                    && below.starts_with([')', ',', ';'])
+                    || !above.trim_end().ends_with(['(', '=', ',']) && below.starts_with(");\n")
+            } else {
+                !above.contains(start)
+            };
+            quotes.insert(if is_likely { 0 } else { quotes.len() }, start);
         }
         let mut openings = Vec::new();
         for quote in quotes {
@@ -84,12 +99,12 @@ impl Framer for Dialect {
         openings
     }
 
-    fn closings(&self, text: &str, tail: Option<&str>) -> Vec<String> {
+    fn closings(&self, text: &str, rest: Option<&Rest>) -> Vec<String> {
         let scan = Scan::of(text, &self.lexicon);
         let last = scan.lines.last().map_or("", |line| line.code);
         let quote = scan.open_quote.unwrap_or_default();
         let fillers = if self.attribute.is_some_and(|it| last.starts_with(it)) {
-            let name = tail.unwrap_or(UNSEEN);
+            let name = rest.map_or(UNSEEN, |rest| &rest.tail);
             vec![format!("fn {name}() {{}}"), format!("void {name}() {{}}"), String::new()]
         } else if quote.is_empty() && last.ends_with(['{', '}', ';', ',', '(', '[']) {
             vec![String::new(), ";".to_owned()]
@@ -98,12 +113,11 @@ impl Framer for Dialect {
         };
         let mut closings = Vec::new();
         for end in [";", " {}"] {
-            let rest = self.close_brackets(&scan, tail, end);
-            closings.extend(fillers.iter().map(|filler| format!("{quote}{filler}{rest}\n")));
-            if scan.unclosed.iter().all(|bracket| bracket.sign == '{') {
-                break;
-            }
+            let closers = self.close_brackets(&scan, rest, end);
+            closings.extend(fillers.iter().map(|filler| format!("{quote}{filler}{closers}\n")));
         }
+        let mut seen = BTreeSet::new();
+        closings.retain(|closing| seen.insert(closing.clone()));
         closings
     }
 
@@ -119,7 +133,7 @@ impl Framer for Dialect {
 
 impl Dialect {
     /// `end` finishes a statement whose last bracket this closes.
-    fn close_brackets(&self, scan: &Scan<'_>, tail: Option<&str>, end: &str) -> String {
+    fn close_brackets(&self, scan: &Scan<'_>, rest: Option<&Rest>, end: &str) -> String {
         let is_last_on_line = |it: &Bracket<'_>| !it.rest.contains('{');
         let head = |it: &Bracket<'_>| (self.head)(scan.lines.get(it.line)?.code);
         let is_block = |bracket: &Bracket<'_>| {
@@ -128,6 +142,7 @@ impl Dialect {
             bracket.sign == '{'
                 && is_last_on_line(bracket)
                 && first_word(code) != "match"
+                && !(code.contains(" range ") && code.contains("[]") && !code.ends_with(") {"))
                 && (head(bracket).is_some()
                     || before.starts_with(')')
                     || before.ends_with([')', '|'])
@@ -137,18 +152,35 @@ impl Dialect {
         let function = scan.unclosed.iter().position(|bracket| {
             is_block(bracket) && matches!(head(bracket), Some(Head::Function(_)))
         });
+        let group = scan.unclosed[..function.unwrap_or(scan.unclosed.len())]
+            .iter()
+            .rposition(|it| is_block(it) && matches!(head(it), Some(Head::Group(_))));
+        let later_test = |group: &str| {
+            let rest = rest.filter(|rest| rest.is_in_test_module || group.contains("mod test"));
+            let test = rest.map(|rest| (self.test)(group).replace('$', &rest.test));
+            format!("\n{}\n", test.unwrap_or_default())
+        };
         let mut text = String::new();
         for (at, bracket) in scan.unclosed.iter().enumerate().rev() {
-            if let Some(tail) = tail.filter(|_| function == Some(at)) {
-                text.extend(["\n", tail, ";\n"]);
+            if let Some(rest) = rest.filter(|_| function == Some(at)) {
+                text.extend(["\n", &rest.tail, ";\n"]);
+            } else if group == Some(at) {
+                text.push_str(&later_test(scan.lines[bracket.line].code));
             }
             text.push(partner(bracket.sign));
+            // The type of a table is followed by its rows.
+            if scan.lines.get(bracket.line).is_some_and(|it| it.code.ends_with("]struct {")) {
+                text.push_str("{}");
+            }
             let starts_value =
                 scan.lines.get(bracket.line).is_some_and(|it| it.code.contains(" = "));
             let outer = at.checked_sub(1).map(|outer| &scan.unclosed[outer]);
             if outer.is_none_or(is_block) && (!is_block(bracket) || starts_value) {
-                text.push_str(if bracket.sign == '{' { ";" } else { end });
+                text.push_str(if is_block(bracket) { ";" } else { end });
             }
+        }
+        if group.is_none() {
+            text.push_str(&later_test(""));
         }
         text
     }

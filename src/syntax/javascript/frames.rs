@@ -25,9 +25,11 @@ pub const FRAMES: Dialect = Dialect {
     },
     head,
     attribute: None,
+    template: None,
     needs_group: false,
     group,
     function,
+    test: |group| if group.contains("class ") { "" } else { "test('$', () => {});" },
     openers: &[
         (Items, "([", "test.each([", Values),
         (Items, "{", "const $ = {", Fields),
