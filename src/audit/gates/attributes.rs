@@ -20,10 +20,10 @@ pub fn dropped(change: &Change) -> Vec<Observation> {
                 holds(&it.after) && !holds(&it.before)
             })
         };
-        let is_lost = |lint: &str| !kept.iter().any(|(_, it)| it == lint) && !has_moved(lint);
-        let (line, lint) = denied(before).into_iter().find(|(_, lint)| is_lost(lint))?;
+        let has_gone = |lint: &str| !kept.iter().any(|(_, it)| it == lint) && !has_moved(lint);
+        let (number, lint) = denied(before).into_iter().find(|(_, lint)| has_gone(lint))?;
         let observation = Observation::new(format!("`{lint}` is no longer denied."));
-        Some(observation.at_base(&before.path, Some(line)).about(&before.path))
+        Some(observation.at_base(&before.path, Some(number)).about(&before.path))
     };
     change.files().iter().filter_map(observe).collect()
 }
