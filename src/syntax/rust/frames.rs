@@ -91,8 +91,9 @@ fn group(fragment: &Fragment<'_>, name: &str) -> String {
 fn function(fragment: &Fragment<'_>, name: Option<&str>, may_be_test: bool) -> String {
     let takes_nothing = name.is_none() || fragment.heading.contains("()");
     let is_test = may_be_test && takes_nothing && is_in_tests(fragment);
-    let attribute = if is_test { "#[test] " } else { "" };
-    format!("{attribute}fn {}() {{", name.unwrap_or(fragment.mark))
+    // With no parameter and no caller, a helper would read as a test that lost its attribute.
+    let (attribute, parameter) = if is_test { ("#[test] ", "") } else { ("", "_: ()") };
+    format!("{attribute}fn {}({parameter}) {{", name.unwrap_or(fragment.mark))
 }
 
 /// The standard modules whose deprecated members the text spells, as in `mem::uninitialized`.
