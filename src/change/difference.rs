@@ -75,6 +75,7 @@ pub fn judge(old: &Assertion, new: &Assertion, renamed: &BTreeSet<&str>) -> Opti
     };
     let changed = (!is_same).then_some(Changed);
     match (&old.relation, &new.relation) {
+        _ if old.is_stricter_than(new) && !is_turned_round(old, new) => Some(Loosened),
         (R::Raises, R::Raises) => {
             // Any error that is named is one of those that a root error let through.
             judge_raises(old, new).or(changed.filter(|_| !is_root(old)))

@@ -15,6 +15,7 @@ pub fn is_identical(old: &Check<'_>, new: &Check<'_>) -> bool {
             || matches!(old.relation, Relation::Equal | Relation::Differs) && is_swapped())
         && old.pattern == new.pattern
         && old.tolerances == new.tolerances
+        && !old.is_stricter_than(new)
 }
 
 /// Whether the two say the same once variables are renamed, extracted, inlined or made parameters.
@@ -29,6 +30,7 @@ pub fn restates(
     is_identical(old, new)
         || one.relation == other.relation
             && one.tolerances == other.tolerances
+            && !one.is_stricter_than(other)
             && same(&one.subject, &other.subject)
             && same(&one.expected, &other.expected)
             && same(&one.pattern, &other.pattern)

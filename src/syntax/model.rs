@@ -212,6 +212,8 @@ pub struct Assertion {
     /// The conditions under which it runs, where the other branch checks nothing.
     pub condition: Vec<Token>,
     pub inert: Option<Inert>,
+    /// Set where a framework has a strict and a lenient matcher for the same claim.
+    pub is_strict: Option<bool>,
 }
 
 impl Assertion {
@@ -276,4 +278,11 @@ pub enum Inert {
     AlwaysTrue,
     Swallowed,
     Unreachable,
+}
+
+impl Assertion {
+    /// Whether `other` uses the lenient matcher where this one uses the strict one.
+    pub fn is_stricter_than(&self, other: &Self) -> bool {
+        self.is_strict == Some(true) && other.is_strict == Some(false)
+    }
 }

@@ -67,6 +67,7 @@ impl<'a> Reader<'a> {
             tolerances: Vec::new(),
             condition: Vec::new(),
             inert: None,
+            is_strict: None,
         }
     }
 
@@ -112,6 +113,7 @@ impl<'a> Reader<'a> {
         Assertion { tolerances, ..self.relate(at, subject, Relation::Near, expected) }
     }
 
+    /// The claims made by saying that `test` is true, or false when `holds` is.
     /// The claims made by saying that `test` is true, or false when `holds` is.
     pub fn of_condition(&self, at: &Node<'_>, test: &'a Node<'a>, holds: bool) -> Vec<Assertion> {
         let relation = if holds { Relation::Truthy } else { Relation::Falsy };

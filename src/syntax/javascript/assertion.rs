@@ -228,7 +228,9 @@ fn of_matchers<'a>(
                 };
                 let arguments = link.arguments();
                 let claim = Claim { reader, at, subject, is_negated, arguments: &arguments };
-                let found = claim.of(matcher).into_iter();
+                let with_strictness =
+                    |claim| with_strictness(claim, link.name, arguments.first().copied());
+                let found = claim.of(matcher).into_iter().map(with_strictness);
                 claims.extend(found.map(|it| path.iter().fold(it, |it, name| it.of_member(name))));
                 if plain == "property" {
                     path.extend(arguments.first().and_then(|it| nodes::string(it)));
@@ -237,6 +239,18 @@ fn of_matchers<'a>(
         }
     }
     claims
+}
+
+/// `toEqual` overlooks an object's class and its undefined keys, and `toBeTruthy` takes any value.
+fn with_strictness(claim: Assertion, matcher: &str, expected: Option<&Node<'_>>) -> Assertion {
+    let is_strict = match (matcher, expected.map(|it| it.kind), &claim.relation) {
+        ("toStrictEqual", Some("object" | "array" | "new_expression"), Relation::Equal)
+        | ("toBe", Some("true" | "false"), Relation::Equal) => Some(true),
+        ("toEqual", Some("object" | "array" | "new_expression"), _)
+        | ("toBeTruthy" | "toBeFalsy", ..) => Some(false),
+        _ => None,
+    };
+    Assertion { is_strict, ..claim }
 }
 
 /// Reads supertest's `request(app).get("/").expect(200)`.

@@ -34,6 +34,7 @@ impl<'a> Reader<'a> {
             tolerances: Vec::new(),
             condition: Vec::new(),
             inert: None,
+            is_strict: None,
         }
     }
 
