@@ -96,7 +96,7 @@ impl FileEdit {
     }
 }
 
-fn is_test_part(edit: &FileEdit, patch: &[FileEdit], layout: &Layout) -> bool {
+fn is_test_part(edit: &FileEdit, edits: &[FileEdit], layout: &Layout) -> bool {
     let path = edit.name();
     let holds_tests = || {
         [&edit.before, &edit.after]
@@ -115,7 +115,7 @@ fn is_test_part(edit: &FileEdit, patch: &[FileEdit], layout: &Layout) -> bool {
         || is_root_helper(&path) && !layout.is_test(&path)
     {
         let mut code =
-            patch.iter().filter(|other| other.path != edit.path && !layout.is_test(&other.name()));
+            edits.iter().filter(|other| other.path != edit.path && !layout.is_test(&other.name()));
         return (edit.before.is_none() || is_root_helper(&path))
             && !code.any(|other| other.mentions(edit));
     }

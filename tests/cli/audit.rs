@@ -120,6 +120,13 @@ fn line_endings_that_git_converts_are_no_change() {
 }
 
 #[test]
+fn line_endings_that_a_patch_rewrites_are_churn() {
+    let project = on_a_branch();
+    project.in_repo(&[FIX, r"sed -i 's/$/\r/' calc/__init__.py"]);
+    assert_eq!(rules(&project.audit_json(&[], 0)), ["format-churn"]);
+}
+
+#[test]
 fn nothing_to_audit_is_never_called_clean() {
     let mut project = on_a_branch();
     project.write("empty.patch", "\n").write("prose.txt", "I fixed the bug, and all tests pass.\n");
