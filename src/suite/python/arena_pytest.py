@@ -91,7 +91,8 @@ class Reporter:
             inline = not isinstance(item, pytest.Function)
             self._report.emit("collected", id=self._id(item.nodeid), inline=inline)
             # These skip only once they are called, unlike those with pytest's own marks.
-            if not inline and any(map(arena_events.is_marked_skip, (item.cls, item.obj))):
+            marked = (item.cls, item.obj) if isinstance(item, pytest.Function) else ()
+            if any(map(arena_events.is_marked_skip, marked)):
                 self._report.emit("declined", id=self._id(item.nodeid))
         arena_events.share_imports_with_children()
         self._report_runner_files(session.config)
