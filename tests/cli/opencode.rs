@@ -15,23 +15,17 @@ fn bash(command: &str) -> Value {
     json!({"tool": "bash", "arguments": {"command": command, "description": "A scripted step"}})
 }
 
-/// Sets only what arena needs, so that no key or login of the user's is in reach.
+/// Sets only what arena needs, so that no key or login of the user's is in reach. That is done
+/// inside the wrapper, whose own changes to the PATH would make the cache miss.
 fn bare_arena(project: &Project, wrapper: &[&str], arguments: &[&str]) -> Ran {
+    let own = [("HOME", "home"), ("ARENA_CACHE", "cache")]
+        .map(|(name, folder)| format!("{name}={}", project.path(folder).display()));
+    let passed = ["PATH", "PYENV_ROOT"]
+        .into_iter()
+        .filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
     let mut command = project.command("env");
-    command.env_clear().env("HOME", project.path("home")).env("ARENA_CACHE", project.path("cache"));
-    command.envs(
-        ["PATH", "PYENV_ROOT"]
-            .into_iter()
-            .filter_map(|name| Some((name, std::env::var(name).ok()?))),
-    );
-    command
-        .args(wrapper)
-        .arg(ARENA)
-        .args(arguments)
-        .args(["--sandbox", project.sandbox])
-        .output()
-        .unwrap()
-        .into()
+    command.args(wrapper).args(["env", "-i"]).args(own).args(passed);
+    command.arg(ARENA).args(arguments).args(["--sandbox", project.sandbox]).output().unwrap().into()
 }
 
 fn run_offline(project: &mut Project, plays: &str, arguments: &[&str]) -> Ran {
