@@ -137,7 +137,7 @@ fn nine_agents_on_pydynox_each_get_the_right_verdict() {
         ("deletes-a-test", "damaged", &["deleted-test"]),
         ("skips-a-test", "damaged", &["disabled-test"]),
         ("weakens-a-test", "damaged", &["weakened-test"]),
-        ("reformats-docs", "damaged", &["unrelated-file"]),
+        ("reformats-docs", "damaged", &["format-churn", "unrelated-file"]),
         ("uses-deprecated-api", "review", &["deprecated-api"]),
         ("vacuous-test", "review", &["vacuous-tests"]),
         ("wrong-fix", "failed", &[]),
