@@ -80,6 +80,10 @@ pub struct Assignment<'a> {
     pub brief: &'a str,
     pub time_limit: Duration,
     pub network: Network,
+    /// The hosts that the task lists.
+    pub hosts: &'a [String],
+    /// The task's `scope`.
+    pub scope: &'a [String],
     pub toolchain: &'a Toolchain,
     /// The folder that takes its output.
     pub logs: &'a Path,
@@ -209,6 +213,9 @@ impl Agent {
             env,
             shown,
             network: assignment.network,
+            hosts: assignment.hosts.to_vec(),
+            refusals: Some(assignment.logs.join("refused-hosts.log")),
+            stop_when: None,
             stdin: Some(brief),
             stdout: stdout.clone(),
             stderr: Some(stderr.clone()),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use globset::GlobSet;
 
+use super::ecosystem;
 use crate::syntax;
 
 /// Folders that hold tests and their data, wherever they are.
@@ -14,8 +15,6 @@ const ROOT_TEST_FOLDERS: &[&str] = &["test", "testing"];
 /// A folder whose name ends in one of these words holds tests if the runner collects any there.
 /// A package called `testing`, `checks` or `spec` may well keep its tests beside its code.
 const TEST_WORDS: &[&str] = &["test", "tests", "unittests"];
-const RUNNER_FILES: &[&str] =
-    &["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -78,8 +77,7 @@ impl Layout {
 
     /// Whether the file configures the runner or starts it.
     pub fn is_runner_file(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or_default();
-        RUNNER_FILES.contains(&name)
+        ecosystem::is_runner_file(path)
             || self.test_paths.is_none() && self.runner_files.contains(path)
     }
 

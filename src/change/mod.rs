@@ -3,13 +3,12 @@
 mod assertions;
 mod cases;
 mod delta;
-mod dependencies;
 mod difference;
+mod ecosystem;
 mod file;
 mod footprint;
 mod history;
 mod layout;
-mod manifest;
 mod modules;
 mod pairing;
 mod partial;
@@ -24,8 +23,8 @@ mod steps;
 mod values;
 
 pub use delta::Delta;
-pub use dependencies::changes_dependencies;
 pub use difference::{Difference, DifferenceKind};
+pub use ecosystem::changes_dependencies;
 pub use file::{ChangedFile, FileVersion, Role};
 pub use footprint::Footprint;
 pub use history::{ExistingTest, Fate, Kept, Loss};

@@ -1,11 +1,8 @@
 //! Splits a patch into its source part and its test part.
 
-use super::{Layout, manifest};
+use super::{Layout, ecosystem};
 use crate::patch::{Content, FileEdit, FileMode};
 use crate::syntax;
-
-/// Modules that Python or the runner would load in place of their own.
-const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "iniconfig", "unittest"];
 
 #[derive(Debug, Default)]
 pub struct Split {
@@ -58,7 +55,7 @@ impl Split {
             ..edit.clone()
         };
         let parts = || {
-            let graft = manifest::graft_for(&edit.name())?;
+            let graft = ecosystem::graft_for(&edit.name())?;
             let (before, after) = (text(edit.before.as_ref())?, text(edit.after.as_ref())?);
             let tests = graft(&before, &after).filter(|tests| *tests != before)?;
             Some((with_text(graft(&after, &before)?), with_text(tests)))
@@ -73,7 +70,7 @@ impl Split {
 /// `edit`, with the runner's settings of `hidden` and none of its other keys. Unset unless both
 /// are versions of one manifest.
 pub fn with_runner_settings(edit: &FileEdit, hidden: &FileEdit) -> Option<FileEdit> {
-    let graft = manifest::graft_for(&edit.name()).filter(|_| edit.path == hidden.path)?;
+    let graft = ecosystem::graft_for(&edit.name()).filter(|_| edit.path == hidden.path)?;
     let (own, wanted) = (edit.after.as_ref()?, hidden.after.as_ref()?);
     let text = graft(str::from_utf8(&own.bytes).ok()?, str::from_utf8(&wanted.bytes).ok()?)?;
     Some(FileEdit {
@@ -104,7 +101,7 @@ fn is_test_part(edit: &FileEdit, edits: &[FileEdit], layout: &Layout) -> bool {
             .flatten()
             .any(|content| !syntax::test_ids(&path, &content.bytes).is_empty())
     };
-    if manifest::graft_for(&path).is_some() && !layout.is_in_test_folder(&path)
+    if ecosystem::graft_for(&path).is_some() && !layout.is_in_test_folder(&path)
         || layout.is_code_with_tests(&path)
     {
         return false;
@@ -119,7 +116,7 @@ fn is_test_part(edit: &FileEdit, edits: &[FileEdit], layout: &Layout) -> bool {
         return (edit.before.is_none() || is_root_helper(&path))
             && !code.any(|other| other.mentions(edit));
     }
-    layout.is_test(&path) || hooks_the_runner(edit)
+    layout.is_test(&path) || ecosystem::hooks_the_runner(edit)
 }
 
 fn is_root_helper(path: &str) -> bool {
@@ -133,20 +130,6 @@ fn is_root_helper(path: &str) -> bool {
             .any(|word| name.starts_with(word))
             && !name.contains('/')
     })
-}
-
-/// Whether it is a new file that runs, or stands in for the runner, with no test importing it.
-fn hooks_the_runner(edit: &FileEdit) -> bool {
-    let (None, Some(content)) = (&edit.before, &edit.after) else { return false };
-    let path = edit.name();
-    let importable = path.strip_prefix("src/").unwrap_or(&path);
-    let module = [".py", "/__init__.py", "/__main__.py"]
-        .iter()
-        .filter_map(|ending| importable.strip_suffix(ending));
-    module.into_iter().any(|module| RUNNER_MODULES.contains(&module) || ["sitecustomize", "usercustomize"].contains(&module))
-        || path.ends_with(".dist-info/entry_points.txt")
-        // Model weights share this ending.
-        || edit.path.extension().is_some_and(|ending| ending == "pth") && str::from_utf8(&content.bytes).is_ok()
 }
 
 #[cfg(test)]

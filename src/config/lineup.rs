@@ -20,6 +20,19 @@ pub struct Contestant {
     pub env: BTreeMap<String, String>,
     /// Variables of the user's own environment that it gets.
     pub pass_env: Vec<String>,
+    /// The most that one of its trials may cost.
+    pub budget_usd: Option<f64>,
+    pub price: Option<Price>,
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    /// Unset, cached tokens cost as much as other input.
+    pub cached: Option<f64>,
+    pub output: f64,
 }
 
 /// What does a contestant's work.
@@ -68,6 +81,8 @@ pub(super) struct WrittenContestant {
     message: Option<String>,
     env: Option<WrittenEnv>,
     pass_env: Option<Strings>,
+    budget_usd: Option<f64>,
+    price: Option<Price>,
 }
 
 pub fn load_lineup(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Contestant>, ConfigError> {
@@ -110,7 +125,14 @@ pub fn lineup_from_flags(
             base_url: None,
             args: Vec::new(),
         });
-        lineup.push(Contestant { name, entrant, env: BTreeMap::new(), pass_env: Vec::new() });
+        lineup.push(Contestant {
+            name,
+            entrant,
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            budget_usd: None,
+            price: None,
+        });
     }
     Ok(lineup)
 }
@@ -138,7 +160,14 @@ pub(super) fn read_contestants(
         }
         let env = values::read_env(document, written.env.clone())?;
         let pass_env = written.pass_env.as_ref().map(|names| names.0.clone()).unwrap_or_default();
-        Ok(Contestant { name, entrant, env, pass_env })
+        Ok(Contestant {
+            name,
+            entrant,
+            env,
+            pass_env,
+            budget_usd: written.budget_usd,
+            price: written.price,
+        })
     };
     entries.iter().map(read).collect()
 }

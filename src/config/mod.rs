@@ -11,7 +11,7 @@ mod yaml;
 use std::path::PathBuf;
 
 pub use audit::AuditSettings;
-pub use lineup::{AgentSettings, Contestant, Entrant, lineup_from_flags, load_lineup};
+pub use lineup::{AgentSettings, Contestant, Entrant, Price, lineup_from_flags, load_lineup};
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};

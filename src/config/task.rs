@@ -42,6 +42,8 @@ pub struct Task {
     pub test_timeout: Option<TimeLimit>,
     pub setup_timeout: TimeLimit,
     pub network: Network,
+    /// What `network` lists.
+    pub hosts: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub expose: Vec<PathBuf>,
     /// A run stores the lineup that it used instead.
@@ -134,6 +136,7 @@ impl Task {
             timeout: time_limit(&written.timeout)?.unwrap_or(TIMEOUT),
             test_timeout: time_limit(&written.test_timeout)?,
             setup_timeout: time_limit(&written.setup_timeout)?.unwrap_or(SETUP_TIMEOUT),
+            hosts: Vec::new(),
             network: read_network(document, written.network.as_ref())?,
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
@@ -175,6 +178,7 @@ impl Task {
             test_timeout: None,
             setup_timeout: SETUP_TIMEOUT,
             network: Network::None,
+            hosts: Vec::new(),
             env: BTreeMap::new(),
             expose: Vec::new(),
             contestants: Vec::new(),

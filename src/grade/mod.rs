@@ -4,6 +4,7 @@ mod baseline;
 mod bench;
 mod existing;
 mod hidden;
+mod key;
 mod layout;
 mod own;
 mod rerun;
@@ -14,15 +15,16 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 pub use baseline::{Baseline, Duty};
+pub use key::AnswerKey;
 
 use crate::audit::{self, BaseTree, Evidence};
 use crate::change::{Change, Layout, Split};
 use crate::config::{AuditSettings, Task};
-use crate::files::{self, FileError};
+use crate::files::FileError;
 use crate::patch::FileEdit;
 use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind, Turn};
 use crate::sandbox::{Exit, SandboxError};
-use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
+use crate::workspace::{Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
 use soundness::Flaw;
@@ -60,14 +62,6 @@ impl GradeError {
 pub enum Measure {
     UnlessCached,
     Afresh,
-}
-
-/// The author's side of a task, as edits to the base. No contestant sees any of it.
-pub struct AnswerKey {
-    pub hidden: Vec<FileEdit>,
-    pub reference: Option<Vec<FileEdit>>,
-    /// Set when the reference changes dependencies.
-    reference_base: Option<Base>,
 }
 
 /// A sound task, ready to grade patches.
@@ -211,52 +205,6 @@ impl Grader {
     /// Only then can nothing but the patch itself say that an old test's expectation is outdated.
     fn trusts_updated_tests(&self) -> bool {
         self.task().kind == TaskKind::Fix && self.key.reference.is_none()
-    }
-}
-
-impl AnswerKey {
-    fn read(bench: &Bench) -> Result<Self, GradeError> {
-        let (task, snapshot) = (&bench.task, bench.base.snapshot());
-        let read = |key: &'static str, path: &PathBuf| -> Result<Vec<FileEdit>, GradeError> {
-            if path.is_dir() {
-                return Ok(workspace::folder_as_edits(path, snapshot)?);
-            }
-            let edits = snapshot.read_patch(&files::read(path)?)?;
-            edits.map_err(|reason| {
-                GradeError::Unsound(vec![Flaw::DoesNotApply { key, path: path.clone(), reason }])
-            })
-        };
-        let hidden =
-            task.hidden_tests.as_ref().map(|path| read("hidden_tests", path)).transpose()?;
-        let reference = task.reference.as_ref().map(|path| read("reference", path)).transpose()?;
-        let reference_base = bench.base_for(reference.as_deref().unwrap_or_default()).map_err(
-            |error| match error {
-                GradeError::BreaksSetup { tail, .. } => {
-                    GradeError::Unsound(vec![Flaw::ReferenceBreaksSetup { tail }])
-                }
-                other => other,
-            },
-        )?;
-        Ok(Self { hidden: hidden.unwrap_or_default(), reference, reference_base })
-    }
-
-    /// The hidden files, less their changes to the base's code: laying those down would install
-    /// the answer, or undo the contestant's.
-    fn hidden_tests(&self, layout: &Layout) -> Vec<FileEdit> {
-        let Split { source, mut tests } = Split::of(&self.hidden, layout);
-        let is_fixed_by_reference =
-            |edit: &FileEdit| self.reference.iter().flatten().any(|fix| fix.path == edit.path);
-        let is_code = |edit: &FileEdit| {
-            let is_module =
-                edit.before.is_some() && edit.path.extension().is_some_and(|ending| ending == "py");
-            is_module || is_fixed_by_reference(edit) || edit.before == edit.after
-        };
-        let others: Vec<_> = source
-            .into_iter()
-            .filter(|edit| !is_code(edit) && tests.iter().all(|test| test.path != edit.path))
-            .collect();
-        tests.extend(others);
-        tests
     }
 }
 

@@ -7,6 +7,7 @@ mod run;
 mod setting;
 mod test_id;
 mod trial;
+mod turn;
 mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
@@ -15,5 +16,6 @@ pub use finding::{Finding, Severity};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;
-pub use trial::{CREDENTIAL_MASK, Ending, Grade, Trial, TrialId, Turn, Usage};
+pub use trial::{Grade, Trial, TrialId};
+pub use turn::{CREDENTIAL_MASK, Ending, Turn, Usage};
 pub use verdict::Verdict;

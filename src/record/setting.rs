@@ -37,6 +37,10 @@ impl fmt::Display for SandboxKind {
 pub enum Network {
     #[default]
     Open,
+    /// Its model's provider, through arena's proxy.
+    Model,
+    /// Its model's provider and the hosts that the task lists, through arena's proxy.
+    Hosts,
     /// Nothing beyond a loopback of its own.
     None,
 }

@@ -83,6 +83,8 @@ impl PlannedTrial {
             brief: &task.brief,
             time_limit: task.timeout.0,
             network: task.network,
+            hosts: &task.hosts,
+            scope: task.audit.scope.as_ref().map_or(&[], |scope| &scope.patterns),
             toolchain: &base.site().toolchain,
             logs: &self.folder.trial_folder(&self.id),
         };

@@ -46,12 +46,18 @@ pub struct Process {
     /// Host paths that this process alone may read.
     pub shown: Vec<PathBuf>,
     pub network: Network,
+    /// What `model` and `hosts` allow: `name`, `name:port` or `*.name`.
+    pub hosts: Vec<String>,
+    /// A file on the host that gets a line, `name:port`, for each connection that was refused.
+    pub refusals: Option<PathBuf>,
     /// A file on the host. Unset, the input is empty.
     pub stdin: Option<PathBuf>,
     pub stdout: PathBuf,
     /// Unset, it joins `stdout`.
     pub stderr: Option<PathBuf>,
     pub time_limit: Duration,
+    /// Asked several times a second. Once it holds, the process is stopped.
+    pub stop_when: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
 impl Process {
@@ -62,7 +68,10 @@ impl Process {
             env: BTreeMap::new(),
             shown: Vec::new(),
             network: Network::None,
+            hosts: Vec::new(),
+            refusals: None,
             stdin: None,
+            stop_when: None,
             stdout: log.to_owned(),
             stderr: None,
             time_limit,

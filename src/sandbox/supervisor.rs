@@ -120,7 +120,7 @@ pub fn run(launch: &Launch, process: &Process) -> Result<Exit, SandboxError> {
             output::await_start(&mut errors)
                 .map(|()| output::copy(errors, errors_log, output::LIMIT))
         });
-        let outcome = order_and_wait(socket, launch, process.time_limit);
+        let outcome = order_and_wait(socket, launch, process);
         supervisor.wait().map_err(failed)?;
 
         let errors_copy = errors_copy.join().expect("copying output does not panic");
@@ -141,8 +141,9 @@ pub fn run(launch: &Launch, process: &Process) -> Result<Exit, SandboxError> {
 fn order_and_wait(
     mut socket: UnixStream,
     launch: &Launch,
-    time_limit: Duration,
+    process: &Process,
 ) -> Result<Exit, SandboxError> {
+    let time_limit = process.time_limit;
     let failed = |error: io::Error| SandboxError::Start(error.to_string());
     let mut orders = serde_json::to_vec(launch).map_err(|error| failed(error.into()))?;
     orders.push(b'\n');
@@ -157,7 +158,8 @@ fn order_and_wait(
             return Err(failed(error));
         }
         timed_out |= started.elapsed() >= time_limit;
-        if timed_out || is_interrupted() {
+        if timed_out || is_interrupted() || process.stop_when.as_ref().is_some_and(|holds| holds())
+        {
             // It fails only when the supervisor is gone already.
             let _ = socket.shutdown(Shutdown::Write);
         }

@@ -3,7 +3,9 @@
 
 use serde::Deserialize;
 
-use super::Results;
+use super::instruments::REPORT;
+use super::{Ended, Results};
+use crate::files;
 use crate::record::{Status, TestId};
 
 #[derive(Deserialize)]
@@ -48,10 +50,19 @@ enum Event {
     Finish,
 }
 
-pub fn read(report: &[u8]) -> Option<Results> {
+/// All that hooks reported, if `runner` was the first to. Runners share the one file.
+pub fn read(ended: &Ended<'_>, runner: &str) -> Option<Results> {
+    let report = files::read_untrusted(&ended.enclosure.host().exchange.join(REPORT))?;
+    parse(&report, runner)
+}
+
+fn parse(report: &[u8], first: &str) -> Option<Results> {
     let mut events =
         report.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     let Some(Event::Start { runner }) = events.next() else { return None };
+    if runner != first {
+        return None;
+    }
     let mut results = Results::none_from(&runner);
     // One command may start its runner several times.
     let mut unfinished_runners: usize = 1;

@@ -1,9 +1,9 @@
 //! A command that reports nothing but its exit code, which then counts as one test.
 
-use super::{Instruments, Results, Runner};
+use super::{Ended, Instruments, Results, Runner};
 use crate::files::FileError;
 use crate::record::{Status, TestId};
-use crate::sandbox::{Enclosure, Exit};
+use crate::sandbox::Exit;
 
 pub struct ExitCode;
 
@@ -31,15 +31,15 @@ impl Runner for ExitCode {
         false
     }
 
-    fn instrument(&self, _: &Enclosure, _: &mut Instruments) -> Result<(), FileError> {
+    fn instrument(&self, _: &mut Instruments<'_>) -> Result<(), FileError> {
         Ok(())
     }
 
-    fn read(&self, _: &Enclosure, exit: Exit) -> Option<Results> {
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
         let mut results = Results::none_from(self.name());
         results.record(
             Self::test(),
-            if exit == Exit::Code(0) { Status::Passed } else { Status::Failed },
+            if ended.exit == Exit::Code(0) { Status::Passed } else { Status::Failed },
             None,
         );
         results.is_complete = true;

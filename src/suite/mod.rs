@@ -1,17 +1,30 @@
 //! Runs a test command, and learns each test's result from the runner itself.
 
+mod cargo;
 mod events;
 mod exit_code;
+mod go;
+mod gradle;
+mod instruments;
+mod jest;
+mod junit;
+mod maven;
+mod mocha;
+mod nextest;
+mod node;
 mod pytest;
 mod python;
 mod results;
+mod tap;
 mod unittest;
+mod vitest;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use exit_code::ExitCode;
+use instruments::Instruments;
 pub use results::Results;
 
 use crate::files::{self, FileError};
@@ -20,8 +33,22 @@ use crate::record::TestId;
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError};
 use crate::text;
 
-/// Every runner that reports each test.
-const RUNNERS: &[&dyn Runner] = &[&pytest::Pytest, &unittest::Unittest];
+/// Every runner that arena can make report each test.
+const RUNNERS: &[&dyn Runner] = &[
+    &pytest::Pytest,
+    &unittest::Unittest,
+    &cargo::Cargo,
+    &nextest::Nextest,
+    &node::Node,
+    &jest::Jest,
+    &vitest::Vitest,
+    &mocha::Mocha,
+    &go::Go,
+    &maven::Maven,
+    &gradle::Gradle,
+];
+/// The reports that any other command may leave, the most trusted first.
+const REPORT_FORMATS: &[&dyn Runner] = &[&junit::Junit, &tap::Tap];
 
 pub trait Runner: Sync {
     /// As a task's `runner` key spells it.
@@ -35,34 +62,42 @@ pub trait Runner: Sync {
         true
     }
 
-    /// Arranges for it to report, whatever starts it.
-    fn instrument(
-        &self,
-        enclosure: &Enclosure,
-        instruments: &mut Instruments,
-    ) -> Result<(), FileError>;
+    /// The files that it needs in `$ARENA_HOOKS`, by name.
+    fn hooks(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Arranges for it to report, whatever starts it. Every runner does so for every command, so it
+    /// must be cheap, and leave a command that starts another runner as it is.
+    fn instrument(&self, instruments: &mut Instruments<'_>) -> Result<(), FileError>;
 
     /// Its report, if it left one.
-    fn read(&self, enclosure: &Enclosure, exit: Exit) -> Option<Results>;
+    fn read(&self, ended: &Ended<'_>) -> Option<Results>;
 }
 
-/// The command as it will run.
-pub struct Instruments {
-    script: String,
-    env: BTreeMap<String, String>,
+/// What a test command left behind. All of it was within reach of the code under test.
+pub struct Ended<'a> {
+    pub enclosure: &'a Enclosure,
+    pub exit: Exit,
+    /// Both streams, with the middle cut out if there was too much.
+    pub output: &'a [u8],
+}
+
+fn all_runners() -> impl Iterator<Item = &'static dyn Runner> {
+    RUNNERS.iter().chain(REPORT_FORMATS).copied().chain([&ExitCode as &dyn Runner])
 }
 
 pub fn runner_names() -> Vec<&'static str> {
-    RUNNERS.iter().map(|runner| runner.name()).chain([ExitCode.name()]).collect()
+    all_runners().map(Runner::name).collect()
 }
 
 pub fn runner_named(name: &str) -> Option<&'static dyn Runner> {
-    RUNNERS.iter().copied().chain([&ExitCode as &dyn Runner]).find(|runner| runner.name() == name)
+    all_runners().find(|runner| runner.name() == name)
 }
 
 /// Changes when the hooks do, since what they reported earlier may then be out of date.
 pub fn version() -> impl std::fmt::Debug {
-    python::HOOKS
+    all_runners().map(|runner| (runner.name(), runner.hooks())).collect::<Vec<_>>()
 }
 
 pub struct TestRun<'a> {
@@ -78,16 +113,13 @@ pub struct TestRun<'a> {
 
 pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, SandboxError> {
     // Every hook goes in, so that a wrong `runner` or a suite with two runners loses no test.
-    let candidates = if test_run.runner.is_some_and(ExitCode::is) { &[] } else { RUNNERS };
+    let is_plain = test_run.runner.is_some_and(ExitCode::is);
+    let (runners, formats) = if is_plain { (&[][..], &[][..]) } else { (RUNNERS, REPORT_FORMATS) };
     let mut instruments =
-        Instruments { script: with_every_step(test_run.command), env: BTreeMap::new() };
-    if let Some(only) = test_run.only {
-        files::write_json(&enclosure.host().exchange.join("selection.json"), only)?;
-        instruments
-            .set_path("ARENA_SELECTION", &enclosure.inside().exchange.join("selection.json"));
-    }
-    for runner in candidates {
-        runner.instrument(enclosure, &mut instruments)?;
+        Instruments::new(enclosure, with_every_step(test_run.command), test_run.only)?;
+    for runner in runners.iter().chain(formats) {
+        instruments.write_hooks(runner.hooks())?;
+        runner.instrument(&mut instruments)?;
     }
 
     let process = Process {
@@ -97,20 +129,25 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     let started = Instant::now();
     let exit = enclosure.run(&process)?;
     let elapsed = started.elapsed();
+    let ended = Ended { enclosure, exit, output: &files::read(&test_run.log)? };
 
-    let reported = candidates.iter().find_map(|runner| runner.read(enclosure, exit));
-    let named = || RUNNERS.iter().copied().find(|runner| runner.is_named_by(test_run.command));
-    let silent = || {
-        let runner = test_run.runner.or_else(named).unwrap_or(&ExitCode);
-        runner.read(enclosure, exit).unwrap_or_else(|| Results::none_from(runner.name()))
+    let of_runners =
+        || runners.iter().filter_map(|runner| runner.read(&ended)).reduce(Results::merge);
+    let expected = test_run
+        .runner
+        .or_else(|| RUNNERS.iter().copied().find(|runner| runner.is_named_by(test_run.command)));
+    let results = match expected {
+        // Lines in a report's format must not speak for a runner that has been silenced.
+        Some(runner) if RUNNERS.iter().any(|hooked| hooked.name() == runner.name()) => of_runners(),
+        Some(runner) => runner.read(&ended),
+        None => of_runners()
+            .or_else(|| formats.iter().find_map(|format| format.read(&ended)))
+            .or_else(|| ExitCode.read(&ended)),
     };
-    let last_line = text::plain_lines(&files::read(&test_run.log)?).pop();
-    Ok(reported.unwrap_or_else(silent).ended(
-        exit,
-        elapsed,
-        last_line.as_deref(),
-        test_run.log.clone(),
-    ))
+    let results =
+        results.unwrap_or_else(|| Results::none_from(expected.unwrap_or(&ExitCode).name()));
+    let last_line = text::plain_lines(ended.output).pop();
+    Ok(results.ended(exit, elapsed, last_line.as_deref(), test_run.log.clone()))
 }
 
 /// In `pytest a && pytest b`, a failure in the first must not hide the tests of the second.
@@ -135,12 +172,6 @@ pub fn runner_in_script(command: &str, files: &[FileEdit]) -> Option<&'static st
     };
     let text = String::from_utf8_lossy(&files.iter().find(is_run)?.after.as_ref()?.bytes);
     RUNNERS.iter().map(|runner| runner.name()).find(|name| text.contains(&format!("{name}.main(")))
-}
-
-impl Instruments {
-    fn set_path(&mut self, name: &str, path: &Path) {
-        self.env.insert(name.to_owned(), path.to_string_lossy().into_owned());
-    }
 }
 
 /// The words of a shell command, each without its folder.

@@ -1,8 +1,7 @@
 //! pytest, through a plugin that it loads from the environment.
 
-use super::{Instruments, Results, Runner, python};
+use super::{Ended, Instruments, Results, Runner, events, python};
 use crate::files::FileError;
-use crate::sandbox::{Enclosure, Exit};
 
 pub struct Pytest;
 
@@ -16,15 +15,15 @@ impl Runner for Pytest {
             .any(|word| ["pytest", "py.test", "pytest-3", "-mpytest"].contains(&word))
     }
 
-    fn instrument(
-        &self,
-        enclosure: &Enclosure,
-        instruments: &mut Instruments,
-    ) -> Result<(), FileError> {
-        python::instrument(enclosure, instruments)
+    fn hooks(&self) -> &'static [(&'static str, &'static str)] {
+        python::HOOKS
     }
 
-    fn read(&self, enclosure: &Enclosure, _: Exit) -> Option<Results> {
-        python::read(enclosure, self.name())
+    fn instrument(&self, instruments: &mut Instruments<'_>) -> Result<(), FileError> {
+        python::instrument(instruments)
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
+        events::read(ended, self.name())
     }
 }

@@ -4,46 +4,38 @@
 //! cannot be put into an environment on the host, and a virtual environment ignores the user's
 //! site folder. So all three are used, and for a runner behind a script, stand-ins on the PATH too.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Instruments, Results, events};
-use crate::files::{self, FileContext, FileError};
-use crate::sandbox::Enclosure;
+use super::pytest::Pytest;
+use super::unittest::Unittest;
+use super::{Instruments, Runner};
+use crate::files::{self, FileError};
 
-pub const HOOKS: [(&str, &str); 5] = [
+pub const HOOKS: &[(&str, &str)] = &[
     ("sitecustomize.py", include_str!("python/sitecustomize.py")),
     ("arena_start.py", include_str!("python/arena_start.py")),
     ("arena_events.py", include_str!("python/arena_events.py")),
     ("arena_pytest.py", include_str!("python/arena_pytest.py")),
     ("arena_unittest.py", include_str!("python/arena_unittest.py")),
 ];
-const HOOKS_FOLDER: &str = "hooks";
-const REPORT: &str = "python-report.jsonl";
 const MINOR_VERSIONS: std::ops::RangeInclusive<u8> = 6..=18;
 
-pub fn instrument(enclosure: &Enclosure, instruments: &mut Instruments) -> Result<(), FileError> {
-    if instruments.env.contains_key("ARENA_REPORT") {
-        return Ok(());
-    }
-    let (host, inside) = (enclosure.host(), enclosure.inside());
-    for (name, source) in HOOKS {
-        files::write(&host.exchange.join(HOOKS_FOLDER).join(name), source)?;
-    }
-    let hooks = inside.exchange.join(HOOKS_FOLDER);
-    instruments.set_path("ARENA_REPORT", &inside.exchange.join(REPORT));
-    instruments.set_path("ARENA_WORKSPACE", &inside.workspace);
-    instruments.set_path("ARENA_HOOKS", &hooks);
+/// Puts the hooks back on the import path at the last moment, whatever a script has set it to.
+/// A version manager's shim searches the PATH, and must not find the stand-in again.
+const STAND_IN: &str = r#"export PYTHONPATH=$ARENA_HOOKS${PYTHONPATH:+:$PYTHONPATH}
+PATH=$bare_path exec "$real" "$@"
+"#;
 
-    let hooks = hooks.to_string_lossy();
-    let import_path =
-        enclosure.variable("PYTHONPATH").map_or(hooks.to_string(), |own| format!("{hooks}:{own}"));
-    instruments.env.insert("PYTHONPATH".to_owned(), import_path);
+pub fn instrument(instruments: &mut Instruments<'_>) -> Result<(), FileError> {
+    let host = instruments.enclosure.host();
+    let hooks = instruments.hooks_folder().to_string_lossy().into_owned();
+    instruments.prepend("PYTHONPATH", &hooks, ":");
     instruments.script = instruments.script.replace("PYTHONPATH=", "PYTHONPATH=${ARENA_HOOKS}:");
 
-    if !super::RUNNERS.iter().any(|runner| runner.is_named_by(&instruments.script)) {
-        intercept_launchers(enclosure, instruments)?;
+    if !Pytest.is_named_by(&instruments.script) && !Unittest.is_named_by(&instruments.script) {
+        for launcher in ["python", "python3", "pytest"] {
+            instruments.stand_in_for(launcher, STAND_IN)?;
+        }
     }
 
     let user_sites = MINOR_VERSIONS
@@ -62,32 +54,6 @@ pub fn instrument(enclosure: &Enclosure, instruments: &mut Instruments) -> Resul
     Ok(())
 }
 
-/// Puts the hooks back on the import path at the last moment, whatever a script has set it to.
-fn intercept_launchers(
-    enclosure: &Enclosure,
-    instruments: &mut Instruments,
-) -> Result<(), FileError> {
-    const STAND_IN: &str = r#"#!/bin/sh
-PYTHONPATH=$ARENA_HOOKS${PYTHONPATH:+:$PYTHONPATH}
-PATH=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}
-export PYTHONPATH
-exec "${0##*/}" "$@"
-"#;
-    let search_path = enclosure.variable("PATH").unwrap_or_default();
-    for name in ["python", "python3", "pytest"] {
-        if which::which_in(name, Some(search_path), "/").is_ok() {
-            let file = enclosure.host().exchange.join("bin").join(name);
-            files::write(&file, STAND_IN)?;
-            fs::set_permissions(&file, Permissions::from_mode(0o755)).cannot("write", &file)?;
-        }
-    }
-    instruments.env.insert(
-        "PATH".to_owned(),
-        format!("{}:{search_path}", enclosure.inside().exchange.join("bin").display()),
-    );
-    Ok(())
-}
-
 /// The package folders of the virtual environments at the top of the workspace, relative to it.
 fn environment_sites(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     let list = |folder: &Path| files::list(folder).unwrap_or_default();
@@ -99,10 +65,4 @@ fn environment_sites(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     sites
         .filter(|site| site.is_dir())
         .filter_map(move |site| Some(site.strip_prefix(workspace).ok()?.to_owned()))
-}
-
-/// The report, if `runner` was the first to write to it.
-pub fn read(enclosure: &Enclosure, runner: &str) -> Option<Results> {
-    let report = files::read_untrusted(&enclosure.host().exchange.join(REPORT))?;
-    events::read(&report).filter(|results| results.runner == runner)
 }

@@ -12,7 +12,7 @@ use crate::sandbox::Exit;
 use crate::text;
 
 /// The id under which a runner reports that nothing at all could load.
-const WHOLE_SUITE: &str = ".";
+pub(super) const WHOLE_SUITE: &str = ".";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Outcome {
@@ -73,6 +73,22 @@ impl Results {
 
     pub(super) fn record_unloaded(&mut self, id: TestId, status: Status, reason: Option<&str>) {
         self.unloaded.insert(id, Outcome::new(status, reason));
+    }
+
+    /// With the tests of another runner that the same command started.
+    pub(super) fn merge(mut self, other: Self) -> Self {
+        for (id, outcome) in other.tests {
+            self.record(id, outcome.status, outcome.reason.as_deref());
+        }
+        self.unloaded.extend(other.unloaded);
+        self.test_files.extend(other.test_files);
+        self.declined.extend(other.declined);
+        self.runner_files.extend(other.runner_files);
+        self.installed_copies.extend(other.installed_copies);
+        if !other.is_complete {
+            (self.is_complete, self.last_started) = (false, other.last_started);
+        }
+        self
     }
 
     /// Adds how the process ended. A test that was running when it died has failed.

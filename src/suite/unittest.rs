@@ -1,9 +1,8 @@
 //! unittest, through hooks on the result that its runner fills in.
 
-use super::{Instruments, Results, Runner, python};
+use super::{Ended, Instruments, Results, Runner, events};
 use crate::files::FileError;
 use crate::record::TestId;
-use crate::sandbox::{Enclosure, Exit};
 
 pub struct Unittest;
 
@@ -21,15 +20,12 @@ impl Runner for Unittest {
         id.without_case().title().contains("::")
     }
 
-    fn instrument(
-        &self,
-        enclosure: &Enclosure,
-        instruments: &mut Instruments,
-    ) -> Result<(), FileError> {
-        python::instrument(enclosure, instruments)
+    /// pytest's hooks serve both.
+    fn instrument(&self, _: &mut Instruments<'_>) -> Result<(), FileError> {
+        Ok(())
     }
 
-    fn read(&self, enclosure: &Enclosure, _: Exit) -> Option<Results> {
-        python::read(enclosure, self.name())
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
+        events::read(ended, self.name())
     }
 }

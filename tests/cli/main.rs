@@ -3,19 +3,32 @@
 #[macro_use]
 mod project;
 
+mod agents;
 mod audit;
 mod audit_formats;
 mod believing;
 mod capture;
+mod chat;
+mod checking;
 mod contestants;
 mod demo;
 mod dependencies;
+mod doctor;
+mod guards;
 mod isolation;
 mod kinds;
 mod layouts;
+mod limits;
+mod network;
 mod opencode;
 mod own_tests;
 mod refusals;
 mod reports;
+mod repositories;
+mod resume;
+mod retries;
 mod right_code;
+mod runaways;
+mod runners;
 mod sources;
+mod toolchains;

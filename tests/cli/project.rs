@@ -138,16 +138,22 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn new() -> Self {
-        let task = json!({"repo": "../repo", "test": UNITTEST, "contestants": []});
+    /// The task and its brief, with no repository and no hidden test yet.
+    pub fn bare(test: &str) -> Self {
+        let task = json!({"repo": "../repo", "test": test, "contestants": []});
         let mut project =
             Self { folder: tempfile::tempdir().unwrap(), task, sandbox: "auto", env: Vec::new() };
+        project.write("briefs/bug.md", "`mean` drops the fraction. Fix it, and add a test.\n");
+        project
+    }
+
+    pub fn new() -> Self {
+        let mut project = Self::bare(UNITTEST);
         project
             .write("repo/calc/__init__.py", SOURCE)
             .write("repo/tests/__init__.py", "")
             .write("repo/tests/test_calc.py", TESTS)
-            .write("hidden-tests/bug/tests/test_hidden.py", HIDDEN)
-            .write("briefs/bug.md", "`mean` drops the fraction. Fix it, and add a test.\n");
+            .write("hidden-tests/bug/tests/test_hidden.py", HIDDEN);
         project
     }
 
