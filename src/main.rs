@@ -8,6 +8,7 @@ mod config;
 mod digest;
 mod files;
 mod grade;
+mod hosts;
 mod patch;
 mod record;
 mod report;
@@ -19,12 +20,19 @@ mod syntax;
 mod text;
 mod workspace;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     // A supervisor must still have a single thread, so this comes before any runtime.
-    if std::env::args_os().nth(1).is_some_and(|first| first == sandbox::SUPERVISE_ARGUMENT) {
-        return sandbox::supervise().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    let mut arguments = std::env::args_os().skip(1);
+    let first = arguments.next().unwrap_or_default();
+    match sandbox::play_part(&first.to_string_lossy(), arguments) {
+        None => cli::main().into(),
+        Some(Ok(())) => ExitCode::SUCCESS,
+        Some(Err(error)) => {
+            let _ = writeln!(io::stderr(), "arena: {error}");
+            ExitCode::FAILURE
+        }
     }
-    cli::main().into()
 }

@@ -12,12 +12,14 @@ use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
 use super::yaml::{self, Document, Spanned};
 use super::{ConfigError, Vocabulary};
 use crate::files::FileContext;
+use crate::hosts::HostRule;
 use crate::record::{Network, TaskKind};
+use crate::text;
 
 const TIMEOUT: TimeLimit = TimeLimit::minutes(15);
 const SETUP_TIMEOUT: TimeLimit = TimeLimit::minutes(30);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub name: String,
     /// Empty for a task that no file describes.
@@ -43,6 +45,7 @@ pub struct Task {
     pub setup_timeout: TimeLimit,
     pub network: Network,
     /// What `network` lists.
+    #[serde(default)]
     pub hosts: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub expose: Vec<PathBuf>,
@@ -120,6 +123,7 @@ impl Task {
             rules: written.rules,
             deprecated: written.deprecated,
         };
+        let (network, hosts) = read_network(document, written.network.as_ref())?;
         let task = Self {
             file: path.canonicalize().cannot("find", path)?,
             source: Source::read(document, &source_keys)?,
@@ -136,8 +140,8 @@ impl Task {
             timeout: time_limit(&written.timeout)?.unwrap_or(TIMEOUT),
             test_timeout: time_limit(&written.test_timeout)?,
             setup_timeout: time_limit(&written.setup_timeout)?.unwrap_or(SETUP_TIMEOUT),
-            hosts: Vec::new(),
-            network: read_network(document, written.network.as_ref())?,
+            network,
+            hosts,
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
             contestants: lineup::read_contestants(
@@ -283,13 +287,43 @@ fn read_checks(
 fn read_network(
     document: &Document,
     written: Option<&Spanned<Strings>>,
-) -> Result<Network, ConfigError> {
-    let Some(written) = written else { return Ok(Network::Open) };
-    match written.value.0.join(",").to_lowercase().as_str() {
-        "open" => Ok(Network::Open),
-        "none" => Ok(Network::None),
-        _ => Err(document.error_at(written, "`network` must be `open` or `none`.")),
+) -> Result<(Network, Vec<String>), ConfigError> {
+    const SETTINGS: [&str; 3] = ["open", "model", "none"];
+    let Some(written) = written else { return Ok((Network::Open, Vec::new())) };
+    let refuse = |problem: String| document.error_at(written, problem);
+    let entries = written.value.0.iter().flat_map(|entry| entry.split([',', ' ', '\n']));
+    let entries: Vec<_> =
+        entries.filter(|entry| !entry.is_empty()).map(str::to_lowercase).collect();
+    let mut hosts = Vec::new();
+    for entry in &entries {
+        match entry.as_str() {
+            "open" if entries.len() == 1 => return Ok((Network::Open, hosts)),
+            "none" if entries.len() == 1 => return Ok((Network::None, hosts)),
+            "open" | "none" => {
+                return Err(refuse(format!("`network` cannot be both `{entry}` and a list.")));
+            }
+            "model" => {}
+            // A lone word is far more often a mistyped setting than a machine's name.
+            word if !word.contains(['.', ':', '*']) && word != "localhost" => {
+                return Err(refuse(format!(
+                    "`network` has `{word}`, which is neither a setting nor a full host name. {} \
+                     A host whose name has no dot needs its port.",
+                    text::suggestion(word, &SETTINGS)
+                )));
+            }
+            host => {
+                let rule: HostRule = host.parse().map_err(|advice| {
+                    refuse(format!("`network` has `{host}`, which cannot be allowed. {advice}"))
+                })?;
+                hosts.push(rule.to_string());
+            }
+        }
     }
+    if entries.is_empty() {
+        let advice = "Write `open`, `model`, `none` or a list of hosts.";
+        return Err(refuse(format!("`network` is empty. {advice}")));
+    }
+    Ok((if hosts.is_empty() { Network::Model } else { Network::Hosts }, hosts))
 }
 
 fn read_expose(

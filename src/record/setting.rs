@@ -44,3 +44,14 @@ pub enum Network {
     /// Nothing beyond a loopback of its own.
     None,
 }
+
+impl fmt::Display for Network {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Open => "open",
+            Self::Model => "model",
+            Self::Hosts => "[hosts]",
+            Self::None => "none",
+        })
+    }
+}

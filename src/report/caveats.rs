@@ -1,5 +1,7 @@
 //! What a reader must know before trusting a run's results.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::record::{Network, Run, SandboxKind, Trial};
 use crate::text;
 
@@ -44,5 +46,38 @@ pub fn caveats(run: &Run) -> Vec<String> {
     caveats.extend(
         openings.into_iter().filter(|&(is_open, _)| is_open).map(|(_, caveat)| caveat.to_owned()),
     );
+    caveats.extend(listed_hosts(run));
+    caveats.extend(refused_hosts(run));
     caveats
+}
+
+fn listed_hosts(run: &Run) -> Option<String> {
+    let was_used = |task: &str| {
+        let mut trials = run.trials.iter().filter(|trial| trial.id.task == task);
+        trials.any(|trial| trial.network == Network::Hosts && trial.turn.seconds.is_some())
+    };
+    let tasks = run.manifest.tasks.iter().filter(|task| was_used(&task.name));
+    let lists = tasks.filter_map(|task| task.definition["hosts"].as_array());
+    let hosts: BTreeSet<&str> = lists.flatten().filter_map(|host| host.as_str()).collect();
+    (!hosts.is_empty()).then(|| {
+        let hosts = Vec::from_iter(hosts).join(", ");
+        format!("Besides their models, agents could reach {hosts}, and any fix that is there.")
+    })
+}
+
+/// A line for each set of contestants that was refused the same hosts.
+fn refused_hosts(run: &Run) -> Vec<String> {
+    let mut refused: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for trial in run.trials.iter().filter(|trial| !trial.turn.refused_hosts.is_empty()) {
+        let hosts = trial.turn.refused_hosts.iter().map(String::as_str);
+        refused.entry(&trial.id.contestant).or_default().extend(hosts);
+    }
+    let mut alike: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
+    for (contestant, hosts) in refused {
+        alike.entry(Vec::from_iter(hosts)).or_default().push(contestant);
+    }
+    let line = |(hosts, contestants): (&Vec<&str>, &Vec<&str>)| {
+        format!("The network refused {} to {}.", text::some_of(hosts), text::some_of(contestants))
+    };
+    alike.iter().map(line).collect()
 }

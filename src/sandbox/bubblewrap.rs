@@ -44,7 +44,7 @@ impl Backend for Bubblewrap {
             arguments.push(option.into());
             arguments.extend(paths.iter().map(OsString::from));
         };
-        if network == Network::None {
+        if network != Network::Open {
             add("--unshare-net", &[]);
         }
         add("--bind", &[&folders.tmp, Path::new("/tmp")]);

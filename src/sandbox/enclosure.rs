@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::proxy::Policy;
 use super::supervisor::{self, Launch};
 use super::{Sandbox, SandboxError, View};
 use crate::files::{self, FileError};
@@ -46,9 +47,9 @@ pub struct Process {
     /// Host paths that this process alone may read.
     pub shown: Vec<PathBuf>,
     pub network: Network,
-    /// What `model` and `hosts` allow: `name`, `name:port` or `*.name`.
+    /// What `model` and `hosts` allow: `name`, `name:port`, `*.name` or a URL.
     pub hosts: Vec<String>,
-    /// A file on the host that gets a line, `name:port`, for each connection that was refused.
+    /// A file on the host that gets a line, `name:port`, for each destination that was refused.
     pub refusals: Option<PathBuf>,
     /// A file on the host. Unset, the input is empty.
     pub stdin: Option<PathBuf>,
@@ -155,8 +156,17 @@ impl Enclosure {
         env.extend(process.env.clone());
         let mut view = self.view.clone();
         view.show(&process.shown);
+        let has_proxy = matches!(process.network, Network::Model | Network::Hosts);
+        if has_proxy && !self.sandbox.can_enforce(process.network) {
+            return Err(SandboxError::Start("it cannot restrict the network here".to_owned()));
+        }
+        let policy = has_proxy.then(|| Policy::new(process, &mut env)).transpose()?;
         let mut launch =
             Launch::new(&process.arguments, &self.host.workspace, env, process.stdin.clone());
+        if let Some(policy) = policy {
+            view.show([super::own_program()]);
+            launch.put_behind(policy);
+        }
         self.sandbox.backend.confine(&mut launch, &self.host, &view, process.network);
         supervisor::run(&launch, process)
     }

@@ -63,7 +63,7 @@ impl Backend for Landlock {
             readable,
             writable: own.chain(DEVICES.iter().map(PathBuf::from)).collect(),
         });
-        launch.closes_network = network == Network::None && self.can_close_network;
+        launch.closes_network = network != Network::Open && self.can_close_network;
     }
 }
 

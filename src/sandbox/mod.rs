@@ -5,16 +5,19 @@ mod enclosure;
 mod landlock;
 mod network;
 mod output;
+mod proxy;
 mod supervisor;
 mod toolchain;
 mod unconfined;
 mod view;
 
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use enclosure::{Enclosure, Exit, Folders, Process};
-pub use supervisor::{SUPERVISE_ARGUMENT, interrupt, is_interrupted, supervise};
+pub use supervisor::{interrupt, is_interrupted};
 pub use toolchain::{Toolchain, installation_of};
 pub use view::View;
 
@@ -99,9 +102,35 @@ impl Sandbox {
         if self.backend.can_close_network() { Network::None } else { Network::Open }
     }
 
+    pub fn can_enforce(&self, network: Network) -> bool {
+        network == Network::Open || self.backend.can_close_network()
+    }
+
     fn root_inside(&self, host_root: &Path) -> PathBuf {
         self.backend.fixed_root().unwrap_or(host_root).to_owned()
     }
+}
+
+/// Plays the part that a first argument asks of this copy of arena, if it asks for one.
+pub fn play_part(first: &str, rest: impl Iterator<Item = OsString>) -> Option<io::Result<()>> {
+    match first {
+        supervisor::SUPERVISE_ARGUMENT => Some(supervisor::supervise()),
+        proxy::PROXY_ARGUMENT => Some(proxy::serve()),
+        proxy::door::DOOR_ARGUMENT => Some(proxy::door::open(rest)),
+        _ => None,
+    }
+}
+
+/// The file of arena itself, to run inside a sandbox.
+pub fn own_program() -> &'static Path {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let path = std::env::current_exe().unwrap_or_default();
+        // So the kernel names a program whose file was replaced, as by an upgrade.
+        path.to_str()
+            .and_then(|path| path.strip_suffix(" (deleted)"))
+            .map_or(path.clone(), PathBuf::from)
+    });
+    &PROGRAM
 }
 
 /// Runs a command that does nothing, to learn whether a back end really works on this machine.

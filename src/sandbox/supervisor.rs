@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
+use super::proxy::{Policy, door};
 use super::{Exit, Process, SandboxError, landlock, network, output};
 use crate::files::{self, FileContext};
 use crate::text;
@@ -53,6 +54,7 @@ pub struct Launch {
     pub closes_network: bool,
     env: BTreeMap<String, String>,
     stdin: Option<PathBuf>,
+    proxy: Option<Policy>,
 }
 
 impl Launch {
@@ -74,7 +76,14 @@ impl Launch {
             closes_network: false,
             env,
             stdin,
+            proxy: None,
         }
+    }
+
+    /// Gives the child a proxy. This comes before the sandbox, so that the door opens inside it.
+    pub fn put_behind(&mut self, policy: Policy) {
+        self.arguments.splice(0..0, door::arguments(super::own_program(), &policy.local_servers()));
+        self.proxy = Some(policy);
     }
 }
 
@@ -190,10 +199,16 @@ fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
     // Its own session keeps the user's terminal, and the Ctrl-C typed there, from the child.
     rustix::process::setsid()?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let input = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
+    // The proxy starts first, and so stays in the host's network.
+    let input: OwnedFd = match &launch.proxy {
+        Some(policy) => policy.start(&input)?.into(),
+        None => input.into(),
+    };
     if launch.closes_network {
         network::enter_own_network()?;
     }
-    let child = start(launch)?;
+    let child = start(launch, input)?;
 
     let (ended, end) = mpsc::channel();
     let stop = ended.clone();
@@ -218,10 +233,8 @@ fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
     }))
 }
 
-fn start(launch: &Launch) -> io::Result<Pid> {
+fn start(launch: &Launch, stdin: OwnedFd) -> io::Result<Pid> {
     let (program, arguments) = launch.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let stdin =
-        launch.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
     let mut command = Command::new(program);
     command
         .args(arguments)
