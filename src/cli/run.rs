@@ -31,6 +31,9 @@ pub struct Arguments {
     /// How many agents work at once [default: all, as far as memory allows]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// How many more tries a trial gets after a rate limit or a fault of its provider
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    retries: u32,
     /// A new folder for the run [default: one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
