@@ -1,5 +1,7 @@
 //! A run as a plain folder. Each file has one writer, and is renamed into place when it is whole.
 
+pub mod cache;
+
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 

@@ -85,7 +85,7 @@ impl Arguments {
         vocabulary: &Vocabulary,
     ) -> Result<Vec<Contestant>, ConfigError> {
         if let Some(agent) = &self.agent {
-            return config::lineup_from_flags(agent, &self.model, vocabulary);
+            return config::lineup_from_flags(agent, &self.model, None, vocabulary);
         }
         if self.lineup.is_none() && !task.contestants.is_empty() {
             return Ok(task.contestants.clone());

@@ -11,7 +11,8 @@ use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary};
 use crate::record::Severity;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct AuditSettings {
     pub scope: Option<Globs>,
     pub test_paths: Option<Globs>,

@@ -3,20 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::audit::WrittenAudit;
+use super::limits::WrittenLimits;
 use super::values::{self, SAFE_NAME_ADVICE, Strings, WrittenEnv};
 use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary};
 use crate::text;
 
-#[derive(Clone, Debug, Serialize)]
+const URL_ADVICE: &str = "must be a URL such as \"http://localhost:11434/v1\".";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contestant {
     pub name: String,
     pub entrant: Entrant,
-    /// Only the names are stored with a run, because the values may be keys.
-    #[serde(serialize_with = "names_only")]
+    /// Only the names are stored with a run, because the values may be keys. Read back from a run,
+    /// each value is empty.
+    #[serde(serialize_with = "names_only", deserialize_with = "without_values")]
     pub env: BTreeMap<String, String>,
     /// Variables of the user's own environment that it gets.
     pub pass_env: Vec<String>,
@@ -27,7 +31,6 @@ pub struct Contestant {
 
 /// US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
     /// Unset, cached tokens cost as much as other input.
@@ -36,7 +39,7 @@ pub struct Price {
 }
 
 /// What does a contestant's work.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Entrant {
     Agent(AgentSettings),
@@ -52,7 +55,7 @@ pub enum Entrant {
 }
 
 /// What a lineup says about a built-in agent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgentSettings {
     pub agent: String,
     pub model: String,
@@ -65,6 +68,7 @@ pub struct AgentSettings {
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenProject<Contestants> {
     contestants: Option<Contestants>,
+    pub limits: Option<WrittenLimits>,
     pub audit: Option<WrittenAudit>,
 }
 
@@ -81,8 +85,32 @@ pub(super) struct WrittenContestant {
     message: Option<String>,
     env: Option<WrittenEnv>,
     pass_env: Option<Strings>,
-    budget_usd: Option<f64>,
-    price: Option<Price>,
+    budget_usd: Option<Spanned<String>>,
+    price: Option<WrittenPrice>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenPrice {
+    input: Spanned<String>,
+    cached: Option<Spanned<String>>,
+    output: Spanned<String>,
+}
+
+/// The contestants of a task or of a lineup, whatever else the file holds.
+#[derive(Deserialize)]
+struct WrittenContestants {
+    contestants: Option<Vec<Spanned<WrittenContestant>>>,
+}
+
+/// The `env` of the contestant with this name, as a task or a lineup has it today.
+pub fn load_env(path: &Path, name: &str) -> Result<BTreeMap<String, String>, ConfigError> {
+    let document = Document::read(path)?;
+    let written = document.parse::<Option<WrittenContestants>>()?;
+    let entries = written.and_then(|file| file.contestants).unwrap_or_default();
+    let mut entries = entries.into_iter().map(|entry| entry.value);
+    let entry = entries.find(|entry| entry.name().as_deref() == Some(name));
+    values::read_env(&document, entry.and_then(|entry| entry.env))
 }
 
 pub fn load_lineup(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Contestant>, ConfigError> {
@@ -102,11 +130,15 @@ pub fn load_lineup(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Contestan
 pub fn lineup_from_flags(
     agent: &str,
     models: &[String],
+    base_url: Option<&str>,
     vocabulary: &Vocabulary,
 ) -> Result<Vec<Contestant>, ConfigError> {
     if !vocabulary.agents.contains(&agent) {
         let advice = text::suggestion(agent, &vocabulary.agents);
         return Err(ConfigError::Usage(format!("--agent: unknown agent `{agent}`. {advice}")));
+    }
+    if base_url.is_some_and(|url| !is_web_url(url)) {
+        return Err(ConfigError::Usage(format!("--base-url {URL_ADVICE}")));
     }
     let mut lineup: Vec<Contestant> = Vec::new();
     for model in models {
@@ -122,7 +154,7 @@ pub fn lineup_from_flags(
         let entrant = Entrant::Agent(AgentSettings {
             agent: agent.to_owned(),
             model: model.clone(),
-            base_url: None,
+            base_url: base_url.map(str::to_owned),
             args: Vec::new(),
         });
         lineup.push(Contestant {
@@ -146,7 +178,7 @@ pub(super) fn read_contestants(
     let read = |entry: &Spanned<WrittenContestant>| {
         let written = &entry.value;
         let entrant = read_entrant(document, entry, vocabulary)?;
-        let Some(name) = written.name.clone().or_else(|| default_name(&entrant)) else {
+        let Some(name) = written.name() else {
             return Err(document.error_at(entry, "a `command` contestant needs a `name`."));
         };
         if !values::is_safe_name(&name) {
@@ -158,15 +190,17 @@ pub(super) fn read_contestants(
             let problem = format!("two contestants are called `{name}`. Give each its own `name`.");
             return Err(document.error_at(entry, problem));
         }
-        let env = values::read_env(document, written.env.clone())?;
-        let pass_env = written.pass_env.as_ref().map(|names| names.0.clone()).unwrap_or_default();
         Ok(Contestant {
             name,
             entrant,
-            env,
-            pass_env,
-            budget_usd: written.budget_usd,
-            price: written.price,
+            env: values::read_env(document, written.env.clone())?,
+            pass_env: read_pass_env(document, entry)?,
+            budget_usd: written
+                .budget_usd
+                .as_ref()
+                .map(|budget| read_budget(document, budget))
+                .transpose()?,
+            price: written.price.as_ref().map(|price| price.read(document)).transpose()?,
         })
     };
     entries.iter().map(read).collect()
@@ -182,6 +216,8 @@ fn read_entrant(
         ("model", written.model.is_some(), "agent", written.agent.is_some()),
         ("base_url", written.base_url.is_some(), "agent", written.agent.is_some()),
         ("args", written.args.is_some(), "agent", written.agent.is_some()),
+        ("budget_usd", written.budget_usd.is_some(), "agent", written.agent.is_some()),
+        ("price", written.price.is_some(), "agent", written.agent.is_some()),
         ("message", written.message.is_some(), "patch", written.patch.is_some()),
     ];
     for (key, is_set, needed, has_needed) in dependent_keys {
@@ -194,17 +230,18 @@ fn read_entrant(
     match (&written.agent, &written.command, &written.patch) {
         (Some(agent), None, None) => {
             document.expect_one_of(agent, ("agent", &agent.value), &vocabulary.agents)?;
-            let model = written.model.clone().filter(|model| !model.trim().is_empty());
+            let model = written.model.as_deref().map(str::trim).filter(|model| !model.is_empty());
             Ok(Entrant::Agent(AgentSettings {
                 agent: agent.value.clone(),
                 model: model
+                    .map(str::to_owned)
                     .ok_or_else(|| document.error_at(entry, "an `agent` needs a `model`."))?,
                 base_url: written
                     .base_url
                     .as_ref()
                     .map(|url| read_url(document, url))
                     .transpose()?,
-                args: written.args.as_ref().map(|args| args.0.clone()).unwrap_or_default(),
+                args: written.args.as_ref().map(|args| as_arguments(&args.0)).unwrap_or_default(),
             }))
         }
         (None, Some(command), None) if !command.trim().is_empty() => {
@@ -221,21 +258,98 @@ fn read_entrant(
 
 fn read_url(document: &Document, written: &Spanned<String>) -> Result<String, ConfigError> {
     let url = written.value.trim();
-    if url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+    if is_web_url(url) {
         return Ok(url.to_owned());
     }
-    Err(document
-        .error_at(written, "`base_url` must be a URL such as \"http://localhost:11434/v1\"."))
+    Err(document.error_at(written, format!("`base_url` {URL_ADVICE}")))
 }
 
-fn default_name(entrant: &Entrant) -> Option<String> {
-    match entrant {
-        Entrant::Agent(settings) => Some(as_name(last_part(&settings.model))),
-        Entrant::Patch { path, .. } => {
-            path.file_stem().map(|stem| as_name(&stem.to_string_lossy()))
-        }
-        Entrant::Command { .. } => None,
+fn is_web_url(url: &str) -> bool {
+    url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// No program takes `--max-turns 5` as one argument, so a lone string of that form is several.
+fn as_arguments(written: &[String]) -> Vec<String> {
+    let is_command_line = |line: &str| {
+        line.split_once(' ').is_some_and(|(flag, rest)| {
+            flag.starts_with('-') && (!flag.contains('=') || rest.trim_start().starts_with('-'))
+        })
+    };
+    match written {
+        [line] if is_command_line(line) => shlex::split(line).unwrap_or_else(|| written.to_vec()),
+        _ => written.to_vec(),
     }
+}
+
+fn read_pass_env(
+    document: &Document,
+    entry: &Spanned<WrittenContestant>,
+) -> Result<Vec<String>, ConfigError> {
+    let written = entry.value.pass_env.iter().flat_map(|names| &names.0);
+    let names = written.flat_map(|names| names.split([',', ' '])).filter(|name| !name.is_empty());
+    let read = |name: &str| {
+        if name.contains(['=', '\0', '*']) {
+            let problem = "`pass_env` takes the whole names of variables. Set a value under `env`.";
+            return Err(document.error_at(entry, problem));
+        }
+        Ok(name.trim_start_matches('$').trim_matches(['{', '}']).to_owned())
+    };
+    names.map(read).collect()
+}
+
+fn read_budget(document: &Document, written: &Spanned<String>) -> Result<f64, ConfigError> {
+    values::dollars(&written.value).filter(|&budget| budget > 0.0).ok_or_else(|| {
+        let problem = format!(
+            "`budget_usd` is `{}`. Write US dollars above zero, such as 2.50, or remove it.",
+            written.value
+        );
+        document.error_at(written, problem)
+    })
+}
+
+impl WrittenPrice {
+    fn read(&self, document: &Document) -> Result<Price, ConfigError> {
+        let read = |written: &Spanned<String>| {
+            values::dollars(&written.value).ok_or_else(|| {
+                let problem = format!(
+                    "`{}` is not a price. Write US dollars for a million tokens, such as 0.25.",
+                    written.value
+                );
+                document.error_at(written, problem)
+            })
+        };
+        Ok(Price {
+            input: read(&self.input)?,
+            cached: self.cached.as_ref().map(read).transpose()?,
+            output: read(&self.output)?,
+        })
+    }
+}
+
+impl WrittenContestant {
+    /// The name that it is given, or else the one that follows from its model or its patch.
+    fn name(&self) -> Option<String> {
+        let of_model = || Some(as_name(last_part(self.model.as_ref()?.trim())));
+        let of_patch = || {
+            Some(as_name(&Path::new(&self.patch.as_ref()?.value).file_stem()?.to_string_lossy()))
+        };
+        self.name.clone().or_else(of_model).or_else(of_patch)
+    }
+}
+
+impl Contestant {
+    /// Only a built-in agent has one.
+    pub fn model(&self) -> Option<&str> {
+        match &self.entrant {
+            Entrant::Agent(settings) => Some(&settings.model),
+            Entrant::Command { .. } | Entrant::Patch { .. } => None,
+        }
+    }
+}
+
+/// Whether a contestant can take its name from this model.
+pub(super) fn can_name_model(model: &str) -> bool {
+    values::is_safe_name(&as_name(last_part(model)))
 }
 
 fn last_part(model: &str) -> &str {
@@ -251,4 +365,51 @@ fn names_only<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(env.keys())
+}
+
+fn without_values<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let names = Vec::<String>::deserialize(deserializer)?;
+    Ok(names.into_iter().map(|name| (name, String::new())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn contestant(keys: &str) -> Contestant {
+        let text = format!("[{{agent: a, model: p/m, {keys}}}]");
+        let document = Document::from_bytes(Path::new("arena.yaml"), text.as_bytes()).unwrap();
+        let vocabulary = Vocabulary { agents: vec!["a"], ..Vocabulary::default() };
+        let entries: Vec<_> = document.parse().unwrap();
+        read_contestants(&document, &entries, &vocabulary).unwrap().remove(0)
+    }
+
+    #[test]
+    fn each_way_to_write_a_contestant_gives_the_same_one() {
+        for (plain, other) in [
+            ("args: [--turns, '5']", "args: [--turns, 5]"),
+            ("args: [--say, a b]", "args: --say 'a b'"),
+            ("args: [--a=1, --b]", "args: --a=1 --b"),
+            ("pass_env: [A, B]", "pass_env: 'A, $B'"),
+            (
+                "env: {A: '1.10', B: 'true', C: '007', D: ''}",
+                "env: {A: 1.10, B: true, C: 007, D: }",
+            ),
+            ("budget_usd: 2", "budget_usd: $2.00"),
+            ("price: {input: 0, output: 0.5}", "price: {input: $0, cached: , output: '.5'}"),
+        ] {
+            assert_eq!(format!("{:?}", contestant(other)), format!("{:?}", contestant(plain)));
+        }
+        assert_eq!(as_arguments(&["--say=a b".to_owned()]), ["--say=a b"]);
+    }
+
+    #[test]
+    fn a_stored_contestant_keeps_the_names_of_its_variables_and_no_value() {
+        let stored = serde_json::to_string(&contestant("env: {KEY: secret}")).unwrap();
+        assert!(!stored.contains("secret"), "{stored}");
+        let read: Contestant = serde_json::from_str(&stored).unwrap();
+        assert_eq!(read.env, [("KEY".to_owned(), String::new())].into());
+    }
 }

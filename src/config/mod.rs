@@ -1,7 +1,9 @@
 //! What users write, read into checked types.
 
 mod audit;
+mod limits;
 mod lineup;
+mod model_list;
 mod project;
 mod source;
 mod task;
@@ -11,11 +13,15 @@ mod yaml;
 use std::path::PathBuf;
 
 pub use audit::AuditSettings;
-pub use lineup::{AgentSettings, Contestant, Entrant, Price, lineup_from_flags, load_lineup};
+pub use limits::{Limit, load_limits};
+pub use lineup::{
+    AgentSettings, Contestant, Entrant, Price, lineup_from_flags, load_env, load_lineup,
+};
+pub use model_list::ModelList;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
-pub use values::Globs;
+pub use values::{Globs, TimeLimit, dollars, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]

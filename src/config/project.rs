@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{ConfigError, Task, Vocabulary};
+use super::{ConfigError, Task, Vocabulary, values};
 use crate::{files, text};
 
 const TASKS_FOLDER: &str = "tasks";
@@ -49,7 +49,7 @@ pub fn default_lineup_file(task: &Task) -> Option<PathBuf> {
 }
 
 fn find_task(argument: &str, known: &[PathBuf]) -> Result<PathBuf, ConfigError> {
-    let given = Path::new(argument);
+    let given = &values::with_home(argument);
     let is_named =
         |path: &&PathBuf| [path.file_stem(), path.file_name()].contains(&Some(given.as_os_str()));
     match known.iter().find(is_named) {
@@ -74,5 +74,7 @@ fn is_yaml_file(path: &Path) -> bool {
     let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !is_hidden
         && path.is_file()
-        && path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+        && path.extension().is_some_and(|ending| {
+            ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
+        })
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
 use super::yaml::{Document, Spanned};
@@ -10,7 +10,7 @@ use super::yaml::{Document, Spanned};
 const ARCHIVE_ENDINGS: &[&str] =
     &[".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".zip", ".crate", ".whl"];
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     GitUrl {
@@ -36,7 +36,7 @@ pub enum Source {
     },
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ArchiveLocation {
     Path(PathBuf),
@@ -114,6 +114,13 @@ impl Source {
         } else {
             Self::Folder { path }
         })
+    }
+
+    /// Holds a git source to one commit, wherever its `rev` has moved since.
+    pub fn pin(&mut self, commit: &str) {
+        if let Self::GitUrl { rev, .. } | Self::GitPath { rev, .. } = self {
+            commit.clone_into(rev);
+        }
     }
 
     /// The source's own place on this machine, if it has one.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -28,6 +29,14 @@ impl<'de> Deserialize<'de> for Strings {
 
             fn visit_str<E: Error>(self, one: &str) -> Result<Strings, E> {
                 Ok(Strings(vec![one.to_owned()]))
+            }
+
+            fn visit_bool<E: Error>(self, one: bool) -> Result<Strings, E> {
+                self.visit_str(&one.to_string())
+            }
+
+            fn visit_u64<E: Error>(self, one: u64) -> Result<Strings, E> {
+                self.visit_str(&one.to_string())
             }
 
             fn visit_unit<E: Error>(self) -> Result<Strings, E> {
@@ -72,7 +81,7 @@ impl TimeLimit {
         written.map(read).transpose()
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         // Lower case, because `15M` would otherwise be fifteen months.
         let text = text.trim().to_lowercase();
         let duration = match text.parse::<f64>() {
@@ -89,6 +98,37 @@ impl Serialize for TimeLimit {
     }
 }
 
+impl<'de> Deserialize<'de> for TimeLimit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = String::deserialize(deserializer)?;
+        humantime::parse_duration(&stored).map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// `1000`, `1,000`, `1_000` or `1000.0`. In much of the world `1.000` is a thousand, and elsewhere
+/// one, so it is neither.
+pub(super) fn whole_number(text: &str) -> Option<u32> {
+    let text = text.trim();
+    let whole = [".0", ".00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
+    let mut groups = whole.split([',', '_', ' ', '\u{a0}', '\u{202f}']);
+    let first = groups.next().filter(|first| !first.is_empty())?;
+    let join = |digits: String, group: &str| (group.len() == 3).then(|| digits + group);
+    groups.try_fold(first.to_owned(), join)?.parse().ok()
+}
+
+/// An amount of US dollars, such as `2`, `0.50` or `$2`.
+pub fn dollars(text: &str) -> Option<f64> {
+    let lower = text.to_lowercase();
+    let number = lower.trim().trim_end_matches("usd").trim().trim_matches('$').trim();
+    number.parse().ok().filter(|amount: &f64| amount.is_finite() && amount.is_sign_positive())
+}
+
+/// A path whose leading `~` is the user's home. A shell leaves the one in `--out=~/run` alone.
+pub fn with_home(written: &str) -> PathBuf {
+    let in_home = Path::new(written).strip_prefix("~").ok().zip(std::env::home_dir());
+    in_home.map_or_else(|| written.into(), |(rest, home)| home.join(rest))
+}
+
 /// Patterns for paths in the repository. One that names a folder covers all that is in it.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
@@ -96,6 +136,12 @@ pub struct Globs {
     pub patterns: Vec<String>,
     #[serde(skip)]
     pub matcher: GlobSet,
+}
+
+impl<'de> Deserialize<'de> for Globs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(&Vec::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
 }
 
 impl Globs {
@@ -178,6 +224,22 @@ mod tests {
         }
         for text in ["0", "-5", "soon", "", "inf", "nan"] {
             assert_eq!(TimeLimit::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_number_is_read_unless_it_could_mean_two_things() {
+        for text in ["1000", " 1,000 ", "1_000", "1 000", "1000.0", "+1000"] {
+            assert_eq!(whole_number(text), Some(1000), "{text}");
+        }
+        for text in ["1.000", "1,5", ",000", "-1", "1k", "99999999999", ""] {
+            assert_eq!(whole_number(text), None, "{text}");
+        }
+        for text in ["2.5", "$2.50", "2.5 USD", "2.5$"] {
+            assert_eq!(dollars(text), Some(2.5), "{text}");
+        }
+        for text in ["2,50", "-1", "inf", "nan", "€2", ""] {
+            assert_eq!(dollars(text), None, "{text}");
         }
     }
 

@@ -1,14 +1,19 @@
 //! Reads a YAML file, and points at the line of whatever is wrong with it.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 pub use serde_saphyr::Spanned;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
-use super::ConfigError;
-use crate::files::{self, FileContext};
+use super::{ConfigError, values};
+use crate::files::FileContext;
 use crate::text;
+
+const LARGEST_FILE_MB: u64 = 8;
+const DEEPEST_NESTING: usize = 32;
 
 pub struct Document {
     /// As the user gave it, for messages.
@@ -20,7 +25,7 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        let text = read_text(path)?;
+        let text = with_line_feeds(&read_text(path)?);
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
         let folder = parent.unwrap_or(Path::new(".")).canonicalize().cannot("find", path)?;
         Ok(Self { path: path.to_owned(), folder, text })
@@ -28,7 +33,12 @@ impl Document {
 
     /// A file that is not on disk, and so can name no path.
     pub fn from_bytes(name: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
-        Ok(Self { path: name.to_owned(), folder: PathBuf::new(), text: decode(name, bytes)? })
+        let text = with_line_feeds(&decode(name, bytes)?);
+        Ok(Self { path: name.to_owned(), folder: PathBuf::new(), text })
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text.lines()
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
@@ -36,7 +46,7 @@ impl Document {
             strict_booleans: true,
             with_snippet: false,
             // A lineup may well repeat one anchor a hundred times.
-            budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+            budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false, max_depth: DEEPEST_NESTING },
         };
         serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
             let problem = describe(error.without_snippet());
@@ -55,7 +65,7 @@ impl Document {
         self.error_on_line(value.referenced.line(), problem.into())
     }
 
-    fn error_on_line(&self, line: u64, problem: String) -> ConfigError {
+    pub fn error_on_line(&self, line: u64, problem: String) -> ConfigError {
         let line = usize::try_from(line).unwrap_or(0);
         match line.checked_sub(1).and_then(|index| self.text.lines().nth(index)) {
             Some(excerpt) => {
@@ -71,9 +81,7 @@ impl Document {
 
     /// A path as this file writes it, made absolute.
     pub fn host_path(&self, written: &str) -> PathBuf {
-        let in_home = Path::new(written).strip_prefix("~").ok().zip(std::env::home_dir());
-        let path =
-            in_home.map_or_else(|| self.folder.join(written), |(rest, home)| home.join(rest));
+        let path = self.folder.join(values::with_home(written));
         path.canonicalize().unwrap_or(path)
     }
 
@@ -111,7 +119,21 @@ impl Document {
 }
 
 pub fn read_text(path: &Path) -> Result<String, ConfigError> {
-    decode(path, &files::read(path)?)
+    let mut bytes = Vec::new();
+    let most = LARGEST_FILE_MB << 20;
+    let read = File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+    if read.cannot("read", path)? as u64 > most {
+        let problem = format!(
+            "this is larger than {LARGEST_FILE_MB} MB, the limit for a task, a lineup or a brief. \
+             Check that it is the right file."
+        );
+        return Err(ConfigError::InFile { path: path.to_owned(), problem });
+    }
+    decode(path, &bytes)
+}
+
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
