@@ -11,7 +11,7 @@ use crate::syntax;
 const TEST_FOLDERS: &[&str] = &["tests", "__tests__", "__snapshots__", "testdata"];
 /// Folders that hold tests at the root. Inside a package, as in `django/test`, they are source
 /// unless the runner collects tests there.
-const ROOT_TEST_FOLDERS: &[&str] = &["test", "testing"];
+const ROOT_TEST_FOLDERS: &[&str] = &["t", "test", "testing"];
 /// A folder whose name ends in one of these words holds tests if the runner collects any there.
 /// A package called `testing`, `checks` or `spec` may well keep its tests beside its code.
 const TEST_WORDS: &[&str] = &["test", "tests", "unittests"];
@@ -68,7 +68,9 @@ impl Layout {
     pub fn is_code_with_tests(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or_default();
         let is_named_so =
-            ["test", "spec", "check"].iter().any(|word| name.to_lowercase().contains(word));
+            ["test", "spec", "check"].iter().any(|word| name.to_lowercase().contains(word))
+                || matches!(name.rsplit_once('.'), Some((_, "t" | "bats")))
+                || syntax::language_of(path).is_some_and(|it| it.is_test_file(path));
         self.is_collected(path)
             && self.test_paths.is_none()
             && !is_named_so

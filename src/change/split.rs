@@ -81,7 +81,7 @@ pub fn with_runner_settings(edit: &FileEdit, hidden: &FileEdit) -> Option<FileEd
 
 impl FileEdit {
     /// Whether the edited file names the other one, as an import or a path would.
-    fn mentions(&self, other: &Self) -> bool {
+    pub fn mentions(&self, other: &Self) -> bool {
         let name = if syntax::language_of(&other.name()).is_some() {
             other.path.file_stem()
         } else {

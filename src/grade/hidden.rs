@@ -11,6 +11,7 @@ use crate::change::Layout;
 use crate::patch::FileEdit;
 use crate::record::{Answers, HiddenResult, Status, TestId, TestResult};
 use crate::suite::Results;
+use crate::syntax;
 use crate::workspace::Base;
 
 impl Grader {
@@ -29,24 +30,82 @@ impl Grader {
     pub(super) fn ask_hidden_and_existing(
         &self,
         base: &Base,
+        edits: &[FileEdit],
         source: &[FileEdit],
         logs: &Path,
     ) -> Result<(Answers, Option<Results>), GradeError> {
         let mut answers = Answers::default();
-        let mut suite = None;
+        let mut suite: Option<Results> = None;
         for gate in &self.baseline.gates {
+            // Once the fix lets the hidden files compile, they are in the way of nothing.
+            let has_passed = |expected: &Expectation| {
+                suite.as_ref().is_some_and(|suite| suite.passed(&expected.on_base.id))
+            };
+            if gate.purpose == Purpose::Displaced && gate.expectations.iter().all(has_passed) {
+                continue;
+            }
             let hidden: &[FileEdit] = if gate.lays_hidden { &self.hidden } else { &[] };
-            let results = self.pass_through(
-                gate,
-                Tree { base, layers: &[source, hidden] },
-                logs,
-                &mut answers,
-            )?;
+            let tree = Tree { base, layers: &[source, hidden] };
+            let results = self.pass_through(gate, tree, logs, &mut answers)?;
+            self.retry_unloaded(gate, tree, edits, &results, logs, &mut answers)?;
             if gate.purpose == Purpose::Test {
                 suite = Some(results);
             }
         }
         Ok((answers, suite))
+    }
+
+    /// Where tests are compiled together, an old one that the task outdates stops the hidden ones
+    /// too. They then get a run beside the patch's versions of the old files that did not load.
+    fn retry_unloaded(
+        &self,
+        gate: &Gate,
+        tree: Tree<'_>,
+        edits: &[FileEdit],
+        first: &Results,
+        logs: &Path,
+        answers: &mut Answers,
+    ) -> Result<(), GradeError> {
+        let [source, hidden] = tree.layers else { return Ok(()) };
+        let is_unloaded = |id: &TestId| first.status(id) == Status::LoadError;
+        let hidden_tests = gate.expectations.iter().filter(|it| it.duty != Duty::Existing);
+        let unloaded: Vec<&TestId> =
+            hidden_tests.map(|it| &it.on_base.id).filter(|id| is_unloaded(id)).collect();
+        let is_update = |edit: &&FileEdit| {
+            edit.before.is_some()
+                && !source.contains(edit)
+                && syntax::language_of(&edit.name()).is_some()
+                && !self.layout.is_runner_file(&edit.name())
+                && hidden.iter().all(|other| other.path != edit.path)
+                && is_unloaded(&TestId::new(edit.name()))
+        };
+        let mut updated: Vec<FileEdit> = edits.iter().filter(is_update).cloned().collect();
+        if !self.trusts_updated_tests() || unloaded.is_empty() || updated.is_empty() {
+            return Ok(());
+        }
+        // The updated files may lean on new helpers.
+        let is_new_helper = |edit: &&FileEdit| {
+            edit.before.is_none()
+                && source.iter().all(|other| other.path != edit.path)
+                && updated.iter().any(|other| other.mentions(edit))
+                && !self.layout.is_runner_file(&edit.name())
+        };
+        let helpers: Vec<FileEdit> = edits.iter().filter(is_new_helper).cloned().collect();
+        updated.extend(helpers);
+        let is_kept = |edit: &&FileEdit| updated.iter().all(|other| other.path != edit.path);
+        let kept: Vec<FileEdit> = source.iter().filter(is_kept).cloned().collect();
+        let layers = [&[kept, updated].concat(), *hidden];
+        let log = logs.join(format!("{}-beside-updated-tests.log", gate.purpose.label()));
+        let results =
+            self.bench.run(&gate.command, Tree { layers: &layers, ..tree }, None, &log)?;
+        for id in unloaded {
+            let name = gate.purpose.name_of(id);
+            if let Some(hidden) = answers.hidden.iter_mut().rfind(|hidden| hidden.name == name) {
+                let result = results.result(id);
+                (hidden.status, hidden.reason) = (result.status, result.reason);
+            }
+        }
+        Ok(())
     }
 
     fn pass_through(
@@ -105,6 +164,9 @@ impl Grader {
                     });
             enter(answers, gate, expected, result, is_excused);
         }
+        if gate.purpose == Purpose::Test && !is_lost {
+            answers.regressions.extend(self.broken_sources(gate, &first));
+        }
         if first.hangs_at_exit() && !is_lost {
             answers.regressions.extend(self.confirm_exit(
                 gate,
@@ -115,6 +177,32 @@ impl Grader {
             )?);
         }
         Ok(first)
+    }
+
+    /// Source files that the suite builds and that no longer compile, though they hold no test to
+    /// say so: an example, a program, a package with no tests.
+    fn broken_sources(&self, gate: &Gate, results: &Results) -> Vec<TestResult> {
+        let is_broken = |file: &TestResult| {
+            let known = gate.expectations.iter().map(|expected| &expected.on_base.id);
+            let path = file.id.file();
+            syntax::language_of(path).is_some()
+                && !self.layout.is_test(path)
+                && self.hidden.iter().all(|edit| edit.name() != path)
+                && self
+                    .baseline
+                    .existing
+                    .as_ref()
+                    .is_some_and(|existing| existing.status(&file.id) == Status::Unreported)
+                && !known.chain(&self.baseline.broken_by_reference).any(|id| file.id.covers(id))
+        };
+        // Beside a test that does not load, the cause may be an outdated expectation.
+        let has_unloaded_test = gate
+            .expectations
+            .iter()
+            .map(|expected| &expected.on_base.id)
+            .chain(&self.baseline.broken_by_reference)
+            .any(|id| results.status(id) == Status::LoadError);
+        results.load_errors().filter(|file| !has_unloaded_test && is_broken(file)).collect()
     }
 
     /// Hidden tests that the base could not show, such as one that a class inherits.

@@ -6,9 +6,9 @@ use super::GradeError;
 use super::bench::Bench;
 use super::soundness::Flaw;
 use crate::change::{Layout, Split};
-use crate::files;
 use crate::patch::FileEdit;
 use crate::workspace::{self, Base};
+use crate::{files, syntax};
 
 /// The author's side of a task, as edits to the base. No contestant sees any of it.
 pub struct AnswerKey {
@@ -51,8 +51,7 @@ impl AnswerKey {
         let is_fixed_by_reference =
             |edit: &FileEdit| self.reference.iter().flatten().any(|fix| fix.path == edit.path);
         let is_code = |edit: &FileEdit| {
-            let is_module =
-                edit.before.is_some() && edit.path.extension().is_some_and(|ending| ending == "py");
+            let is_module = edit.before.is_some() && syntax::language_of(&edit.name()).is_some();
             is_module || is_fixed_by_reference(edit) || edit.before == edit.after
         };
         let others: Vec<_> = source

@@ -188,7 +188,8 @@ impl Grader {
         } else {
             "hidden and existing tests"
         });
-        let (mut answers, with_source) = self.ask_hidden_and_existing(base, &split.source, logs)?;
+        let (mut answers, with_source) =
+            self.ask_hidden_and_existing(base, edits, &split.source, logs)?;
         if let Some(with_source) = with_source {
             let patch = own::Patch {
                 base,

@@ -8,11 +8,13 @@ use std::path::Path;
 use super::baseline::Gate;
 use super::bench::Tree;
 use super::rerun::Control;
+use super::sorting::is_fileless;
 use super::{GradeError, Grader, is_failure};
 use crate::change::{Change, Fate, Split};
 use crate::patch::FileEdit;
 use crate::record::{Answers, OwnAnswers, OwnTest, Status, TaskKind, TestId, TestResult};
 use crate::suite::{ExitCode, Results};
+use crate::syntax;
 use crate::workspace::Base;
 
 pub struct Patch<'a> {
@@ -66,9 +68,7 @@ impl Grader {
         let mut own = inquiry.find_own_tests();
         if may_hold_tests {
             if self.trusts_updated_tests() {
-                let regressions = std::mem::take(&mut answers.regressions).into_iter();
-                (answers.changed_expectations, answers.regressions) =
-                    regressions.partition(|old| inquiry.updates(&old.id));
+                inquiry.excuse_updated_tests(answers);
             }
             inquiry.confirm_failures(&mut own, answers)?;
             own.no_longer_run = inquiry.no_longer_run();
@@ -142,11 +142,23 @@ impl Inquiry<'_> {
         }
         let test = id.without_case();
         match self.on_base.covered_by(&test).count() {
-            0 => self.touches(id.file()),
+            0 => self.touches(id.file()) || is_fileless(id) && !self.patch.test_part.is_empty(),
             cases => {
                 !self.patch.test_part.is_empty() && self.as_left.covered_by(&test).count() > cases
             }
         }
+    }
+
+    fn excuse_updated_tests(&self, answers: &mut Answers) {
+        let regressions = std::mem::take(&mut answers.regressions).into_iter();
+        let (mut updated, regressions): (Vec<_>, _) =
+            regressions.partition(|old| self.updates(&old.id));
+        // One outdated file keeps all that is compiled with it from loading, and is alone of note.
+        let is_edited = |old: &TestResult| self.touches(old.id.file());
+        if updated.iter().any(|old| old.status == Status::LoadError && is_edited(old)) {
+            updated.retain(|old| old.status != Status::LoadError || is_edited(old));
+        }
+        (answers.changed_expectations, answers.regressions) = (updated, regressions);
     }
 
     /// Whether the patch has a version of this old test, or of its data, that passes.
@@ -155,7 +167,11 @@ impl Inquiry<'_> {
         let is_data = |edit: &FileEdit| {
             let is_configuration = self.grader.layout.is_runner_file(&edit.name())
                 && !edit.path.ends_with("conftest.py");
-            edit.before.is_some() && self.patch.edits.contains(edit) && !is_configuration
+            let keeps_it_from_loading = self.patch.with_source.status(old) == Status::LoadError
+                && syntax::language_of(&edit.name()).is_some();
+            edit.before.is_some()
+                && (self.patch.edits.contains(edit) || keeps_it_from_loading)
+                && !is_configuration
         };
         let successors = match self.patch.change.existing_test(old).map(|test| &test.fate) {
             Some(Fate::Kept(kept)) if !kept.ids.is_empty() => kept.ids.clone(),

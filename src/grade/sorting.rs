@@ -85,6 +85,11 @@ impl HiddenFiles {
     }
 }
 
+/// Whether it is a test whose report does not say which file holds it.
+pub fn is_fileless(id: &TestId) -> bool {
+    id.file().is_empty() && *id != ExitCode::test()
+}
+
 #[derive(Default)]
 pub struct Sorted {
     pub expectations: Vec<Expectation>,
@@ -135,7 +140,8 @@ impl HiddenSorter<'_> {
         let (unloaded, uncollected) = self.tests_not_run();
         let is_hidden = |id: &&TestId| {
             *self.purpose != Purpose::Test
-                || id.file().is_empty()
+                || **id == ExitCode::test()
+                || is_fileless(id) && self.is_new_or_disturbed(id)
                 || self.hidden.paths.contains(id.file())
         };
         let mut set_aside = Vec::new();
@@ -212,7 +218,9 @@ impl HiddenSorter<'_> {
     /// Tests that the hidden files hold and the runner did not list: those in a file that it could
     /// not load, and those that it passed over.
     fn tests_not_run(&self) -> (Vec<TestId>, Vec<TestId>) {
-        if self.fullest.has(&ExitCode::test()) {
+        // Where a report names no files, any new test in it may be one of these.
+        let is_unplaced = |id: &TestId| is_fileless(id) && self.is_new_or_disturbed(id);
+        if self.fullest.has(&ExitCode::test()) || self.fullest.ids().any(is_unplaced) {
             return Default::default();
         }
         let listed: BTreeSet<(&str, &str)> =
@@ -241,6 +249,14 @@ impl HiddenSorter<'_> {
                 && !is_helper(id)
         });
         (unloaded, passed_over)
+    }
+
+    /// All that tells a hidden test from an old one when neither has a file.
+    fn is_new_or_disturbed(&self, id: &TestId) -> bool {
+        self.existing.is_none_or(|existing| {
+            !existing.has(id)
+                || existing.passed(id) && self.with_hidden.status(id) == Status::Failed
+        })
     }
 
     /// A test that is skipped whatever the fix, or an old one that was failing already.
