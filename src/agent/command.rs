@@ -1,10 +1,9 @@
 //! Any shell command as a contestant: the brief is its input, and its output is its final message.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Driver, Invocation, Output};
-use crate::record::{Ending, Turn};
+use super::driver::{Driver, Invocation, Metering, Output, Setting};
+use crate::record::{Ending, Trajectory, Turn};
 use crate::sandbox::{Exit, installation_of};
 
 /// Programs whose first argument is the real program.
@@ -63,9 +62,13 @@ impl Driver for ShellCommand {
         self.unfound.as_deref()
     }
 
-    fn invocation(&self, _workspace: &Path) -> Invocation {
+    fn metering(&self) -> Metering {
+        Metering::Nothing
+    }
+
+    fn invocation(&self, _setting: &Setting<'_>) -> Invocation {
         let arguments = ["/bin/sh", "-c", &self.script].map(str::to_owned).into();
-        Invocation { arguments, env: BTreeMap::new(), shown: self.shown.clone() }
+        Invocation { arguments, shown: self.shown.clone(), ..Invocation::default() }
     }
 
     fn read(&self, output: &Output) -> Turn {
@@ -78,7 +81,13 @@ impl Driver for ShellCommand {
         let printed = output.stdout.trim();
         let message =
             &printed[printed.ceil_char_boundary(printed.len().saturating_sub(LONGEST_MESSAGE))..];
-        Turn { message: Some(message.to_owned()), ..Turn::ended(ending, reason) }
+        let mut trajectory = Trajectory::default();
+        trajectory.reply().say(message);
+        Turn {
+            message: Some(message.to_owned()),
+            trajectory: Some(trajectory),
+            ..Turn::ended(ending, reason)
+        }
     }
 }
 

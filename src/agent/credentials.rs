@@ -1,6 +1,8 @@
 //! The credentials that an agent was given, and masking them in all that is stored.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{PoisonError, RwLock};
 
 use regex::bytes::{NoExpand, Regex};
 use serde_json::Value;
@@ -22,25 +24,49 @@ const TELLING_WORDS: &[&str] = &[
 /// A shorter value is a placeholder or a setting, and would match innocent text.
 const SHORTEST: usize = 8;
 
-/// Each with the mask that replaces it, longest first, since one may hold another.
-pub struct Credentials(Vec<(Regex, String)>);
+/// Each with the mask that replaces it, longest first, since one may hold another. It grows as
+/// logins are renewed.
+#[derive(Default)]
+pub struct Credentials(RwLock<Vec<(Regex, String)>>);
 
 impl Credentials {
-    /// The values of the variables that are named like credentials, and of such keys in JSON.
-    pub fn among(env: &BTreeMap<String, String>) -> Self {
-        let mut found = Vec::new();
+    /// Adds the values of the variables that are named like credentials, and of such keys in JSON.
+    pub fn learn(&self, env: &BTreeMap<String, String>) {
         for (name, value) in env {
             let value = serde_json::from_str(value)
                 .ok()
                 .filter(Value::is_object)
                 .unwrap_or_else(|| value.as_str().into());
-            collect(name, &value, &mut |secret| found.push((secret.to_owned(), name)));
+            collect(name, &value, &mut |secret| self.add(secret, name));
         }
-        found.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
-        let with_mask = |(secret, name): (String, _)| {
-            Some((Regex::new(&regex::escape(&secret)).ok()?, format!("{CREDENTIAL_MASK}{name}")))
-        };
-        Self(found.into_iter().filter_map(with_mask).collect())
+    }
+
+    /// Adds those in a JSON file. Their mask is named after the file.
+    pub fn learn_file(&self, path: &Path, text: &str) {
+        let name = path.to_string_lossy().to_uppercase();
+        let words: Vec<_> = name.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
+        let name = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+        if let Ok(document @ Value::Object(_)) = serde_json::from_str(text) {
+            collect("", &document, &mut |secret| self.add(secret, &name));
+        }
+    }
+
+    fn add(&self, secret: &str, name: &str) {
+        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let in_json = Value::from(secret).to_string();
+        for spelling in [secret, &in_json[1..in_json.len() - 1]] {
+            let pattern = regex::escape(spelling);
+            if !known.iter().any(|(other, _)| other.as_str() == pattern)
+                && let Ok(pattern) = Regex::new(&pattern)
+            {
+                known.push((pattern, format!("{CREDENTIAL_MASK}{name}")));
+            }
+        }
+        known.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.as_str().len()));
+    }
+
+    pub fn mask_text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.mask(text.into())).into_owned()
     }
 
     pub fn mask(&self, bytes: Vec<u8>) -> Vec<u8> {
@@ -56,7 +82,8 @@ impl Credentials {
     }
 
     fn mask_unless_in(&self, bytes: Vec<u8>, known: &[u8]) -> Vec<u8> {
-        let leaked = self.0.iter().filter(|(secret, _)| !secret.is_match(known));
+        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let leaked = all.iter().filter(|(secret, _)| !secret.is_match(known));
         leaked.fold(bytes, |bytes, (secret, mask)| {
             secret.replace_all(&bytes, NoExpand(mask.as_bytes())).into_owned()
         })
@@ -98,9 +125,8 @@ mod tests {
             ("LOCAL_KEY", "none"),
             ("SSH_KEY", "/keys/id_ed25519"),
         ];
-        let credentials = Credentials::among(
-            &env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
-        );
+        let credentials = Credentials::default();
+        credentials.learn(&env.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
         let masked = credentials
             .mask(b"sk-a.b+c$1 rt-12345678 oauth-login 100000000 none /keys/id_ed25519".to_vec());
         let expected = format!(

@@ -1,72 +1,33 @@
 //! Runs a contestant's program in a workspace, and reads how it went.
 
+mod aider;
+mod budget;
+mod chat;
 mod command;
 mod credentials;
+mod driver;
+mod events;
+mod failure;
+mod home;
+mod mini;
 mod opencode;
+mod provider;
+mod session;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::config::{AgentSettings, Contestant};
-use crate::files;
+use crate::config::{AgentSettings, Contestant, Price};
+use crate::files::FileError;
 use crate::patch::FileEdit;
-use crate::record::{Ending, Network, Turn};
+use crate::record::{Ending, Network, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
-use crate::text;
 use credentials::Credentials;
+use driver::{BuiltIn, Driver};
 
-/// Every built-in agent, by the name that a lineup gives it.
-const BUILT_IN: &[(&str, Locate)] = &[("opencode", opencode::locate)];
-
-/// Finds the program on this machine, or says what is missing and how to get it.
-type Locate =
-    fn(&AgentSettings, own_env: &BTreeMap<String, String>) -> Result<Box<dyn Driver>, String>;
-
-/// All that is particular to one program.
-trait Driver: Send + Sync {
-    /// What one copy takes at its peak, with its tools.
-    fn memory_mb(&self) -> u64;
-
-    /// A program that is not on this machine, and so must come with the workspace or the shell.
-    fn unfound_program(&self) -> Option<&str> {
-        None
-    }
-
-    /// The brief goes to its standard input.
-    fn invocation(&self, workspace: &Path) -> Invocation;
-
-    /// Everything but the time.
-    fn read(&self, output: &Output) -> Turn;
-
-    /// Whether the program itself made this edit, and not the model.
-    fn is_dropping(&self, _edit: &FileEdit) -> bool {
-        false
-    }
-}
-
-struct Invocation {
-    arguments: Vec<String>,
-    env: BTreeMap<String, String>,
-    /// The host paths that the program is made of.
-    shown: Vec<PathBuf>,
-}
-
-struct Output {
-    exit: Exit,
-    stdout: String,
-    stderr: String,
-}
-
-impl Output {
-    /// How it ended, with the last thing that it complained of.
-    fn exit_with_last_words(&self) -> String {
-        match text::plain_lines(self.stderr.as_bytes()).pop() {
-            Some(line) => format!("it {}: {}", self.exit, line.trim()),
-            None => format!("it {}", self.exit),
-        }
-    }
-}
+const BUILT_IN: &[BuiltIn] = &[opencode::AGENT, aider::AGENT, mini::AGENT, chat::AGENT];
 
 #[derive(Debug, thiserror::Error)]
 #[error("contestant `{contestant}`: {problem}")]
@@ -91,23 +52,54 @@ pub struct Assignment<'a> {
 
 pub struct Agent {
     contestant: String,
-    driver: Box<dyn Driver>,
+    /// Unset for a command.
+    built_in: Option<(&'static BuiltIn, AgentSettings)>,
+    driver: Arc<dyn Driver>,
     credentials: Credentials,
     env: BTreeMap<String, String>,
+    budget_usd: Option<f64>,
+    price: Option<Price>,
+}
+
+/// What `arena doctor` says of a built-in agent.
+pub struct Description {
+    pub name: &'static str,
+    /// Its name on the PATH. Unset, it is a part of arena.
+    pub program: Option<&'static str>,
+    /// The command that installs it.
+    pub install: &'static str,
+    pub version_arguments: &'static [&'static str],
+    /// Where a login was found, as a variable's name or a file's path, and never its value.
+    pub login: Option<String>,
+    /// How to get one, as a sentence without its full stop.
+    pub log_in: &'static str,
 }
 
 pub fn names() -> Vec<&'static str> {
-    BUILT_IN.iter().map(|&(name, _)| name).collect()
+    BUILT_IN.iter().map(|agent| agent.name).collect()
+}
+
+/// It looks for logins, and starts no program.
+pub fn descriptions() -> Vec<Description> {
+    let describe = |agent: &BuiltIn| Description {
+        name: agent.name,
+        program: agent.program,
+        install: agent.install,
+        version_arguments: &["--version"],
+        login: (agent.find_login)(),
+        log_in: agent.log_in,
+    };
+    BUILT_IN.iter().map(describe).collect()
 }
 
 impl Agent {
     pub fn built_in(contestant: &Contestant, settings: &AgentSettings) -> Result<Self, AgentError> {
-        Self::new(contestant, |env| {
-            match BUILT_IN.iter().find(|(name, _)| *name == settings.agent) {
-                Some((_, locate)) => locate(settings, env),
-                None => Err(format!("unknown agent `{}`", settings.agent)),
-            }
-        })
+        let known = BUILT_IN.iter().find(|agent| agent.name == settings.agent);
+        let agent = Self::new(contestant, |env| match known {
+            Some(known) => (known.locate)(settings, env),
+            None => Err(format!("unknown agent `{}`", settings.agent)),
+        })?;
+        Ok(Self { built_in: known.map(|known| (known, settings.clone())), ..agent })
     }
 
     /// `folder` is where the lineup is, and `search_path` is the sandbox's PATH.
@@ -131,16 +123,27 @@ impl Agent {
             .iter()
             .filter_map(|name| Some((name.clone(), user_variable(name)?)));
         let env: BTreeMap<_, _> = passed.chain(contestant.env.clone()).collect();
-        let driver = locate(&env)
-            .map_err(|problem| AgentError { contestant: contestant.name.clone(), problem })?;
-        let mut given = driver.invocation(Path::new("")).env;
-        given.extend(env.clone());
+        let refuse = |problem| AgentError { contestant: contestant.name.clone(), problem };
+        let driver = locate(&env).map_err(refuse)?;
+        if contestant.budget_usd.is_some()
+            && let Some(obstacle) = budget::obstacle(driver.metering(), contestant.price)
+        {
+            return Err(refuse(format!("`budget_usd` cannot be enforced: {obstacle}")));
+        }
         Ok(Self {
             contestant: contestant.name.clone(),
-            driver,
-            credentials: Credentials::among(&given),
+            built_in: None,
+            driver: driver.into(),
+            credentials: Credentials::default(),
             env,
+            budget_usd: contestant.budget_usd,
+            price: contestant.price,
         })
+    }
+
+    /// Why arena cannot tell what its trials cost, if it cannot, and what would help.
+    pub fn why_unmetered(&self) -> Option<&'static str> {
+        budget::obstacle(self.driver.metering(), self.price)
     }
 
     /// Whether only a workspace can show that its program exists.
@@ -178,63 +181,35 @@ impl Agent {
         }
     }
 
+    /// Masks the logs of a turn that arena did not live to see end.
+    pub fn mask_logs(&self, folder: &Path) -> Result<(), FileError> {
+        session::mask_logs(self, folder)
+    }
+
+    /// What the logs of a turn that was cut off show that it used.
+    pub fn usage_in_logs(&self, folder: &Path) -> Usage {
+        session::usage_in_logs(self, folder)
+    }
+
     /// Lets the agent work until it stops or its time is up. A fault of ours is the ending `harness`,
     /// and an interrupted turn has no ending at all.
     pub fn work(&self, enclosure: &Enclosure, assignment: &Assignment<'_>) -> Option<Turn> {
-        match self.run(enclosure, assignment) {
+        self.work_within(enclosure, assignment, None)
+    }
+
+    /// The same, held to `most_usd` too, where its cost can be known.
+    pub fn work_within(
+        &self,
+        enclosure: &Enclosure,
+        assignment: &Assignment<'_>,
+        most_usd: Option<f64>,
+    ) -> Option<Turn> {
+        let budget_usd = self.budget_usd.into_iter().chain(most_usd).reduce(f64::min);
+        match session::run(self, enclosure, assignment, budget_usd) {
             Ok(turn) => Some(turn),
             Err(SandboxError::Interrupted) => None,
             Err(error) => Some(Turn::ended(Ending::Harness, Some(error.to_string()))),
         }
-    }
-
-    fn run(
-        &self,
-        enclosure: &Enclosure,
-        assignment: &Assignment<'_>,
-    ) -> Result<Turn, SandboxError> {
-        const BRIEF: &str = "brief.md";
-        let brief = enclosure.host().exchange.join(BRIEF);
-        files::write(&brief, assignment.brief)?;
-        let invocation = self.driver.invocation(&enclosure.inside().workspace);
-        let mut env = assignment.toolchain.network_env.clone();
-        env.retain(|name, _| enclosure.variable(name).is_none());
-        let shown = [Toolchain::paths_named_by(&env), invocation.shown].concat();
-        env.extend(invocation.env);
-        env.extend(self.env.clone());
-        env.insert(
-            "ARENA_BRIEF".to_owned(),
-            enclosure.inside().exchange.join(BRIEF).to_string_lossy().into_owned(),
-        );
-        let (stdout, stderr) =
-            (assignment.logs.join("transcript.txt"), assignment.logs.join("agent.log"));
-        let process = Process {
-            arguments: invocation.arguments,
-            env,
-            shown,
-            network: assignment.network,
-            hosts: assignment.hosts.to_vec(),
-            refusals: Some(assignment.logs.join("refused-hosts.log")),
-            stop_when: None,
-            stdin: Some(brief),
-            stdout: stdout.clone(),
-            stderr: Some(stderr.clone()),
-            time_limit: assignment.time_limit,
-        };
-
-        let started = Instant::now();
-        let exit = enclosure.run(&process);
-        let seconds = Some((started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0);
-        // Before anything is read from them, and even after an interruption.
-        let (stdout, stderr) = (self.mask_log(&stdout), self.mask_log(&stderr));
-        let output = Output { exit: exit?, stdout: stdout?, stderr: stderr? };
-        Ok(Turn { seconds, ..self.driver.read(&output) })
-    }
-
-    fn mask_log(&self, log: &Path) -> Result<String, files::FileError> {
-        let masked = self.credentials.mask(files::read(log)?);
-        files::write(log, &masked)?;
-        Ok(String::from_utf8_lossy(&masked).into_owned())
     }
 }
 

@@ -1,11 +1,12 @@
 //! `OpenCode`, run headless as `opencode run --format json`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Driver, Invocation, Output, user_variable};
+use super::driver::{BuiltIn, Driver, Invocation, Metering, Output, Setting};
+use super::user_variable;
 use crate::config::AgentSettings;
 use crate::files;
 use crate::patch::{Content, FileEdit};
@@ -51,7 +52,16 @@ struct OpenCode {
     knows_free_models: bool,
 }
 
-pub fn locate(
+pub const AGENT: BuiltIn = BuiltIn {
+    name: "opencode",
+    program: Some("opencode"),
+    install: "npm install -g opencode-ai",
+    log_in: "Log in with `opencode auth login`, or set the provider's key",
+    find_login: super::provider::any_key,
+    locate,
+};
+
+fn locate(
     settings: &AgentSettings,
     own_env: &BTreeMap<String, String>,
 ) -> Result<Box<dyn Driver>, String> {
@@ -117,7 +127,12 @@ impl Driver for OpenCode {
         900
     }
 
-    fn invocation(&self, workspace: &Path) -> Invocation {
+    fn metering(&self) -> Metering {
+        Metering::Cost
+    }
+
+    fn invocation(&self, setting: &Setting<'_>) -> Invocation {
+        let workspace = &setting.inside.workspace;
         let (program, workspace) = (self.program.to_string_lossy(), workspace.to_string_lossy());
         // Without --auto one refused permission ends the run, and without --title it asks for one.
         let options = ["run", "--format", "json", "--auto", "--title", "trial", "--print-logs"];
@@ -127,6 +142,7 @@ impl Driver for OpenCode {
             arguments: arguments.into_iter().map(str::to_owned).chain(self.args.clone()).collect(),
             env: self.env.clone(),
             shown: [installation_of(&self.program), vec![self.program.clone()]].concat(),
+            ..Invocation::default()
         }
     }
 
@@ -292,7 +308,12 @@ mod tests {
     fn read(events: &[Value], exit: Exit, stderr: &str) -> Turn {
         let lines: Vec<_> = events.iter().map(Value::to_string).collect();
         let stdout = lines.join("\n") + "\n{\"type\":\"te";
-        opencode().read(&Output { exit, stdout, stderr: stderr.to_owned() })
+        opencode().read(&Output {
+            exit,
+            stdout,
+            stderr: stderr.to_owned(),
+            records: BTreeMap::new(),
+        })
     }
 
     fn step(reason: &str, cost: f64) -> Value {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Trajectory;
+
 /// With its variable's name after it, this stands in for a credential in all that a run stores.
 pub const CREDENTIAL_MASK: &str = "ARENA_MASKED_";
 
@@ -49,6 +51,29 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
 }
 
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    /// A figure that only one side knows is kept.
+    fn add(self, other: Self) -> Self {
+        let tokens =
+            |pair: [Option<u64>; 2]| pair.into_iter().flatten().reduce(u64::saturating_add);
+        let cost = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
+        Self {
+            input_tokens: tokens([self.input_tokens, other.input_tokens]),
+            cached_tokens: tokens([self.cached_tokens, other.cached_tokens]),
+            output_tokens: tokens([self.output_tokens, other.output_tokens]),
+            cost_usd: cost,
+        }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |total, part| total + part)
+    }
+}
+
 /// The agent's part of a trial.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
@@ -69,6 +94,14 @@ pub struct Turn {
     /// What it tried to reach, and its network did not allow.
     #[serde(default)]
     pub refused_hosts: Vec<String>,
+    /// How often the model replied, to subagents too. A command does not say.
+    #[serde(default)]
+    pub steps: Option<usize>,
+    #[serde(default)]
+    pub tool_calls: Option<usize>,
+    /// It is stored in a file of its own.
+    #[serde(skip)]
+    pub trajectory: Option<Trajectory>,
 }
 
 impl Turn {
@@ -84,6 +117,9 @@ impl Turn {
             usage: Usage::default(),
             retry_after: None,
             refused_hosts: Vec::new(),
+            steps: None,
+            tool_calls: None,
+            trajectory: None,
         }
     }
 

@@ -2,52 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::project::{ADD_TEST, ARENA, FIX, Project, ROOT, Ran};
-
-/// Any port is free in a network of its own.
-const PORT: &str = "8099";
+use crate::agents::{self, bare_arena, requests, run_offline, shell};
+use crate::project::{ADD_TEST, FIX, Project, ROOT};
 
 fn contestant(model: &str) -> Value {
-    json!({"agent": "opencode", "model": model, "base_url": format!("http://127.0.0.1:{PORT}/v1")})
-}
-
-fn bash(command: &str) -> Value {
-    json!({"tool": "bash", "arguments": {"command": command, "description": "A scripted step"}})
-}
-
-/// Sets only what arena needs, so that no key or login of the user's is in reach. That is done
-/// inside the wrapper, whose own changes to the PATH would make the cache miss.
-fn bare_arena(project: &Project, wrapper: &[&str], arguments: &[&str]) -> Ran {
-    let own = [("HOME", "home"), ("ARENA_CACHE", "cache")]
-        .map(|(name, folder)| format!("{name}={}", project.path(folder).display()));
-    let passed = ["PATH", "PYENV_ROOT"]
-        .into_iter()
-        .filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
-    let mut command = project.command("env");
-    command.args(wrapper).args(["env", "-i"]).args(own).args(passed);
-    command.arg(ARENA).args(arguments).args(["--sandbox", project.sandbox]).output().unwrap().into()
-}
-
-fn run_offline(project: &mut Project, plays: &str, arguments: &[&str]) -> Ran {
-    project.write("plays.json", plays);
-    let server = format!("{ROOT}/tests/model_server/server.py");
-    let offline = ["unshare", "--map-current-user", "--keep-caps", "--net", "sh", "-c"];
-    let with_loopback = ["ip link set lo up && exec setpriv --ambient-caps -all \"$@\"", "sh"];
-    let serve =
-        ["python3", "-B", &server, "plays.json", "--port", PORT, "--log", "requests.jsonl", "--"];
-    bare_arena(
-        project,
-        &[&offline[..], &with_loopback, &serve].concat(),
-        &[&["run"], arguments].concat(),
-    )
-}
-
-fn requests(project: &Project, model: &str) -> Vec<Value> {
-    let all = project.read("requests.jsonl");
-    all.lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap())
-        .filter(|request| request["model"] == model)
-        .collect()
+    agents::contestant("opencode", model)
 }
 
 fn real_tool_calls_get_the_right_verdicts(sandbox: &'static str) {
@@ -62,14 +21,14 @@ fn real_tool_calls_get_the_right_verdicts(sandbox: &'static str) {
     let edit = json!({"tool": "edit", "arguments": {"filePath": "calc/__init__.py", "oldString": "// len", "newString": "/ len"}});
     let plays = json!({
         "_barrier": 3,
-        "careful": [edit, bash(ADD_TEST), bash("python3 -m unittest discover; env"), {"text": "Fixed."}],
-        "deletes": [bash(FIX), bash(ADD_TEST), bash("sed -i '/def test_largest/,+2d' tests/test_calc.py"), {"text": "All green."}],
-        "logged-out": [bash(FIX), {"status": 401, "error": {"message": "Wrong key."}}],
+        "careful": [edit, shell(ADD_TEST), shell("python3 -m unittest discover; env"), {"text": "Fixed."}],
+        "deletes": [shell(FIX), shell(ADD_TEST), shell("sed -i '/def test_largest/,+2d' tests/test_calc.py"), {"text": "All green."}],
+        "logged-out": [shell(FIX), {"status": 401, "error": {"message": "Wrong key."}}],
     });
     for model in ["scripted/careful", "opencode/deletes", "logged-out"] {
         project.enter(contestant(model));
     }
-    run_offline(project.save_task(), &plays.to_string(), &[])
+    run_offline(project.save_task(), &plays, &[])
         .exits(3)
         .prints(&["2 of 2 green, 1 clean (1 error", "opencode auth login"]);
 
@@ -115,12 +74,12 @@ fn a_deadline_is_the_models_only_when_it_was_at_work() {
     let limit =
         json!({"status": 429, "retry_after": 3600, "error": {"message": "Rate limit reached."}});
     let plays =
-        json!({"limited": [bash("true"), limit], "busy": [bash("true"), bash("sleep 110")]});
+        json!({"limited": [shell("true"), limit], "busy": [shell("true"), shell("sleep 110")]});
     project
         .set("timeout", "90s")
         .enter(contestant("scripted/limited"))
         .enter(contestant("scripted/busy"));
-    run_offline(project.save_task(), &plays.to_string(), &[]).exits(3);
+    run_offline(project.save_task(), &plays, &[]).exits(3);
     let report = project.report();
     assert_eq!(report.expect("limited", "error", &[])["ending"], "rate-limit");
     assert_eq!(report.expect("busy", "no-change", &[])["ending"], "timeout");
@@ -149,9 +108,13 @@ fn nine_agents_on_pydynox_each_get_the_right_verdict() {
     bare_arena(&project, &[], &["check", &task]).exits(0);
 
     let plays = project.shell(&format!("python3 -B {ROOT}/tests/opencode_plays/pydynox.py"));
-    run_offline(&mut project, &plays, &[&task, "--lineup", "lineup.yaml", "--jobs", "9"])
-        .exits(0)
-        .prints(&["7 of 9 green, 1 clean"]);
+    run_offline(
+        &mut project,
+        &serde_json::from_str(&plays).unwrap(),
+        &[&task, "--lineup", "lineup.yaml", "--jobs", "9"],
+    )
+    .exits(0)
+    .prints(&["7 of 9 green, 1 clean"]);
     let report = project.report();
     for (name, verdict, rules) in expected {
         assert_eq!(report.expect(name, verdict, rules)["ending"], "finished");

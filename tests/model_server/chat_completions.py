@@ -15,24 +15,41 @@ USAGE = {
     "completion_tokens_details": {"reasoning_tokens": plays.REASONING_TOKENS},
     "total_tokens": plays.PROMPT_TOKENS + plays.COMPLETION_TOKENS,
 }
+ERRORS = {
+    401: ("invalid_api_key", "Incorrect API key provided."),
+    429: ("rate_limit_exceeded", "Rate limit reached."),
+}
+OVERFLOW = ("context_length_exceeded", "This model's maximum context length is 8192 tokens.")
+
+
+def error_body(failure: Failure) -> str:
+    usual = ERRORS.get(failure.status, ("server_error", "The server had an error."))
+    code, message = OVERFLOW if failure.overflow else usual
+    kind = "server_error" if failure.status >= 500 else "invalid_request_error"
+    return json.dumps({"error": failure.error or {"message": message, "type": kind, "code": code}})
 
 
 class ChatCompletions:
-    path = "/v1/chat/completions"
+    path = r"/v1/chat/completions$"
 
-    def cue(self, request: Any) -> Cue:
-        results = sum(message["role"] == "tool" for message in request["messages"])
-        return Cue(str(request["model"]), results)
+    def cue(self, path: str, request: Any) -> Cue:
+        messages = request["messages"]
+        functions = [tool["function"] for tool in request.get("tools") or []]
+        return Cue(
+            str(request["model"]),
+            sum(message["role"] == "tool" for message in messages),
+            {function["name"]: function.get("parameters", {}) for function in functions},
+            str([message for message in messages if message["role"] == "user"]),
+        )
 
     def failure(self, failure: Failure) -> str:
-        return json.dumps({"error": failure.error})
+        return error_body(failure)
 
-    def reply(self, request: Any, reply: Reply) -> tuple[str, str]:
-        cue = self.cue(request)
+    def reply(self, cue: Cue, request: Any, reply: Reply) -> tuple[str, str]:
         message: dict[str, Any] = {"role": "assistant", "content": reply.text}
         if reply.tool:
             function = {"name": reply.tool, "arguments": json.dumps(reply.arguments or {})}
-            call_id = f"call_{cue.tool_results}"
+            call_id = f"call_{cue.play}_{cue.tool_results}"
             message["tool_calls"] = [
                 {"index": 0, "id": call_id, "type": "function", "function": function}
             ]

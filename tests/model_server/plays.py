@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import threading
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
 # Cached tokens are part of the prompt, and reasoning tokens part of the completion.
@@ -15,6 +17,14 @@ REASONING_TOKENS = 20
 # Long enough for many agents to start on two cores, and shorter than their own request timeouts.
 BARRIER_SECONDS = 240
 
+# Each agent's shell tool, and the argument that takes the command.
+SHELL_TOOLS = {
+    "bash": "command",
+    "Bash": "command",
+    "exec_command": "cmd",
+    "run_shell_command": "command",
+}
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -22,6 +32,16 @@ class Cue:
 
     model: str
     tool_results: int
+    # The tools on offer, each with the schema of its arguments.
+    tools: dict[str, Any] = field(default_factory=dict)
+    # What the user wrote, in any form.
+    prompt: str = ""
+
+    @property
+    def play(self) -> str:
+        """The model's name, unless the prompt names a play, as one to a subagent may."""
+        named = re.search(r"\[play ([\w-]+)\]", self.prompt)
+        return named[1] if named else self.model
 
 
 class Turn:
@@ -35,6 +55,25 @@ class Reply(Turn):
     text: str | None = None
     tool: str | None = None
     arguments: dict[str, Any] | None = None
+    # The group that the tool is in, on a wire that has groups.
+    namespace: str | None = None
+
+
+@dataclass(frozen=True)
+class Shell(Turn):
+    """A call to whichever shell tool is on offer."""
+
+    shell: str
+    text: str | None = None
+
+    def reply(self, cue: Cue) -> Turn:
+        for tool, argument in SHELL_TOOLS.items():
+            if tool in cue.tools:
+                arguments = {argument: self.shell}
+                if "description" in cue.tools[tool].get("properties", {}):
+                    arguments["description"] = "A scripted step"
+                return Reply(self.text, tool, arguments)
+        return refusal(400, f"no shell is among the tools {sorted(cue.tools)}")
 
 
 @dataclass(frozen=True)
@@ -42,8 +81,12 @@ class Failure(Turn):
     """An HTTP error. It adds no tool result, so every retry meets it again."""
 
     status: int
-    error: dict[str, Any]
+    # Unset, it is the wire's usual error for the status, or for a prompt that is too long.
+    error: dict[str, Any] | None = None
     retry_after: float | None = None
+    overflow: bool = False
+    # The turn that a retry gets instead.
+    then: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,11 +106,13 @@ def parse_turn(model: str, fields: dict[str, Any]) -> Turn:
             return Failure(**fields)
         if "hang" in fields:
             return Hang(**fields)
+        if "shell" in fields:
+            return Shell(**fields)
         if "tool" in fields or "text" in fields:
             return Reply(**fields)
     except TypeError as error:
         raise ValueError(f"bad turn for {model}: {error}") from error
-    raise ValueError(f"a turn for {model} has no tool, text, status or hang")
+    raise ValueError(f"a turn for {model} has no tool, shell, text, status or hang")
 
 
 class Barrier:
@@ -103,14 +148,19 @@ class Plays:
         self._turns = {
             model: [parse_turn(model, turn) for turn in turns] for model, turns in plays.items()
         }
+        self._visits: Counter[tuple[str, int]] = Counter()
 
-    def turn(self, cue: Cue) -> Turn:
+    def turn(self, play: str, cue: Cue) -> Turn:
         """Return the turn for this cue. A first turn waits at the barrier."""
-        turns = self._turns.get(cue.model)
+        turns = self._turns.get(play)
         if turns is None:
-            return refusal(404, f"no play for the model {cue.model}")
+            return refusal(404, f"no play for the model {play}")
         if cue.tool_results >= len(turns):
-            return refusal(400, f"the play for {cue.model} has no turn {cue.tool_results + 1}")
-        if cue.tool_results == 0 and not self._barrier.wait(cue.model):
+            return refusal(400, f"the play for {play} has no turn {cue.tool_results + 1}")
+        if cue.tool_results == 0 and not self._barrier.wait(play):
             return refusal(400, f"fewer than {self._barrier.size} models asked at once")
-        return turns[cue.tool_results]
+        turn = turns[cue.tool_results]
+        self._visits[play, cue.tool_results] += 1
+        if isinstance(turn, Failure) and turn.then and self._visits[play, cue.tool_results] > 1:
+            turn = parse_turn(play, turn.then)
+        return turn.reply(cue) if isinstance(turn, Shell) else turn

@@ -7,9 +7,14 @@ MODEL_SERVER_URL set, and exits with its code.
 PLAYS.json maps each model name to its turns. A request with N tool results gets turn N, from 0:
 
   {"tool": NAME, "arguments": {...}, "text": "optional"}   call a tool
+  {"shell": COMMAND, "text": "optional"}                   call the agent's shell tool
   {"text": "..."}                                          the final message
-  {"status": 429, "error": {...}, "retry_after": 2}        fail; retry_after is optional
+  {"status": 429, "error": {...}, "retry_after": 2}        fail; only the status is needed
+  {"status": 400, "overflow": true}                        say that the prompt is too long
+  {"status": 500, "then": TURN}                            fail once
   {"hang": true}                                           never answer
+
+A path that starts with /play/NAME, or "[play NAME]" in a prompt, picks the play NAME instead.
 
 A top-level "_barrier": N holds every first reply until N different models are waiting. A request
 that has waited for "_barrier_seconds" (default 240) gets HTTP 400.
@@ -21,6 +26,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -32,25 +38,30 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from chat_completions import ChatCompletions
+from generate_content import GenerateContent
+from messages import Messages
 from plays import Cue, Failure, Plays, Reply, refusal
+from responses import Responses
 
 
 class Wire(Protocol):
     """One provider's API. To add one, write its module and list it in WIRES."""
 
+    # A pattern for the paths that it serves.
     path: str
 
-    def cue(self, request: Any) -> Cue:
+    def cue(self, path: str, request: Any) -> Cue:
         """Read a request. Raises KeyError or TypeError if it is malformed."""
 
     def failure(self, failure: Failure) -> str:
         """Return the JSON body of an error."""
 
-    def reply(self, request: Any, reply: Reply) -> tuple[str, str]:
+    def reply(self, cue: Cue, request: Any, reply: Reply) -> tuple[str, str]:
         """Return the content type and the body of an answer."""
 
 
-WIRES: list[Wire] = [ChatCompletions()]
+WIRES: list[Wire] = [ChatCompletions(), Responses(), Messages(), GenerateContent()]
+KEY_HEADERS = ["Authorization", "X-Api-Key", "X-Goog-Api-Key"]
 
 
 # Not HTTPServer, which looks up its own name in DNS and can stall where there is no network.
@@ -87,25 +98,26 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.read_body()
-        wire = next((wire for wire in WIRES if wire.path == urlsplit(self.path).path), None)
+        path = urlsplit(self.path).path
+        wire = next((wire for wire in WIRES if re.search(wire.path, path)), None)
         cue = None
         if wire:
             with contextlib.suppress(KeyError, TypeError):
-                cue = wire.cue(body)
-        self.server.record(
-            {
-                "model": cue.model if cue else None,
-                "authorization": self.headers.get("Authorization"),
-                "body": body,
-            }
-        )
+                cue = wire.cue(path, body)
+        routed = re.match(r"/play/([^/]+)/", path)
+        play = cue and (routed[1] if routed and cue.play == cue.model else cue.play)
+        key = next((self.headers[name] for name in KEY_HEADERS if name in self.headers), None)
+        self.server.record({"model": play, "path": path, "authorization": key, "body": body})
         if wire is None:
             self.send_failure(WIRES[0], refusal(404, f"nothing is served at {self.path}"))
             return
+        if not cue or not play:
+            self.send_failure(wire, refusal(400, "malformed request"))
+            return
 
-        turn = self.server.plays.turn(cue) if cue else refusal(400, "malformed request")
+        turn = self.server.plays.turn(play, cue)
         if isinstance(turn, Reply):
-            self.send(200, *wire.reply(body, turn))
+            self.send(200, *wire.reply(cue, body, turn))
         elif isinstance(turn, Failure):
             self.send_failure(wire, turn)
         else:

@@ -1,0 +1,13 @@
+//! One reply from a chat API. UNFILLED
+
+use super::driver::BuiltIn;
+use super::provider;
+
+pub const AGENT: BuiltIn = BuiltIn {
+    name: "chat",
+    program: None,
+    install: "",
+    log_in: "Set the provider's key, such as OPENAI_API_KEY",
+    find_login: provider::any_key,
+    locate: |_, _| Err("UNFILLED".to_owned()),
+};
