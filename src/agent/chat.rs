@@ -11,3 +11,10 @@ pub const AGENT: BuiltIn = BuiltIn {
     find_login: provider::any_key,
     locate: |_, _| Err("UNFILLED".to_owned()),
 };
+
+pub fn play_part(
+    _first: &str,
+    _rest: impl Iterator<Item = std::ffi::OsString>,
+) -> Option<std::io::Result<()>> {
+    None
+}

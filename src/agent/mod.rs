@@ -2,6 +2,7 @@
 
 mod aider;
 mod budget;
+mod calls;
 mod chat;
 mod command;
 mod credentials;
@@ -9,6 +10,7 @@ mod driver;
 mod events;
 mod failure;
 mod home;
+mod litellm;
 mod mini;
 mod opencode;
 mod provider;
@@ -24,6 +26,7 @@ use crate::files::FileError;
 use crate::patch::FileEdit;
 use crate::record::{Ending, Network, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
+pub use chat::play_part;
 use credentials::Credentials;
 use driver::{BuiltIn, Driver};
 
