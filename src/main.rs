@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod change;
 mod cli;
+mod completion;
 mod config;
 mod digest;
 mod files;
@@ -25,9 +26,9 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     // A supervisor must still have a single thread, so this comes before any runtime.
-    let mut arguments = std::env::args_os().skip(1);
-    let first = arguments.next().unwrap_or_default();
-    match sandbox::play_part(&first.to_string_lossy(), arguments) {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let (first, rest) = (first.to_string_lossy(), || std::env::args_os().skip(2));
+    match sandbox::play_part(&first, rest()).or_else(|| agent::play_part(&first, rest())) {
         None => cli::main().into(),
         Some(Ok(())) => ExitCode::SUCCESS,
         Some(Err(error)) => {
