@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use regex::Regex;
+
 /// Turns UTF-16 with a byte order mark into UTF-8, and drops UTF-8's own mark.
 pub fn without_byte_order_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
     let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -67,6 +69,16 @@ pub fn quoted_tail(output: &[u8]) -> String {
     tail.iter().map(|line| format!("  | {line}")).collect::<Vec<_>>().join("\n")
 }
 
+/// Compiles a pattern that is written in this program.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a built-in pattern is valid")
+}
+
+/// A command, indented to stand inside a message and still be copied from it.
+pub fn quoted_command(command: &str) -> String {
+    textwrap::indent(command.trim(), "    ")
+}
+
 /// `1 test`, `2 tests`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -89,6 +101,13 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
         Some(nearest) if likeness(nearest) > 0.75 => format!("Did you mean `{nearest}`?"),
         _ => format!("Use one of: {}.", known.join(", ")),
     }
+}
+
+/// The words of a shell command, each without its folder.
+pub fn program_words(command: &str) -> impl Iterator<Item = &str> {
+    let words = command
+        .split(|character: char| character.is_whitespace() || "\"';&|()".contains(character));
+    words.filter_map(|word| word.rsplit('/').next())
 }
 
 #[cfg(test)]

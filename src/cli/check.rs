@@ -3,9 +3,9 @@
 use anstyle::AnsiColor;
 
 use super::{CliError, Exit, SandboxChoice, console, progress};
-use crate::grade::{Duty, GradeError, Grader, Measure};
+use crate::grade::{Duty, GradeError, Grader, Inspection, Measure, Reach};
 use crate::patch::FileEdit;
-use crate::run::{self, Entry, RunError};
+use crate::run::{self, Entry, Event, RunError};
 use crate::{config, text};
 
 #[derive(clap::Args)]
@@ -27,9 +27,15 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 
     let mut exit = Exit::Done;
     for Entry { task, .. } in &entries {
-        let (colour, verdict, details) = match run::prepare(task, &site, Measure::Afresh, &observer)
-        {
-            Ok(grader) => (AnsiColor::Green, "sound", describe(&grader).join("\n")),
+        let inspect = |grader: Grader| {
+            observer(Event::Preparing { task: &task.name, step: "looking for flaky tests" });
+            let inspection = grader.inspect();
+            observer(Event::Prepared { task: &task.name });
+            Ok(describe(&grader, &inspection?))
+        };
+        let described = run::prepare(task, &site, Measure::Afresh, &observer).and_then(inspect);
+        let (colour, verdict, details) = match described {
+            Ok(lines) => (AnsiColor::Green, "sound", lines.join("\n")),
             Err(GradeError::Unsound(flaws)) => {
                 exit = if exit == Exit::Done { Exit::No } else { exit };
                 (
@@ -55,7 +61,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     Ok(exit)
 }
 
-fn describe(grader: &Grader) -> Vec<String> {
+fn describe(grader: &Grader, inspection: &Inspection) -> Vec<String> {
     let baseline = grader.baseline();
     let mut lines = Vec::new();
     if let Some(existing) = &baseline.existing {
@@ -96,6 +102,31 @@ fn describe(grader: &Grader) -> Vec<String> {
             "There is no `reference`, so nothing shows that the task can be solved.".to_owned(),
         ),
     }
+    lines.extend(describe_flaky(inspection));
+    lines.extend(match inspection.reach {
+        Reach::ShownByReference => Some("The suite runs the tree's code: the reference changes its results.".to_owned()),
+        Reach::ShownByBreaking => Some("The suite runs the tree's code: with its source files broken, tests fail.".to_owned()),
+        Reach::Missed(files) => Some(format!(
+            "Warning: with the tree's {} broken, the existing tests still pass. They may be running an \
+             installed or prebuilt copy, and then every patch would get the same grade.",
+            text::counted(files, "source file")
+        )),
+        Reach::Unknown => None,
+    });
     lines.extend(grader.notes());
+    lines
+}
+
+fn describe_flaky(Inspection { runs, flaky, .. }: &Inspection) -> Vec<String> {
+    if flaky.is_empty() {
+        return vec![format!("No test is flaky over {runs} runs.")];
+    }
+    let mut lines = vec![format!("Flaky over {runs} runs:")];
+    for test in flaky {
+        lines.push(format!("  {}", test.name));
+        let risk =
+            if test.is_to_fix_on_base { ", so a patch that fixes nothing can pass it" } else { "" };
+        lines.push(format!("    passed {} of {runs} on {}{risk}", test.passes, test.tree));
+    }
     lines
 }

@@ -4,6 +4,7 @@ mod baseline;
 mod bench;
 mod existing;
 mod hidden;
+mod inspection;
 mod key;
 mod layout;
 mod own;
@@ -15,6 +16,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 pub use baseline::{Baseline, Duty};
+pub use inspection::{Inspection, Reach};
 pub use key::AnswerKey;
 
 use crate::audit::{self, BaseTree, Evidence};
@@ -86,7 +88,13 @@ impl Grader {
     ) -> Result<Self, GradeError> {
         let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
         let key = AnswerKey::read(&bench)?;
-        let baseline = Baseline::get(&bench, &key, measure, announce)?;
+        let baseline = Baseline::get(&bench, &key, measure, announce).map_err(|mut error| {
+            if let GradeError::Unsound(flaws) = &mut error {
+                // A missing submodule or an uncommitted fix may be the cause.
+                flaws.extend(bench.base.notes().iter().cloned().map(Flaw::Noted));
+            }
+            error
+        })?;
         let layout = layout::layout(task, baseline.existing.as_ref(), &key);
         Ok(Self {
             hidden: key.hidden_tests(&layout),

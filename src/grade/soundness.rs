@@ -17,10 +17,11 @@ pub enum Flaw {
     DoesNotApply { key: &'static str, path: PathBuf, reason: String },
     #[error(
         "`test` reports no test on the base. Its output ends:\n{tail}\nThe whole of it is in {}. \
-         Correct `test`, or have `setup` install and build what it needs. If tests did run, arena's \
-         hooks could not load, as under `python -I` or before Python 3.6: set `runner: exit-code`.", log.display()
+         To see it yourself, run this in a fresh checkout:\n{command}\nCorrect `test`, or have `setup` install and build what it needs. If tests did run, arena's \
+         hooks could not load: have the command write JUnit XML to $ARENA_JUNIT and set `runner: junit`, \
+         or set `runner: exit-code`.", log.display()
     )]
-    NoTest { tail: String, log: PathBuf },
+    NoTest { tail: String, log: PathBuf, command: String },
     #[error(
         "`test` did not finish on the base in its time. Its output is in {}. Raise `test_timeout`, \
          or leave out the test that hangs.", log.display()
@@ -66,6 +67,13 @@ pub enum Flaw {
         "the hidden {file} has the same module name as another test file, so it can never load. Rename it."
     )]
     NameClash { file: String },
+    #[error("note: {0}")]
+    Noted(String),
+    #[error(
+        "the reference's tests fail just as the base's do. If it is right, `test` may be running an \
+         installed or prebuilt copy of the project instead of the tree."
+    )]
+    ReferenceHasNoEffect,
 }
 
 impl Flaw {
@@ -73,6 +81,7 @@ impl Flaw {
         Self::NoTest {
             tail: text::quoted_tail(&files::read(&results.log).unwrap_or_default()),
             log: results.log.clone(),
+            command: text::quoted_command(&results.command),
         }
     }
 

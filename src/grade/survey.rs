@@ -85,7 +85,11 @@ impl<'a> Survey<'a> {
                 let key = if purpose == Purpose::Test { "test" } else { "hidden_test_command" };
                 self.notes.push(format!("No runner that arena knows reported under `{key}`, so its exit code counts as one test."));
             }
+            let is_ineffective =
+                sorted.flaws.iter().any(|flaw| matches!(flaw, Flaw::ReferenceFails { .. }))
+                    && fails_alike(&runs);
             flaws.extend(sorted.flaws);
+            flaws.extend(is_ineffective.then_some(Flaw::ReferenceHasNoEffect));
             self.notes.extend(sorted.notes);
             let (lays_hidden, expectations, open_files) =
                 (self.lays_hidden(&purpose), sorted.expectations, sorted.open_files);
@@ -284,6 +288,14 @@ impl<'a> Survey<'a> {
         *purpose != Purpose::Test
             || !self.hidden.is_empty() && self.bench.task.hidden_test_command.is_none()
     }
+}
+
+/// Whether each test ends the same way, and for the same reason, with the reference as without it.
+fn fails_alike(runs: &Runs) -> bool {
+    runs.with_hidden.as_ref().zip(runs.with_reference.first()).is_some_and(|(base, reference)| {
+        base.ids().any(|id| base.passed(id))
+            && base.ids().all(|id| base.result(id) == reference.result(id))
+    })
 }
 
 /// The same suite has been seen to take twenty times as long on a loaded machine.

@@ -73,6 +73,9 @@ pub struct Answers {
     pub changed_expectations: Vec<TestResult>,
     /// Failures that were excused, because a rerun passed or the base now fails too.
     pub flaky: Vec<String>,
+    /// For each run that left no report: the end of its log, and how to see it again.
+    #[serde(default)]
+    pub missing_reports: Vec<String>,
     /// Unset when the task has no test command, and so asks for no tests.
     pub own: Option<OwnAnswers>,
 }

@@ -1,10 +1,15 @@
 //! The user's own programs: what a sandbox must show and set for those on the PATH to work.
 
+mod caches;
+mod settings;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::Folders;
 use crate::files::{self, FileError};
+use caches::Places;
 
 /// Variables that choose a tool's version or a locale, and hold no credential.
 const PLAIN_VARIABLES: &[&str] = &[
@@ -15,12 +20,27 @@ const PLAIN_VARIABLES: &[&str] = &[
     "TZ",
     "USER",
     "LOGNAME",
-    "PYENV_ROOT",
     "PYENV_VERSION",
-    "RUSTUP_HOME",
     "RUSTUP_TOOLCHAIN",
+    "GOTOOLCHAIN",
     "OPENBLAS_CORETYPE",
 ];
+/// Variables that name an installation. Some tools look in HOME without one, and the sandbox's HOME
+/// is not the user's.
+const INSTALLATIONS: &[(&str, Option<&str>)] = &[
+    ("PYENV_ROOT", Some(".pyenv")),
+    ("RUSTUP_HOME", Some(".rustup")),
+    ("NVM_DIR", Some(".nvm")),
+    ("VOLTA_HOME", Some(".volta")),
+    ("ASDF_DATA_DIR", Some(".asdf")),
+    ("MISE_DATA_DIR", Some(".local/share/mise")),
+    ("CONDA_PREFIX", None),
+    ("GOROOT", None),
+    ("JAVA_HOME", None),
+];
+const UV_PYTHONS: &str = ".local/share/uv/python";
+/// A base that one of these has built is of no use to another version of it.
+const BUILDERS: &[&str] = &["python3", "node", "cargo", "go", "java"];
 /// What it takes to reach the network from behind a proxy.
 const NETWORK_VARIABLES: &[&str] = &[
     "HTTP_PROXY",
@@ -34,7 +54,10 @@ const NETWORK_VARIABLES: &[&str] = &[
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
 ];
-const INSTALLER_PREFIXES: &[&str] = &["PIP_", "UV_", "NPM_CONFIG_"];
+const INSTALLER_PREFIXES: &[&str] =
+    &["PIP_", "UV_", "NPM_CONFIG_", "GOPRIVATE", "GONOSUMDB", "GONOPROXY", "GOSUMDB"];
+/// Those of them that lead to a folder of the user's, which `setup` could not write to.
+const OWN_FOLDER_WORDS: &[&str] = &["CACHE", "_DIR", "PREFIX", "PROJECT_ENVIRONMENT"];
 /// Installers' settings in the user's home, and the variable that names each.
 const INSTALLER_FILES: &[(&str, &str)] = &[
     ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
@@ -52,9 +75,9 @@ pub struct Toolchain {
     pub network_env: BTreeMap<String, String>,
     /// For `setup` and `fetch` alone, since a package index's address may hold a password.
     pub installer_env: BTreeMap<String, String>,
-    /// Where `pip install --user` has put packages, relative to `home`.
+    /// Where `pip install --user` has put packages, relative to the user's home.
     user_packages: Vec<PathBuf>,
-    home: PathBuf,
+    places: Places,
 }
 
 impl Toolchain {
@@ -68,19 +91,28 @@ impl Toolchain {
             .collect();
 
         let mut env = variables(|name| PLAIN_VARIABLES.contains(&name));
-        env.insert("PATH".to_owned(), search_path);
-        // These tools look in HOME, and the sandbox's HOME is not the user's.
-        for (name, folder) in [("PYENV_ROOT", ".pyenv"), ("RUSTUP_HOME", ".rustup")] {
-            let folder = env.get(name).map_or_else(|| home.join(folder), PathBuf::from);
-            if folder.is_dir() {
+        for &(name, default) in INSTALLATIONS {
+            let folder = env::var_os(name).map(PathBuf::from).or(default.map(|it| home.join(it)));
+            if let Some(folder) = folder.filter(|it| it.is_dir() && !home.starts_with(it)) {
                 env.insert(name.to_owned(), folder.to_string_lossy().into_owned());
                 paths.insert(folder);
             }
         }
+        // uv wants to write where it keeps its Pythons, but takes them from the PATH too.
+        let uv_pythons = env::var_os("UV_PYTHON_INSTALL_DIR")
+            .map_or_else(|| home.join(UV_PYTHONS), PathBuf::from);
+        let mut search_path = vec![search_path];
+        for python in files::list(&uv_pythons).unwrap_or_default().into_iter().rev() {
+            if python.join("bin").is_dir() {
+                search_path.push(python.join("bin").to_string_lossy().into_owned());
+                paths.insert(python);
+            }
+        }
+        env.insert("PATH".to_owned(), search_path.join(":"));
 
         let mut installer_env = variables(|name| {
             INSTALLER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-                && !name.contains("CACHE")
+                && !OWN_FOLDER_WORDS.iter().any(|word| name.contains(word))
         });
         for (name, file) in INSTALLER_FILES {
             let file = home.join(file);
@@ -103,7 +135,33 @@ impl Toolchain {
         paths.extend(installed);
 
         let network_env = variables(|name| NETWORK_VARIABLES.contains(&name));
-        Self { paths, env, network_env, installer_env, user_packages, home }
+        let places = Places::discover(home);
+        installer_env.extend(places.go_proxy().map(|proxy| ("GOPROXY".to_owned(), proxy)));
+        Self { paths, env, network_env, installer_env, user_packages, places }
+    }
+
+    /// Credential files and package caches, which stay hidden inside whatever is shown.
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        self.places.private(&self.paths)
+    }
+
+    /// The user's package caches, for `setup` alone.
+    pub fn caches(&self) -> [PathBuf; 2] {
+        self.places.for_setup()
+    }
+
+    /// Sends the tools that do not go by HOME and TMPDIR to these folders too, and keeps build
+    /// caches in HOME, where the base holds on to them.
+    pub fn variables_for(inside: &Folders) -> BTreeMap<String, String> {
+        let (home, tmp) = (inside.home.display(), inside.tmp.display());
+        let java = format!("-Duser.home='{home}' -Djava.io.tmpdir='{tmp}' -XX:-UsePerfData");
+        let variables = [
+            ("JAVA_TOOL_OPTIONS", java),
+            ("GRADLE_USER_HOME", format!("{home}/.gradle")),
+            ("GOCACHE", format!("{home}/.cache/go-build")),
+            ("UV_CACHE_DIR", format!("{home}/.cache/uv")),
+        ];
+        variables.map(|(name, value)| (name.to_owned(), value)).into()
     }
 
     /// Leaves out every setting for an installer that holds a password or a token, or may.
@@ -128,24 +186,39 @@ impl Toolchain {
         paths.filter(|path| path.is_absolute()).collect()
     }
 
-    /// Lets Python find the user's own packages from a private HOME.
+    /// Gives a private HOME the user's package sources, and their own Python packages.
     pub fn furnish(&self, private_home: &Path) -> Result<(), FileError> {
+        settings::carry_over(&self.places, private_home)?;
         for packages in &self.user_packages {
-            let folder = serde_json::Value::from(self.home.join(packages).to_string_lossy());
+            let folder = serde_json::Value::from(self.places.home.join(packages).to_string_lossy());
             let line = format!("import site; site.addsitedir({folder})\n");
             files::write(&private_home.join(packages).join("user-packages.pth"), line)?;
         }
         Ok(())
     }
 
-    /// Changes when another Python would run, since an environment built by one fails under another.
+    /// Spares `setup` the download of the locked crates that the user has.
+    pub fn copy_crates(&self, lockfile: &[u8], private_home: &Path) -> Result<(), FileError> {
+        self.places.copy_crates(lockfile, private_home)
+    }
+
+    /// Changes when another interpreter or compiler would run.
     pub fn fingerprint(&self) -> String {
-        let python = which::which("python3").ok().and_then(|path| path.canonicalize().ok());
-        let chosen = self
-            .env
-            .get("PYENV_ROOT")
-            .and_then(|root| files::read(&Path::new(root).join("version")).ok());
-        format!("{:?}", (&self.env, &self.installer_env, &self.user_packages, python, chosen))
+        let identity = |program: PathBuf| {
+            let real = program.canonicalize().ok()?;
+            Some((real.metadata().ok()?.modified().ok()?, real))
+        };
+        let in_installation =
+            |name: &str, file: &str| Some(Path::new(self.env.get(name)?).join(file));
+        let toolchains =
+            in_installation("RUSTUP_HOME", "toolchains").and_then(|it| files::list(&it).ok());
+        let compilers =
+            toolchains.into_iter().flatten().map(|toolchain| toolchain.join("bin/rustc"));
+        let on_path = BUILDERS.iter().filter_map(|name| which::which(name).ok());
+        let programs: Vec<_> = on_path.chain(compilers).map(identity).collect();
+        let chosen = [("PYENV_ROOT", "version"), ("RUSTUP_HOME", "settings.toml")]
+            .map(|(name, file)| files::read(&in_installation(name, file)?).ok());
+        format!("{:?}", (&self.env, &self.installer_env, &self.user_packages, programs, chosen))
     }
 }
 
@@ -186,7 +259,7 @@ fn installation_around(programs: &Path) -> Vec<PathBuf> {
     let Some(prefix) = programs.parent() else { return Vec::new() };
     let home = env::home_dir().unwrap_or_default();
     let is_personal = home.starts_with(prefix) || prefix == home.join(".local");
-    let is_version_manager = programs.ends_with("shims");
+    let is_version_manager = programs.ends_with("shims") || programs.ends_with("condabin");
     let is_prefix =
         programs.ends_with("bin") && prefix.join("lib").is_dir() && !prefix.join(".git").exists();
     if is_personal || !(is_version_manager || is_prefix) {

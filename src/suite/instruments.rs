@@ -16,6 +16,14 @@ pub const REPORT: &str = "report.jsonl";
 const HOOKS_FOLDER: &str = "hooks";
 const STAND_INS_FOLDER: &str = "bin";
 
+/// Tests have no network, and these tools would look for one though the base has all that they need.
+const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("GOPROXY", "off"),
+    ("UV_OFFLINE", "1"),
+    ("npm_config_update_notifier", "false"),
+];
+
 /// Sets `bare_path`, the PATH without the stand-ins, and `real`, the program that was meant.
 const STAND_IN_START: &str = r#"#!/bin/sh
 bare_path=:$PATH:
@@ -42,6 +50,8 @@ impl<'a> Instruments<'a> {
         only: Option<&BTreeSet<TestId>>,
     ) -> Result<Self, FileError> {
         let mut instruments = Self { enclosure, script, env: BTreeMap::new() };
+        let offline = OFFLINE.iter().filter(|(name, _)| enclosure.variable(name).is_none());
+        instruments.env.extend(offline.map(|&(name, value)| (name.to_owned(), value.to_owned())));
         let inside = enclosure.inside();
         instruments.set_path(REPORT_VARIABLE, &inside.exchange.join(REPORT));
         instruments.set_path("ARENA_WORKSPACE", &inside.workspace);

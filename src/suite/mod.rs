@@ -1,6 +1,7 @@
 //! Runs a test command, and learns each test's result from the runner itself.
 
 mod cargo;
+mod django;
 mod events;
 mod exit_code;
 mod go;
@@ -31,12 +32,13 @@ use crate::files::{self, FileError};
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError};
-use crate::text;
+use crate::text::{self, program_words};
 
 /// Every runner that arena can make report each test.
 const RUNNERS: &[&dyn Runner] = &[
     &pytest::Pytest,
     &unittest::Unittest,
+    &django::Django,
     &cargo::Cargo,
     &nextest::Nextest,
     &node::Node,
@@ -144,8 +146,9 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
             .or_else(|| formats.iter().find_map(|format| format.read(&ended)))
             .or_else(|| ExitCode.read(&ended)),
     };
-    let results =
+    let mut results =
         results.unwrap_or_else(|| Results::none_from(expected.unwrap_or(&ExitCode).name()));
+    test_run.command.clone_into(&mut results.command);
     let last_line = text::plain_lines(ended.output).pop();
     Ok(results.ended(exit, elapsed, last_line.as_deref(), test_run.log.clone()))
 }
@@ -172,11 +175,4 @@ pub fn runner_in_script(command: &str, files: &[FileEdit]) -> Option<&'static st
     };
     let text = String::from_utf8_lossy(&files.iter().find(is_run)?.after.as_ref()?.bytes);
     RUNNERS.iter().map(|runner| runner.name()).find(|name| text.contains(&format!("{name}.main(")))
-}
-
-/// The words of a shell command, each without its folder.
-fn program_words(command: &str) -> impl Iterator<Item = &str> {
-    let words = command
-        .split(|character: char| character.is_whitespace() || "\"';&|()".contains(character));
-    words.filter_map(|word| word.rsplit('/').next())
 }

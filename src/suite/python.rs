@@ -54,11 +54,14 @@ pub fn instrument(instruments: &mut Instruments<'_>) -> Result<(), FileError> {
     Ok(())
 }
 
-/// The package folders of the virtual environments at the top of the workspace, relative to it.
+/// The package folders of the virtual environments at the workspace's top, and of tox's, relative to it.
 fn environment_sites(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     let list = |folder: &Path| files::list(folder).unwrap_or_default();
-    let environments =
-        list(workspace).into_iter().filter(|folder| folder.join("pyvenv.cfg").exists());
+    let holders = [workspace.to_owned(), workspace.join(".tox"), workspace.join(".nox")];
+    let environments = holders
+        .into_iter()
+        .flat_map(move |holder| list(&holder))
+        .filter(|folder| folder.join("pyvenv.cfg").exists());
     let sites = environments
         .flat_map(move |folder| list(&folder.join("lib")))
         .map(|python| python.join("site-packages"));

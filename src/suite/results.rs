@@ -44,6 +44,9 @@ pub struct Results {
     pub exit_code: Option<i32>,
     pub elapsed: Duration,
     pub log: PathBuf,
+    /// As the user wrote it.
+    #[serde(default)]
+    pub command: String,
 }
 
 impl Results {
@@ -125,6 +128,11 @@ impl Results {
         }
         let exit_code = if let Exit::Code(code) = exit { Some(code) } else { None };
         Self { exit_code, elapsed, log, last_words: format!("it {exit}{last_words}"), ..self }
+    }
+
+    /// Whether no report was left, or none that could be read.
+    pub fn is_silent(&self) -> bool {
+        self.tests.is_empty() && self.unloaded.is_empty() && self.abort.is_some()
     }
 
     pub fn timed_out(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Files read without a grammar: their paths, their encoding and their words.
 
-use regex::Regex;
+pub use crate::text::pattern;
 
 use super::{Token, TokenKind, language::DATA_FOLDERS};
 
@@ -51,11 +51,6 @@ pub fn name_parts(name: &str) -> Vec<String> {
 /// Whether the word is in a list that spaces part.
 pub fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
-}
-
-/// Compiles a pattern that is written in this program.
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a built-in pattern is valid")
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -10,16 +10,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::capture::{self, IgnoreRules};
+use super::install::{install, installer};
 use super::lay::lay;
 use super::mirror::{Frozen, Mirror};
 use super::pool::{Pool, Slot, Workspace};
 use super::source::SourceTree;
+use super::warm_up::{self, WarmUp};
 use super::{Snapshot, WorkspaceError, copy};
+use crate::change::changes_dependencies;
 use crate::config::Task;
 use crate::files::{self, FileContext};
 use crate::patch::FileEdit;
-use crate::record::Network;
-use crate::sandbox::{Enclosure, Exit, Folders, Process, Sandbox, Toolchain, View};
+use crate::sandbox::{Enclosure, Exit, Folders, Sandbox, Toolchain, View};
 use crate::{digest, text};
 
 /// The machine's side of a run, the same for all of its tasks.
@@ -50,8 +52,12 @@ struct Recipe {
     folder: PathBuf,
     view: View,
     env: BTreeMap<String, String>,
+    /// The command that follows `setup`, if the task needs a [`WarmUp`].
+    warm_up: Option<String>,
     /// Laid over the source for `setup` alone, and taken back in every workspace.
     edits: Vec<FileEdit>,
+    /// The HOME of the base that this one is a variant of, whose downloads it starts from.
+    earlier_home: Option<PathBuf>,
 }
 
 impl Base {
@@ -67,8 +73,13 @@ impl Base {
 
     /// The same files, in the environment that `setup` builds once these edits are made. They are
     /// a contestant's, and may run in `setup`, so it gets no credential.
-    pub fn set_up_with(&self, edits: Vec<FileEdit>) -> Result<Self, WorkspaceError> {
+    pub fn set_up_with(&self, mut edits: Vec<FileEdit>) -> Result<Self, WorkspaceError> {
         let mut recipe = self.recipe.clone();
+        if recipe.warm_up.is_some() {
+            recipe.earlier_home = Some(Folders::under(&self.first_frozen.folder).home);
+        } else {
+            edits.retain(is_for_setup);
+        }
         recipe.folder.set_file_name(digest::cache_key(&(&self.recipe.folder, &edits)));
         recipe.site.toolchain.drop_credentials();
         Self::follow(Recipe { edits, ..recipe }, &|_| ())
@@ -101,6 +112,11 @@ impl Base {
             first_frozen: Arc::new(Frozen::read(frozen)?),
             pool: Pool::default(),
         })
+    }
+
+    /// Whether anything is installed or built in it, which other dependencies would change.
+    pub fn is_set_up(&self) -> bool {
+        self.recipe.runs_commands()
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -147,8 +163,7 @@ impl Base {
     fn open_slot(&self) -> Result<Slot, WorkspaceError> {
         let recipe = &self.recipe;
         let (number, lock) = recipe.claim_slot()?;
-        let is_tied_to_its_path =
-            recipe.task.setup.is_some() && !recipe.site.sandbox.has_fixed_path();
+        let is_tied_to_its_path = recipe.runs_commands() && !recipe.site.sandbox.has_fixed_path();
         let frozen = if number > 0 && is_tied_to_its_path {
             if !recipe.frozen_folder(number).exists() {
                 recipe.set_up(number)?;
@@ -168,9 +183,13 @@ impl Recipe {
         let mut view = View::system();
         view.show(site.toolchain.paths.iter().chain(&task.expose));
         view.hide(site.secrets.iter().chain(&site.repositories));
+        view.hide(site.toolchain.private_paths().iter().filter(|path| !task.expose.contains(path)));
+        let (warm_up, lasting_env) =
+            WarmUp::for_task(task, &source.folder).map(|it| (it.command, it.lasting_env)).unzip();
         let mut env = site.toolchain.env.clone();
         // Parameters drawn from a set would otherwise get other ids in every run.
         env.insert("PYTHONHASHSEED".to_owned(), "0".to_owned());
+        env.extend(lasting_env.unwrap_or_default());
         env.extend(task.env.clone());
         if let Some((own, users)) = env.get_mut("PATH").zip(site.toolchain.env.get("PATH")) {
             *own = own.replace("${PATH}", "$PATH").replace("$PATH", users);
@@ -178,7 +197,7 @@ impl Recipe {
         let inputs = (
             &source.folder,
             &source.tag,
-            &task.setup,
+            (&task.setup, &warm_up),
             &task.expose,
             &env,
             site.sandbox.kind(),
@@ -192,8 +211,14 @@ impl Recipe {
             folder,
             view,
             env,
+            warm_up,
             edits: Vec::new(),
+            earlier_home: None,
         })
+    }
+
+    fn runs_commands(&self) -> bool {
+        self.task.setup.is_some() || self.warm_up.is_some()
     }
 
     fn work_folder(&self, slot: usize) -> PathBuf {
@@ -205,12 +230,19 @@ impl Recipe {
     }
 
     fn enclosure(&self, slot: usize) -> Enclosure {
-        Enclosure::new(
-            self.site.sandbox.clone(),
-            &self.work_folder(slot),
-            self.view.clone(),
-            self.env.clone(),
-        )
+        let with = |view, env| {
+            Enclosure::new(self.site.sandbox.clone(), &self.work_folder(slot), view, env)
+        };
+        let mut env = Toolchain::variables_for(with(View::default(), BTreeMap::new()).inside());
+        for (name, value) in &self.env {
+            // Java's options are a list, which the task's own must add to.
+            let own = env.get(name).filter(|_| name == "JAVA_TOOL_OPTIONS");
+            env.insert(
+                name.clone(),
+                own.map_or_else(|| value.clone(), |own| format!("{own} {value}")),
+            );
+        }
+        with(self.view.clone(), env)
     }
 
     fn claim_slot(&self) -> Result<(usize, File), WorkspaceError> {
@@ -234,7 +266,14 @@ impl Recipe {
         enclosure.host().create()?;
         let entries = files::walk(&self.source.folder, |_, _| true)?;
         copy::copy_entries(&self.source.folder, &entries, workspace, None)?;
-        lay(workspace, &self.edits)?;
+        let (for_setup, for_warm_up): (Vec<_>, Vec<_>) =
+            self.edits.iter().cloned().partition(is_for_setup);
+        lay(workspace, &for_setup)?;
+        if let Some(earlier) = &self.earlier_home {
+            let is_cache =
+                |path: &Path, _| warm_up::CACHES.iter().any(|cache| path.starts_with(cache));
+            copy::copy_entries(earlier, &files::walk(earlier, is_cache)?, home, None)?;
+        }
         self.site.toolchain.furnish(home)?;
 
         let mut ignore_rules = IgnoreRules::of(&self.source.folder);
@@ -245,19 +284,17 @@ impl Recipe {
             .collect();
         let tag = self.source.tag.as_deref();
         let mut created = Vec::new();
-        if let Some(setup) = &self.task.setup {
+        if self.runs_commands() {
             // Some builds ask git for their version.
             Snapshot::create(workspace, &tracked, &[], tag)?;
-            let advice = "It runs at the repository's root with a private HOME, and can write only to those \
-                          two. Other host paths need `expose`.";
-            install(
-                &enclosure,
-                ("setup", setup),
-                &self.task,
-                &self.site,
-                &work.with_file_name("setup.log"),
-                advice,
-            )?;
+            for lockfile in tracked.iter().filter(|path| path.ends_with("Cargo.lock")) {
+                let lockfile = files::read_untrusted(&workspace.join(lockfile)).unwrap_or_default();
+                self.site.toolchain.copy_crates(&lockfile, home)?;
+            }
+            self.run_setup(&enclosure, &work.with_file_name("setup.log"))?;
+            // Go downloads only what the code imports. These tools notice when it is taken back.
+            lay(workspace, &for_warm_up)?;
+            self.run_warm_up(&enclosure, &work.with_file_name("warm-up.log"))?;
             created = sort_out(workspace, &mut tracked)?;
         }
         Snapshot::create(workspace, &tracked, &created, tag)?;
@@ -265,6 +302,43 @@ impl Recipe {
         enclosure.host().create()?;
         Ok(files::rename(&work, &self.frozen_folder(slot))?)
     }
+
+    fn run_setup(&self, enclosure: &Enclosure, log: &Path) -> Result<(), WorkspaceError> {
+        let Some(setup) = &self.task.setup else { return Ok(()) };
+        let advice = "It runs at the repository's root with a private HOME, and can write only to those \
+                      two. Other host paths need `expose`.";
+        install(enclosure, ("setup", setup), &self.task, &self.site, log, advice)
+    }
+
+    /// Failing tests are no fault here, and the baseline will show any other. A failed download is
+    /// one, or an outage would stay in the cache and be taken for a broken build.
+    fn run_warm_up(&self, enclosure: &Enclosure, log: &Path) -> Result<(), WorkspaceError> {
+        let Some(command) = &self.warm_up else { return Ok(()) };
+        let mut process = installer(enclosure, command, &self.task, &self.site, log);
+        for (name, value) in WarmUp::env(&enclosure.inside().tmp) {
+            let own = enclosure.variable(&name).filter(|_| value.starts_with('-'));
+            process
+                .env
+                .insert(name, own.map_or_else(|| value.clone(), |own| format!("{own} {value}")));
+        }
+        let exit = enclosure.run(&process)?;
+        let output = files::read(log)?;
+        if exit == Exit::Code(0) || !WarmUp::could_not_download(&output) {
+            return Ok(());
+        }
+        Err(WorkspaceError::Command {
+            key: "test",
+            exit,
+            tail: text::quoted_tail(&output),
+            log: log.to_owned(),
+            advice: "arena runs it once with the network, to download and build the dependencies.",
+        })
+    }
+}
+
+/// A manifest may name a new file. Changed code stays out, or an install would hold the fix.
+fn is_for_setup(edit: &FileEdit) -> bool {
+    changes_dependencies(edit) || edit.before.is_none()
 }
 
 /// Drops from `tracked` what `setup` removed, and gives the outermost paths that it created.
@@ -284,39 +358,4 @@ fn sort_out(workspace: &Path, tracked: &mut Vec<PathBuf>) -> Result<Vec<PathBuf>
         .map(|(path, _)| path)
         .collect();
     Ok(created)
-}
-
-/// Runs the task's `setup` or `fetch`, with the network and the user's settings for installers.
-pub(super) fn install(
-    enclosure: &Enclosure,
-    (key, command): (&'static str, &str),
-    task: &Task,
-    site: &Site,
-    log: &Path,
-    advice: &'static str,
-) -> Result<(), WorkspaceError> {
-    let mut env = site.toolchain.network_env.clone();
-    env.extend(site.toolchain.installer_env.clone());
-    env.retain(|name, _| enclosure.variable(name).is_none());
-    let shown = Toolchain::paths_named_by(&env);
-    let process = Process {
-        env,
-        shown,
-        network: Network::Open,
-        ..Process::shell(command, task.setup_timeout.0, log)
-    };
-    match enclosure.run(&process)? {
-        Exit::Code(0) => Ok(()),
-        exit => Err(WorkspaceError::Command {
-            key,
-            exit,
-            tail: text::quoted_tail(&files::read(log)?),
-            log: log.to_owned(),
-            advice: if matches!(exit, Exit::TimedOut(_)) {
-                "Raise `setup_timeout` if it needs longer."
-            } else {
-                advice
-            },
-        }),
-    }
 }

@@ -30,9 +30,28 @@ const NEVER_SOURCE: &[&str] = &[
     ".tox",
     ".nox",
     ".eggs",
+    ".gradle",
+    ".nyc_output",
+    ".eslintcache",
 ];
 /// Files that mark the folder around them as an environment or a cache.
 const TOOL_FOLDER_MARKERS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
+/// A build tool's own folder, and something that only the tool puts in it.
+const BUILD_FOLDERS: &[(&str, &[&str])] = &[
+    ("target", &["maven-status", "surefire-reports", ".rustc_info.json"]),
+    (
+        "build",
+        &[
+            "tmp/compileJava",
+            "test-results",
+            "bdist.linux-x86_64",
+            "bdist.linux-aarch64",
+            "CMakeCache.txt",
+        ],
+    ),
+    ("coverage", &["lcov.info", "coverage-final.json", "tmp"]),
+    ("htmlcov", &["index.html"]),
+];
 
 pub fn is_never_source(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -122,6 +141,7 @@ pub fn capture(
     for path in unseen {
         edits.push(FileEdit { path: path.to_owned(), before: snapshot.read(path)?, after: None });
     }
+    snapshot.restore_line_endings(&mut edits)?;
     edits.retain(|edit| edit.before != edit.after);
     edits.sort_by(|left, right| left.path.cmp(&right.path));
     Ok(edits)
@@ -164,11 +184,12 @@ pub fn read_content(root: &Path, path: &Path) -> Result<Option<Content>, FileErr
 }
 
 fn is_tool_folder(path: &Path) -> bool {
+    let holds_any =
+        |names: &[&str]| names.iter().any(|name| path.join(name).symlink_metadata().is_ok());
     files::is_real_folder(path)
         && (path.ends_with("node_modules")
-            || TOOL_FOLDER_MARKERS
-                .iter()
-                .any(|marker| path.join(marker).symlink_metadata().is_ok()))
+            || holds_any(TOOL_FOLDER_MARKERS)
+            || BUILD_FOLDERS.iter().any(|(name, marks)| path.ends_with(name) && holds_any(marks)))
 }
 
 /// Whether `setup` made this untracked path. An empty folder is there for someone else to fill.

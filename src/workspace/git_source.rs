@@ -6,14 +6,17 @@ use std::process::Command;
 
 use super::WorkspaceError;
 use super::git::{git, in_repository, output, resolve, succeed};
-use crate::{digest, files};
+use crate::config::RUNS_FOLDER;
+use crate::{digest, files, text};
 
 pub struct Revision {
     /// A folder of the repository. Below the root, only its own files are taken.
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub commit: String,
     /// The folder's path in the repository; empty at the root.
     pub prefix: String,
+    /// Where it was fetched from. Unset for a repository of the user's.
+    pub url: Option<String>,
     pub notes: Vec<String>,
 }
 
@@ -21,9 +24,60 @@ impl Revision {
     pub fn in_folder(folder: &Path, rev: &str) -> Result<Self, WorkspaceError> {
         let repo = folder.display().to_string();
         let prefix = succeed(in_repository(folder).args(["rev-parse", "--show-prefix"]), &repo)?;
-        let commit = resolve(folder, rev)?
-            .ok_or_else(|| WorkspaceError::Revision { repo, rev: rev.to_owned() })?;
-        Ok(Self { folder: folder.to_owned(), commit, prefix, notes: Vec::new() })
+        let Some(commit) = resolve(folder, rev)? else {
+            let is_shallow = succeed(
+                in_repository(folder).args(["rev-parse", "--is-shallow-repository"]),
+                &repo,
+            )?;
+            let rev = rev.to_owned();
+            return Err(if is_shallow == "true" {
+                WorkspaceError::Shallow { repo, rev }
+            } else {
+                WorkspaceError::Revision { repo, rev }
+            });
+        };
+        Ok(Self { folder: folder.to_owned(), commit, prefix, url: None, notes: Vec::new() })
+    }
+
+    /// What the command prints, or nothing if it fails.
+    pub fn ask(&self, arguments: &[&str]) -> Option<String> {
+        succeed(in_repository(&self.folder).args(arguments), "").ok()
+    }
+
+    /// The address that relative ones start from, and that large files come from.
+    pub fn origin(&self) -> Option<String> {
+        self.url.clone().or_else(|| self.ask(&["config", "remote.origin.url"]))
+    }
+
+    /// Someone who has edited the checkout may well think that the edits are part of the task.
+    pub fn note_on_uncommitted_work(&self, left_out: &[PathBuf]) -> Option<String> {
+        resolve(&self.folder, "HEAD").ok()?.filter(|head| *head == self.commit)?;
+        // Without the first option, git would write a refreshed index.
+        let status = self.ask(&[
+            "--no-optional-locks",
+            "-c",
+            "core.fsmonitor=false",
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--",
+            ".",
+        ])?;
+        let paths =
+            status.split('\0').filter_map(|entry| entry.get(3..)?.strip_prefix(&self.prefix));
+        let is_arenas = |path: &Path| {
+            path.ends_with(RUNS_FOLDER)
+                || left_out.iter().any(|own| own.starts_with(path) || path.starts_with(own))
+        };
+        let paths: Vec<_> = paths.filter(|path| !is_arenas(Path::new(path))).collect();
+        (!paths.is_empty()).then(|| {
+            format!(
+                "The repository has uncommitted changes ({}). They are not used: its commit {:.10} is.",
+                text::some_of(&paths),
+                self.commit
+            )
+        })
     }
 
     /// Looks in a mirror in the cache, which is brought up to date unless `rev` cannot have moved.
@@ -59,24 +113,21 @@ impl Revision {
             repo: url.to_owned(),
             rev: rev.to_owned(),
         })?;
-        Ok(Self { folder: mirror, commit, prefix: String::new(), notes })
+        Ok(Self { folder: mirror, commit, prefix: String::new(), url: Some(url.to_owned()), notes })
     }
 
     /// The latest tag at or before the commit, from which some builds take their version.
     pub fn tag(&self) -> Option<String> {
-        succeed(
-            in_repository(&self.folder).args(["describe", "--tags", "--abbrev=0", &self.commit]),
-            "",
-        )
-        .ok()
+        self.ask(&["describe", "--tags", "--abbrev=0", &self.commit])
     }
 
     /// Writes the commit's files into `tree`. `git archive` would drop those marked `export-ignore`.
-    pub fn export(&self, tree: &Path) -> Result<(), WorkspaceError> {
+    pub fn export(&self, tree: &Path, index: &Path) -> Result<(), WorkspaceError> {
         let repo = self.folder.display().to_string();
         let git_folder =
             succeed(in_repository(&self.folder).args(["rev-parse", "--absolute-git-dir"]), &repo)?;
         files::create_folder(tree)?;
+        files::remove(index)?;
         let mut read_tree = in_repository(tree);
         for setting in [
             "core.autocrlf",
@@ -84,13 +135,20 @@ impl Revision {
             "core.splitIndex",
             "core.fsmonitor",
             "submodule.recurse",
+            "filter.lfs.required",
         ] {
             read_tree.arg("-c").arg(format!("{setting}=false"));
+        }
+        // git-lfs would download into the user's repository.
+        for setting in
+            ["filter.lfs.process=", "filter.lfs.smudge=", "core.eol=lf", "core.symlinks=true"]
+        {
+            read_tree.args(["-c", setting]);
         }
         read_tree
             .args(["-c", "core.hooksPath=/dev/null", "--git-dir", &git_folder, "--work-tree", "."])
             .args(["read-tree", "--reset", "-u", &format!("{}:{}", self.commit, self.prefix)])
-            .env("GIT_INDEX_FILE", tree.with_extension("index"));
+            .env("GIT_INDEX_FILE", index);
         succeed(&mut read_tree, &repo).map(drop)
     }
 }

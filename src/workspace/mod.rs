@@ -7,12 +7,17 @@ mod checkout;
 mod copy;
 mod git;
 mod git_source;
+mod install;
+mod large_files;
 mod lay;
+mod line_endings;
 mod mirror;
 mod pool;
 mod snapshot;
 mod source;
+mod submodules;
 mod tree;
+mod warm_up;
 
 use std::path::{Path, PathBuf};
 
@@ -33,6 +38,14 @@ pub enum WorkspaceError {
     Repository { repo: String, output: String },
     #[error("{repo} has no revision `{rev}`. Set `rev` to a commit, tag or branch that it has.")]
     Revision { repo: String, rev: String },
+    #[error(
+        "{repo} is a shallow clone, and has no revision `{rev}`. Run `git fetch --unshallow` there."
+    )]
+    Shallow { repo: String, rev: String },
+    #[error(
+        "its address, {url}, is a path on this machine, which a remote repository may not name."
+    )]
+    LocalSubmodule { url: String },
     #[error("cannot download {url}: {cause}. Check `repo` and your connection.")]
     Download { url: String, cause: String },
     #[error(

@@ -10,7 +10,7 @@ use git2::{
 };
 
 use super::git::{git, output};
-use super::{WorkspaceError, capture};
+use super::{WorkspaceError, capture, line_endings};
 use crate::files::{self, FileContext};
 use crate::patch::{self, Content, FileEdit, FileMode};
 
@@ -62,6 +62,9 @@ impl Snapshot {
         let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
         config.set_str("user.name", AUTHOR)?;
         config.set_str("user.email", EMAIL)?;
+        // The files were stored as they are, and would show as changed once git converted them.
+        let as_they_are = "* -text -filter -ident -working-tree-encoding\n";
+        files::write(&repository.path().join("info/attributes"), as_they_are)?;
         let patterns = untracked
             .iter()
             .map(|path| ["/", &globset::escape(&path.to_string_lossy()), "\n"].concat());
@@ -92,6 +95,19 @@ impl Snapshot {
     pub fn read(&self, path: &Path) -> Result<Option<Content>, WorkspaceError> {
         let read = |&entry| content(&Repository::open_bare(&self.git_folder)?, entry);
         self.files.get(path).map(read).transpose()
+    }
+
+    /// Undoes changes of line ending that git would not see, given the base's attributes.
+    pub(super) fn restore_line_endings(
+        &self,
+        edits: &mut [FileEdit],
+    ) -> Result<(), WorkspaceError> {
+        if !edits.iter().any(line_endings::are_changed) {
+            return Ok(());
+        }
+        let (_scratch, repository) = self.scratch_repository()?;
+        let mut changed = edits.iter_mut().filter(|edit| line_endings::are_changed(edit));
+        Ok(changed.try_for_each(|edit| line_endings::restore(edit, &repository))?)
     }
 
     /// The edits as a patch that `git apply` takes, binary files included.

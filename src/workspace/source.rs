@@ -4,9 +4,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::base::{self, Site};
+use super::base::Site;
 use super::git_source::Revision;
-use super::{WorkspaceError, archive, capture, copy};
+use super::install::install;
+use super::large_files::LargeFiles;
+use super::{WorkspaceError, archive, capture, copy, submodules};
 use crate::config::{ArchiveLocation, Source, Task};
 use crate::digest;
 use crate::files::{self, FileError};
@@ -45,7 +47,9 @@ impl SourceTree {
                 Self::from_git(&shelf, Revision::at_url(url, rev, &site.cache)?)?
             }
             Source::GitPath { path, rev } => {
-                Self::from_git(&shelf, Revision::in_folder(path, rev)?)?
+                let mut revision = Revision::in_folder(path, rev)?;
+                revision.notes.extend(revision.note_on_uncommitted_work(&shelf.left_out));
+                Self::from_git(&shelf, revision)?
             }
             Source::Folder { path } => {
                 // Any write changes a file's ctime, so this tells versions apart without reading them.
@@ -84,18 +88,30 @@ impl SourceTree {
     }
 
     fn from_git(shelf: &Shelf<'_>, revision: Revision) -> Result<Self, WorkspaceError> {
-        let folder = shelf.get(&(&revision.commit, &revision.prefix), |scratch| {
+        let (commit, tag, mut notes) = (revision.commit.clone(), revision.tag(), Vec::new());
+        let mut parts = Vec::new();
+        for (path, mut part) in submodules::with_submodules(revision, shelf.cache) {
+            notes.append(&mut part.notes);
+            let large_files = LargeFiles::find(&part, shelf.cache)?;
+            notes.extend(large_files.note(&path));
+            parts.push((path, part, large_files));
+        }
+        // A part that could not be had yesterday may be there today.
+        let identity: Vec<_> = parts
+            .iter()
+            .map(|(path, part, large_files)| {
+                (path, &part.commit, &part.prefix, &large_files.missing)
+            })
+            .collect();
+        let folder = shelf.get(&identity, |scratch| {
             let tree = scratch.join("tree");
-            revision.export(&tree).map(|()| tree)
+            for (path, part, large_files) in &parts {
+                part.export(&tree.join(path), &scratch.join("index"))?;
+                large_files.copy_into(&tree.join(path))?;
+            }
+            Ok(tree)
         })?;
-        let tag = revision.tag();
-        Ok(Self {
-            folder,
-            commit: Some(revision.commit),
-            tag,
-            holds_ignored_files: false,
-            notes: revision.notes,
-        })
+        Ok(Self { folder, commit: Some(commit), tag, holds_ignored_files: false, notes })
     }
 }
 
@@ -173,7 +189,7 @@ fn fetch(
     enclosure.host().create()?;
     site.toolchain.furnish(&enclosure.host().home)?;
     let advice = "It runs in an empty folder, and can write only there.";
-    base::install(&enclosure, ("fetch", command), task, site, &scratch.join("fetch.log"), advice)?;
+    install(&enclosure, ("fetch", command), task, site, &scratch.join("fetch.log"), advice)?;
 
     let left = &enclosure.host().workspace;
     match files::list(left)?.as_slice() {

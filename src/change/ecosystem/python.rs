@@ -5,13 +5,22 @@ use toml_edit::{DocumentMut, Item, Table};
 use super::{Ecosystem, Graft, file_name};
 use crate::patch::{Content, FileEdit};
 
-const RUNNER_FILES: &[&str] =
-    &["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"];
+const RUNNER_FILES: &[&str] = &[
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "tox.toml",
+    "noxfile.py",
+];
 /// Modules that Python or the runner would load in place of their own.
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "iniconfig", "unittest"];
 const DEPENDENCY_FILES: &[&str] = &[
     "setup.py",
     "setup.cfg",
+    "tox.toml",
     "Pipfile",
     "Pipfile.lock",
     "poetry.lock",
@@ -31,6 +40,7 @@ const PYPROJECT_KEYS: &[&[&str]] = &[
     &["tool", "poetry"],
     &["tool", "pdm"],
     &["tool", "uv"],
+    &["tool", "tox"],
 ];
 
 pub struct Python;
@@ -67,6 +77,9 @@ impl Ecosystem for Python {
         if name == "pyproject.toml" {
             return dependency_keys(edit.before.as_ref()) != dependency_keys(edit.after.as_ref());
         }
+        if name == "tox.ini" {
+            return tox_dependencies(edit.before.as_ref()) != tox_dependencies(edit.after.as_ref());
+        }
         let is_list = edit.path.extension().is_some_and(|ending| ending == "txt" || ending == "in");
         DEPENDENCY_FILES.contains(&name)
             || is_list && (path.contains("requirements") || name.starts_with("constraints"))
@@ -74,9 +87,13 @@ impl Ecosystem for Python {
 }
 
 fn graft_pyproject(host: &str, donor: &str) -> Option<String> {
+    ["pytest", "tox"].iter().try_fold(host.to_owned(), |host, tool| graft_tool(&host, donor, tool))
+}
+
+fn graft_tool(host: &str, donor: &str, tool: &str) -> Option<String> {
     let (mut grafted, donor): (DocumentMut, DocumentMut) =
         (host.parse().ok()?, donor.parse().ok()?);
-    let settings = |document: &DocumentMut| document.get("tool")?.get("pytest").cloned();
+    let settings = |document: &DocumentMut| document.get("tool")?.get(tool).cloned();
     // Inline, a table prints all that is in it, and belongs nowhere in particular.
     let inline = |settings: Option<Item>| settings.and_then(|settings| settings.into_value().ok());
     let (own, wanted) = (inline(settings(&grafted)), inline(settings(&donor)));
@@ -89,9 +106,9 @@ fn graft_pyproject(host: &str, donor: &str) -> Option<String> {
         tools.into()
     });
     let tools = tools.as_table_like_mut()?;
-    tools.remove("pytest");
+    tools.remove(tool);
     if let Some(wanted) = wanted {
-        tools.insert("pytest", wanted.into());
+        tools.insert(tool, wanted.into());
     }
     Some(grafted.to_string())
 }
@@ -115,6 +132,13 @@ fn part_sections(ini: &str) -> (String, String) {
         if is_runners { &mut runner } else { &mut rest }.push_str(line);
     }
     (rest, runner)
+}
+
+/// Each `deps` key, with the lines that continue it.
+fn tox_dependencies(ini: Option<&Content>) -> Vec<String> {
+    let ini = String::from_utf8_lossy(ini.map_or(&[], |content| &content.bytes));
+    let key = crate::text::pattern(r"(?m)^(deps|extras|dependency_groups)\s*=.*(\n[ \t]+.*)*");
+    key.find_iter(&ini).map(|found| found.as_str().to_owned()).collect()
 }
 
 /// Unset for a file that does not parse.
@@ -149,6 +173,12 @@ mod tests {
         assert!(changes("pyproject.toml", before, &before.replace("'a'", "'a', 'c'")));
         assert!(changes("pyproject.toml", before, &before.replace("'b'", "'c'")));
         assert!(!changes("pyproject.toml", before, &before.replace("'1'", "'2'")));
+        assert!(changes(
+            "tox.ini",
+            "deps =\n  a\ncommands = x\n",
+            "deps =\n  a\n  b\ncommands = x\n"
+        ));
+        assert!(!changes("tox.ini", "deps =\n  a\ncommands = x\n", "deps =\n  a\ncommands = y\n"));
         assert!(changes("requirements/test.txt", "a", "b"));
         assert!(!changes("docs/requirements.md", "a", "b"));
     }

@@ -11,19 +11,26 @@ from json import dumps
 from os import getpid, write
 
 REPORT_VARIABLE = "ARENA_REPORT"
+WORKER_VARIABLE = "ARENA_WORKER_REPORT"
 WORKSPACE = os.path.realpath(os.environ.get("ARENA_WORKSPACE", "."))
 WHOLE_SUITE = "."
 SOURCE_ROOTS = ("", "src", "python")
 
 
 def is_unclaimed() -> bool:
-    return REPORT_VARIABLE in os.environ
+    return REPORT_VARIABLE in os.environ or WORKER_VARIABLE in os.environ
 
 
 def claim(runner: str) -> "Report | None":
     """Takes the report for this runner. A runner that one of its tests starts finds none."""
     path = os.environ.pop(REPORT_VARIABLE, None)
     return None if path is None else Report(path, runner)
+
+
+def claim_as_worker() -> "Report | None":
+    """Takes a share in the report of the runner that started this process."""
+    path = os.environ.pop(WORKER_VARIABLE, None)
+    return None if path is None else Report(path, None)
 
 
 def relative(path: str) -> "str | None":
@@ -39,7 +46,9 @@ def is_marked_skip(test: object) -> bool:
 
 
 class Report:
-    def __init__(self, path: str, runner: str) -> None:
+    def __init__(self, path: str, runner: "str | None") -> None:
+        """With no runner it is a worker's, which neither starts nor finishes the run."""
+        self._path = path
         self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         self._owner = getpid()
         self._selected = _read_selection()
@@ -47,8 +56,12 @@ class Report:
         self.resume()
 
     def resume(self) -> "Report":
-        self.emit("start", runner=self._runner)
+        if self._runner is not None:
+            self.emit("start", runner=self._runner)
         return self
+
+    def share_with_workers(self) -> None:
+        os.environ[WORKER_VARIABLE] = self._path
 
     def emit(self, event: str, **fields: object) -> None:
         # A forked child inherits the descriptor, and must not speak for the runner.
@@ -71,7 +84,8 @@ class Report:
     def finish(self) -> None:
         for package, folder in _installed_copies():
             self.emit("installed-copy", package=package, folder=folder)
-        self.emit("finish")
+        if self._runner is not None:
+            self.emit("finish")
 
 
 def _read_selection() -> "set[str] | None":
@@ -116,6 +130,14 @@ def _has_twin(file: str, entry: str) -> bool:
     return os.path.isfile(twin) and os.path.getsize(twin) == os.path.getsize(file)
 
 
+def _is_fresh(file: str) -> bool:
+    """Whether the command installed it just now, as tox does. This file is written as it starts."""
+    try:
+        return os.path.getmtime(file) >= os.path.getmtime(__file__)
+    except OSError:
+        return False
+
+
 def _installed_copies() -> "list[tuple[str, str]]":
     """Packages that the tree holds, but that the tests imported from somewhere else."""
     standard_library = os.path.dirname(os.__file__)
@@ -124,7 +146,8 @@ def _installed_copies() -> "list[tuple[str, str]]":
         root = _import_root(name, file)
         if "." in name or name in ("__main__", "sitecustomize") or root == standard_library:
             continue
-        if not _is_tree_code(file) and _has_twin(file, os.path.relpath(file, root)):
+        is_foreign = not _is_tree_code(file) and not _is_fresh(file)
+        if is_foreign and _has_twin(file, os.path.relpath(file, root)):
             copies.append((name, root))
     return sorted(copies)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
-    report = arena_events.claim("pytest")
+    report = arena_events.claim("pytest") or arena_events.claim_as_worker()
     plugins = os.environ.get("PYTEST_PLUGINS", "").split(",")
     os.environ["PYTEST_PLUGINS"] = ",".join(name for name in plugins if name != __name__)
     if not os.environ["PYTEST_PLUGINS"]:
@@ -44,6 +44,8 @@ class Reporter:
     def __init__(self, report: arena_events.Report) -> None:
         self._report = report
         self._root = ""
+        self._has_workers = False
+        self._has_groups = False
         self._ids: dict[str, str] = {}
         self._passed_call: set[str] = set()
         self._passed_part: set[str] = set()
@@ -54,6 +56,8 @@ class Reporter:
         if node not in self._ids:
             file, separator, title = node.partition("::")
             inside = arena_events.relative(str(path or os.path.join(self._root, file)))
+            if self._has_groups and title.rfind("@") > title.rfind("]"):
+                title = title.rpartition("@")[0]
             self._ids[node] = (inside or file) + separator + title.replace("::()", "")
         return self._ids[node]
 
@@ -63,6 +67,19 @@ class Reporter:
         # One failure, or one file that does not load, must not hide the other tests' results.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: "Any") -> None:
+        """Under xdist the workers collect and run the tests, and so they report them."""
+        options = vars(session.config.option)
+        self._has_groups = options.get("loadgroup") or options.get("dist") == "loadgroup"
+        controller = session.config.pluginmanager.getplugin("dsession")
+        if controller is not None:
+            self._has_workers = True
+            controller.maxfail = 0
+            self._report.share_with_workers()
+            plugins = filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__])
+            os.environ["PYTEST_PLUGINS"] = ",".join(plugins)
 
     def pytest_collectstart(self, collector: "Any") -> None:
         # Outside the root folder, only the collector knows its file.
@@ -106,10 +123,14 @@ class Reporter:
             self._report.emit("runner-file", path=path)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._report.emit("running", id=self._id(nodeid))
+        if not self._has_workers:
+            self._report.emit("running", id=self._id(nodeid))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
+        # A worker that dies cannot say so itself.
+        if self._has_workers and report.when in ("setup", "call", "teardown"):
+            return
         test = self._id(report.nodeid)
         if report.skipped and report.when == "setup" and not hasattr(report, "wasxfail"):
             self._report.emit("declined", id=test)

@@ -19,7 +19,8 @@ def install() -> None:
     idle_reports: list[arena_events.Report] = []
 
     def run_and_report(runner: "Any", suite: "Any") -> "Any":
-        report = idle_reports.pop().resume() if idle_reports else arena_events.claim("unittest")
+        name = "django" if "django.test.runner" in sys.modules else "unittest"
+        report = idle_reports.pop().resume() if idle_reports else arena_events.claim(name)
         if report is None:
             return run(runner, suite)
         listener = Listener(report)
@@ -119,7 +120,10 @@ class Listener:
                     self._members.setdefault(owner, []).append(test_id)
         # Held, so that no new object takes the address of a test that has run.
         self._tests = tests
-        return suite if len(selected) == len(tests) else unittest.TestSuite(selected)
+        # Django's workers end the whole run at a failure that they cannot pickle.
+        is_parallel = hasattr(suite, "subsuites")
+        is_whole = len(selected) == len(tests)
+        return suite if is_whole and not is_parallel else unittest.TestSuite(selected)
 
     def attach(self, result: "Any") -> "Any":
         listeners: dict[str, Callable[..., None]] = {
