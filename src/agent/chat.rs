@@ -64,7 +64,7 @@ fn locate(
         files: files.transpose()?.unwrap_or_default(),
         most_bytes,
     };
-    Ok(Box::new(Chat { orders, key }))
+    Ok(Box::new(Chat { orders, key: only_key_in(own_env).or(key) }))
 }
 
 /// Where a model is, and the key for it.
@@ -73,8 +73,7 @@ fn endpoint(
     own_env: &BTreeMap<String, String>,
 ) -> Result<(Request, Option<String>), String> {
     let variable = |name: &str| own_env.get(name).cloned().or_else(|| user_variable(name));
-    let key_of =
-        |provider: &Provider| provider.key_variable(own_env).and_then(|name| variable(&name));
+    let key_of = |provider: &Provider| key_of(provider, own_env);
     let request = |base_url: &str, model: &str| Request {
         base_url: base_url.to_owned(),
         model: model.to_owned(),
@@ -99,7 +98,7 @@ fn endpoint(
         "cannot tell where `{written}` is. Begin it with its provider, as in `openrouter/{written}` \
          or `ollama/{written}`, or set `base_url`."
     ))?;
-    match key_of(&provider) {
+    match only_key_in(own_env).or_else(|| key_of(&provider)) {
         None if provider.needs_key() => {
             Err(format!("no key was found for `{written}`. Set {}.", provider.key_variables()[0]))
         }
@@ -107,25 +106,38 @@ fn endpoint(
     }
 }
 
-/// The key for an OpenAI-compatible server: the contestant's own if it has just one, else that of
-/// the provider at this address, else the `usual` one.
+/// The key for an OpenAI-compatible server: that of the provider at this address, or else the
+/// `usual` one. So OpenAI's key goes to a gateway, and never to a competitor.
 pub fn key_for(
     base_url: &str,
     own_env: &BTreeMap<String, String>,
     usual: Option<String>,
 ) -> Option<String> {
-    let mut own =
-        own_env.iter().filter(|(name, _)| name.ends_with("KEY") || name.ends_with("TOKEN"));
-    if let (Some((_, key)), None) = (own.next(), own.next()) {
-        return Some(key.clone());
-    }
-    match Provider::serving(base_url).filter(|provider| provider.name != "openai") {
-        Some(provider) => {
-            let name = provider.key_variable(own_env)?;
-            own_env.get(&name).cloned().or_else(|| user_variable(&name))
-        }
+    match serving(base_url).filter(|provider| provider.name != "openai") {
+        Some(provider) => key_of(&provider, own_env),
         None => usual,
     }
+}
+
+/// The provider whose API is at this address.
+fn serving(url: &str) -> Option<Provider> {
+    const NAMED_OTHERWISE: [&str; 6] =
+        ["gemini", "xai", "together_ai", "fireworks_ai", "zai", "dashscope"];
+    let host = provider::host_of(url)?;
+    let mut providers = host.split('.').chain(NAMED_OTHERWISE).map(Provider::named);
+    providers.find(|provider| provider.api().and_then(provider::host_of).as_ref() == Some(&host))
+}
+
+fn key_of(provider: &Provider, own_env: &BTreeMap<String, String>) -> Option<String> {
+    let name = provider.key_variable(own_env)?;
+    own_env.get(&name).cloned().or_else(|| user_variable(&name))
+}
+
+/// With no tools, a contestant's one key can only be meant for its API, whatever its name.
+fn only_key_in(own_env: &BTreeMap<String, String>) -> Option<String> {
+    let mut keys =
+        own_env.iter().filter(|(name, _)| name.ends_with("KEY") || name.ends_with("TOKEN"));
+    keys.next().filter(|_| keys.next().is_none()).map(|(_, key)| key.clone())
 }
 
 /// Reads `name=value` and `--name value`. A value is JSON, or else a string.

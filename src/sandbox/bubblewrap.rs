@@ -23,7 +23,7 @@ pub fn probe() -> Result<Arc<dyn Backend>, String> {
         .map_err(|_| "`bwrap` is not on the PATH. Install the package bubblewrap.")?;
     let backend = Arc::new(Bubblewrap { program });
     super::try_out(SandboxKind::Bubblewrap, backend.clone(), Network::None).map_err(|reason| {
-        format!("{reason}. It needs user namespaces, which AppArmor or a container may forbid.")
+        format!("{}. {}", reason.trim_end_matches('.'), super::remedy::for_user_namespaces())
     })?;
     Ok(backend)
 }

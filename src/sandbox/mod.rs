@@ -6,6 +6,7 @@ mod landlock;
 mod network;
 mod output;
 mod proxy;
+mod remedy;
 mod supervisor;
 mod toolchain;
 mod unconfined;
@@ -82,7 +83,9 @@ impl Sandbox {
                 Err(reason) if wanted.is_some() => {
                     return Err(SandboxError::Unavailable { kind, reason });
                 }
-                Err(reason) => reasons.push(format!("  {kind}: {reason}\n")),
+                Err(reason) => {
+                    reasons.push(format!("  {kind}: {}\n", reason.replace('\n', "\n  ")))
+                }
             }
         }
         Err(SandboxError::NoneWorks { reasons: reasons.concat() })

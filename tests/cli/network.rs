@@ -2,6 +2,8 @@
 //!
 //! Names end in `.test`, and only the stand-in for the user's own proxy ever hears them.
 
+mod litellm;
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
