@@ -135,6 +135,12 @@ pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
     fs::rename(from, to).cannot("move into place", to)
 }
 
+/// Moves a tree into place once it is on the disk, so that a power cut cannot leave it hollow.
+pub fn rename_tree(from: &Path, to: &Path) -> Result<(), FileError> {
+    File::open(from).and_then(|tree| Ok(rustix::fs::syncfs(tree)?)).cannot("write", from)?;
+    rename(from, to)
+}
+
 /// Every path below `root`, relative to it and sorted, each folder before what is in it. Links are
 /// not followed, and a folder that `keep` refuses is not entered.
 pub fn walk(

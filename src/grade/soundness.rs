@@ -29,7 +29,8 @@ pub enum Flaw {
     TooSlow { log: PathBuf },
     #[error(
         "the tests import `{package}` from {folder} and not from the tree, so no patch would be \
-         tested. Install it with `pip install -e .`, or put the tree first with `env: {{PYTHONPATH: src}}`."
+         tested. In Python, install it with `pip install -e .`, or put the tree first with \
+         `env: {{PYTHONPATH: src}}`. In Node, link its folder in node_modules to the tree."
     )]
     InstalledCopy { package: String, folder: String },
     #[error(

@@ -38,6 +38,15 @@ pub struct Results {
     /// Packages of the tree that were imported from another folder, and that folder.
     pub installed_copies: BTreeMap<String, String>,
     pub(super) last_started: Option<TestId>,
+    /// The uncaught error that ended the process during that test.
+    #[serde(default)]
+    pub(super) crash: Option<String>,
+    /// Files that the runner meant to run and never began, whose tests it therefore did not list.
+    #[serde(default)]
+    pub(super) unstarted: BTreeSet<TestId>,
+    /// The process died, and the runner cannot tell in which test. It runs the stranded ones apart.
+    #[serde(default)]
+    pub(super) died_unseen: bool,
     pub(super) is_complete: bool,
     /// Why the runner did not get to its end.
     pub abort: Option<String>,
@@ -88,8 +97,10 @@ impl Results {
         self.declined.extend(other.declined);
         self.runner_files.extend(other.runner_files);
         self.installed_copies.extend(other.installed_copies);
+        self.died_unseen |= other.died_unseen;
         if !other.is_complete {
             (self.is_complete, self.last_started) = (false, other.last_started);
+            (self.crash, self.unstarted) = (other.crash, other.unstarted);
         }
         self
     }
@@ -118,11 +129,9 @@ impl Results {
                 None => format!("the test run {exit} before its end"),
             });
             if let Some(id) = &culprit {
-                self.record(
-                    id.clone(),
-                    Status::Failed,
-                    Some(&format!("the test run {exit} while it ran")),
-                );
+                let reason = self.crash.take();
+                let reason = reason.unwrap_or_else(|| format!("the test run {exit} while it ran"));
+                self.record(id.clone(), Status::Failed, Some(&reason));
             }
             self.last_started = culprit;
         }
@@ -157,19 +166,27 @@ impl Results {
 
     /// The tests that never got their turn because one test took the process down.
     pub fn stranded(&self) -> BTreeSet<TestId> {
-        if self.abort.is_none() || self.last_started.is_none() || self.timed_out() {
+        if self.abort.is_none()
+            || self.last_started.is_none() && !self.died_unseen
+            || self.timed_out()
+        {
             return BTreeSet::new();
         }
-        self.ids().filter(|id| self.status(id) == Status::Unreported).cloned().collect()
+        let unreported = self.ids().filter(|id| self.status(id) == Status::Unreported);
+        unreported.chain(&self.unstarted).cloned().collect()
     }
 
     /// Takes in a later run of the stranded tests.
     pub fn resume_with(&mut self, rest: Self) {
         for (id, outcome) in rest.tests {
-            if self.status(&id) == Status::Unreported {
+            if self.tests.get(&id).is_none_or(|it| it.status == Status::Unreported) {
                 self.tests.insert(id, outcome);
             }
         }
+        (self.unstarted, self.died_unseen) = (rest.unstarted, rest.died_unseen);
+        self.unloaded.extend(rest.unloaded);
+        self.test_files.extend(rest.test_files);
+        self.declined.extend(rest.declined);
         self.installed_copies.extend(rest.installed_copies);
         (self.abort, self.last_started, self.exit_code) =
             (rest.abort, rest.last_started, rest.exit_code);

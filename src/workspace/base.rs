@@ -22,7 +22,7 @@ use crate::config::Task;
 use crate::files::{self, FileContext};
 use crate::patch::FileEdit;
 use crate::sandbox::{Enclosure, Exit, Folders, Sandbox, Toolchain, View};
-use crate::{digest, text};
+use crate::{digest, store, text};
 
 /// The machine's side of a run, the same for all of its tasks.
 #[derive(Clone)]
@@ -97,6 +97,7 @@ impl Base {
     }
 
     fn follow(recipe: Recipe, announce: &dyn Fn(&'static str)) -> Result<Self, WorkspaceError> {
+        store::cache::hold(&recipe.folder)?;
         let frozen = recipe.frozen_folder(0);
         {
             let _preparing = files::lock(&recipe.folder.join("prepare.lock"))?;
@@ -300,7 +301,7 @@ impl Recipe {
         Snapshot::create(workspace, &tracked, &created, tag)?;
         [tmp, exchange].into_iter().try_for_each(|folder| files::remove(folder))?;
         enclosure.host().create()?;
-        Ok(files::rename(&work, &self.frozen_folder(slot))?)
+        Ok(files::rename_tree(&work, &self.frozen_folder(slot))?)
     }
 
     fn run_setup(&self, enclosure: &Enclosure, log: &Path) -> Result<(), WorkspaceError> {

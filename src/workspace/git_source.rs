@@ -7,7 +7,7 @@ use std::process::Command;
 use super::WorkspaceError;
 use super::git::{git, in_repository, output, resolve, succeed};
 use crate::config::RUNS_FOLDER;
-use crate::{digest, files, text};
+use crate::{digest, files, store, text};
 
 pub struct Revision {
     /// A folder of the repository. Below the root, only its own files are taken.
@@ -83,6 +83,7 @@ impl Revision {
     /// Looks in a mirror in the cache, which is brought up to date unless `rev` cannot have moved.
     pub fn at_url(url: &str, rev: &str, cache: &Path) -> Result<Self, WorkspaceError> {
         let mirror = cache.join("repositories").join(digest::cache_key(&url));
+        store::cache::hold(&mirror)?;
         let _lock = files::lock(&mirror.with_extension("lock"))?;
         let mut notes = Vec::new();
         let is_commit_id =

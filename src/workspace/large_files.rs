@@ -31,8 +31,11 @@ impl LargeFiles {
             return Ok(large_files);
         }
         let own_store = revision.ask(&["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-        let stores =
-            [Path::new(&own_store.unwrap_or_default()).join("lfs"), cache.join("large-files")];
+        let stores = [
+            Path::new(&own_store.unwrap_or_default()).join("lfs"),
+            cache.join("repositories/large-files"),
+        ];
+        crate::store::cache::hold(&stores[1])?;
         let lines = search(&[
             "-I",
             "-E",
@@ -55,14 +58,11 @@ impl LargeFiles {
             else {
                 continue;
             };
-            let stored = || {
-                let places = stores
-                    .iter()
-                    .map(|store| store.join("objects").join(&oid[..2]).join(&oid[2..4]).join(oid));
-                places.into_iter().find(|object| object.is_file())
-            };
+            let object = Path::new("objects").join(&oid[..2]).join(&oid[2..4]).join(oid);
+            let stored =
+                || stores.iter().map(|store| store.join(&object)).find(|file| file.is_file());
             if stored().is_none() && can_download {
-                can_download = download(revision, &pointer, &stores[1])?;
+                can_download = download(revision, &pointer, &stores[1], &object)?;
             }
             match stored() {
                 Some(object) => large_files.found.push((path.to_owned(), object)),
@@ -96,9 +96,15 @@ impl LargeFiles {
 }
 
 /// From a repository of its own, because git-lfs adds hooks and settings to the one that it runs in.
-fn download(revision: &Revision, pointer: &str, store: &Path) -> Result<bool, WorkspaceError> {
+fn download(
+    revision: &Revision,
+    pointer: &str,
+    store: &Path,
+    object: &Path,
+) -> Result<bool, WorkspaceError> {
     let Some(origin) = revision.origin() else { return Ok(false) };
-    let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+    files::create_folder(store)?;
+    let scratch = tempfile::tempdir_in(store).cannot("create a folder in", store)?;
     let folder = scratch.path();
     succeed(git().args(["init", "--quiet", "--template="]).arg(folder), &origin)?;
     succeed(in_repository(folder).args(["remote", "add", "--", "origin", &origin]), &origin)?;
@@ -107,11 +113,11 @@ fn download(revision: &Revision, pointer: &str, store: &Path) -> Result<bool, Wo
     files::write(&folder.join("pointer"), format!("{pointer}\n"))?;
     let mut smudge = in_repository(folder);
     smudge
-        .arg("-c")
-        .arg(format!("lfs.storage={}", store.display()))
         .args(["lfs", "smudge"])
         .env_remove("GIT_LFS_SKIP_SMUDGE")
         .stdin(File::open(folder.join("pointer")).cannot("read", folder)?)
         .stdout(Stdio::null());
-    Ok(succeed(&mut smudge, &origin).is_ok())
+    let downloaded = folder.join(".git/lfs").join(object);
+    Ok(succeed(&mut smudge, &origin).is_ok()
+        && files::rename(&downloaded, &store.join(object)).is_ok())
 }

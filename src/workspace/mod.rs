@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 pub use base::{Base, Site};
 pub use capture::folder_as_edits;
 pub use checkout::{BaseCommit, Checkout};
+pub use lay::lay;
 pub use snapshot::Snapshot;
 pub use tree::Tree;
 

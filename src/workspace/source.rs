@@ -13,6 +13,7 @@ use crate::config::{ArchiveLocation, Source, Task};
 use crate::digest;
 use crate::files::{self, FileError};
 use crate::sandbox::{Enclosure, View};
+use crate::store::cache;
 
 /// Python takes its bytecode as current when a file's size and whole second match. With the source
 /// this old, no edit can share its second.
@@ -132,6 +133,7 @@ impl Shelf<'_> {
     ) -> Result<PathBuf, WorkspaceError> {
         let folder =
             self.cache.join("sources").join(digest::cache_key(&(identity, &self.left_out)));
+        cache::hold(&folder)?;
         let _lock = files::lock(&folder.with_extension("lock"))?;
         if !folder.exists() {
             let scratch = folder.with_extension("draft");
@@ -144,7 +146,7 @@ impl Shelf<'_> {
             }
             let copy = scratch.join("copy");
             copy::copy_entries(&original, &entries, &copy, Some(SystemTime::now() - SOURCE_AGE))?;
-            files::rename(&copy, &folder)?;
+            files::rename_tree(&copy, &folder)?;
             files::remove(&scratch)?;
         }
         Ok(folder)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
 
+FATAL_TESTS = "ARENA_FATAL_TESTS"
+
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
@@ -46,6 +48,7 @@ class Reporter:
         self._root = ""
         self._has_workers = False
         self._has_groups = False
+        self._fatal_tests = os.environ.pop(FATAL_TESTS, "").split("\n")
         self._ids: dict[str, str] = {}
         self._passed_call: set[str] = set()
         self._passed_part: set[str] = set()
@@ -122,6 +125,12 @@ class Reporter:
         for path in filter(None, [settings, *(it for it in plugins if it and os.sep not in it)]):
             self._report.emit("runner-file", path=path)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: "pytest.Item") -> None:
+        # Some schedulers hand such a test to each new worker, until xdist gives up on the rest.
+        if item.nodeid in self._fatal_tests:
+            pytest.fail("it ended the worker that ran it")
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self._has_workers:
             self._report.emit("running", id=self._id(nodeid))
@@ -132,6 +141,8 @@ class Reporter:
         if self._has_workers and report.when in ("setup", "call", "teardown"):
             return
         test = self._id(report.nodeid)
+        if self._has_workers:
+            os.environ[FATAL_TESTS] = os.environ.get(FATAL_TESTS, "") + report.nodeid + "\n"
         if report.skipped and report.when == "setup" and not hasattr(report, "wasxfail"):
             self._report.emit("declined", id=test)
         if hasattr(report, "context") and not report.failed:
