@@ -1,23 +1,48 @@
 //! A run as a plain folder. Each file has one writer, and is renamed into place when it is whole.
 
 pub mod cache;
+mod frozen;
+mod trial;
 
+use std::fs::{File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::time::Duration;
 
 use serde::Deserialize;
 
+pub use frozen::{FrozenTask, KeyPart};
+pub use trial::{Progress, SavedTurn, TrialFolder};
+
 use crate::config::RUNS_FOLDER;
 use crate::files::{self, FileContext, FileError};
-use crate::record::{FORMAT, Manifest, Run, Trial, TrialId, Turn};
+use crate::record::{FORMAT, Manifest, Run, TrialId};
 
 const MANIFEST: &str = "manifest.json";
-const RECORD: &str = "record.json";
+const LOCK: &str = "run.lock";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{} is not empty, and a run is never overwritten. Give --out a new folder.", .0.display())]
     Occupied(PathBuf),
+    #[error(
+        "{} holds a run, and a run is never overwritten. Go on with it by `arena resume`, or give \
+         --out a new folder.",
+        .0.display()
+    )]
+    HoldsRun(PathBuf),
+    #[error(
+        "another arena is already running in {}. Wait for it, or stop it; `arena report` shows how \
+         far it is.",
+        .0.display()
+    )]
+    InUse(PathBuf),
+    #[error(
+        "the run in {} has not got as far as its first trial. If it was stopped, start it again \
+         with `arena run`; the same --out will do.",
+        .0.display()
+    )]
+    Unborn(PathBuf),
     #[error(
         "there is no run under {RUNS_FOLDER}/. Start one with `arena run`, or name a run's folder."
     )]
@@ -30,48 +55,77 @@ pub enum StoreError {
     File(#[from] FileError),
 }
 
-/// The task's own files, as they were when the run started.
-pub struct FrozenTask<'a> {
-    pub name: &'a str,
-    pub brief: &'a str,
-    pub hidden_tests: &'a [u8],
-    pub reference: Option<&'a [u8]>,
-}
-
 #[derive(Clone)]
 pub struct RunFolder(PathBuf);
 
+/// The right to write to a run. It ends when it is dropped, or with the process.
+pub struct RunLock {
+    _file: File,
+}
+
 impl RunFolder {
-    /// Refuses early what `create` would refuse.
+    /// Refuses early what `create` would refuse. A run that was killed before it had a manifest has
+    /// spent nothing, and leaves its folder vacant.
     pub fn expect_vacant(path: &Path) -> Result<(), StoreError> {
-        let is_vacant = !path.exists() || files::list(path)?.is_empty();
-        if is_vacant { Ok(()) } else { Err(StoreError::Occupied(path.to_owned())) }
+        if Self(path.to_owned()).is_live() {
+            Err(StoreError::InUse(path.to_owned()))
+        } else if path.join(MANIFEST).exists() && path.join("trials").exists() {
+            Err(StoreError::HoldsRun(path.to_owned()))
+        } else if !path.exists() || files::list(path)?.is_empty() || is_unborn(path) {
+            Ok(())
+        } else {
+            Err(StoreError::Occupied(path.to_owned()))
+        }
     }
 
     /// At `out`, or else under `runs/` with a name made of the time `started`.
-    pub fn create(out: Option<&Path>, started: &str) -> Result<Self, StoreError> {
+    pub fn create(out: Option<&Path>, started: &str) -> Result<(Self, RunLock), StoreError> {
         if let Some(out) = out {
-            Self::expect_vacant(out)?;
-            return Self::claim(out)?.ok_or_else(|| StoreError::Occupied(out.to_owned()));
+            return Self::claim(out);
         }
         let name = started.split('.').next().unwrap_or(started).replace('T', "-").replace(':', "");
         let mut path = Path::new(RUNS_FOLDER).join(&name);
-        for number in 2.. {
-            if let Some(folder) = Self::claim(&path)? {
-                return Ok(folder);
+        let mut number = 1;
+        loop {
+            match Self::claim(&path) {
+                Err(StoreError::InUse(_) | StoreError::HoldsRun(_) | StoreError::Occupied(_)) => {}
+                claimed => return claimed,
             }
+            number += 1;
             path.set_file_name(format!("{name}-{number}"));
         }
-        Err(StoreError::Occupied(path))
     }
 
-    /// Of two runs that start at once, only one can create this folder.
-    fn claim(path: &Path) -> Result<Option<Self>, FileError> {
-        files::create_folder(path)?;
-        match fs::create_dir(path.join("trials")) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
-            created => created.cannot("create", path).map(|()| Some(Self(path.to_owned()))),
+    fn claim(path: &Path) -> Result<(Self, RunLock), StoreError> {
+        Self::expect_vacant(path)?;
+        let folder = Self(path.to_owned());
+        let lock = folder.lock()?;
+        // Of two runs that start at once, the other may have come and gone meanwhile.
+        if !is_unborn(path) {
+            return Err(StoreError::HoldsRun(path.to_owned()));
         }
+        files::remove(&path.join("tasks"))?;
+        files::create_folder(&path.join("trials"))?;
+        Ok((folder, lock))
+    }
+
+    pub fn lock(&self) -> Result<RunLock, StoreError> {
+        let path = self.0.join(LOCK);
+        let file = files::open_lock(&path)?;
+        // A report holds the lock for a moment, to learn whether anyone else does.
+        for _ in 0..25 {
+            match file.try_lock() {
+                Ok(()) => return Ok(RunLock { _file: file }),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::Error(error)) => Err(error).cannot("lock", &path)?,
+            }
+        }
+        Err(StoreError::InUse(self.0.clone()))
+    }
+
+    fn is_live(&self) -> bool {
+        File::open(self.0.join(LOCK))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// The run at `path`, or else the one under `runs/` that started last.
@@ -79,6 +133,8 @@ impl RunFolder {
         if let Some(path) = path {
             return if path.join(MANIFEST).is_file() {
                 Ok(Self(path.to_owned()))
+            } else if is_unborn(path) {
+                Err(StoreError::Unborn(path.to_owned()))
             } else {
                 Err(StoreError::NotARun(path.to_owned()))
             };
@@ -95,57 +151,87 @@ impl RunFolder {
         &self.0
     }
 
-    /// Where a trial's transcript and logs go.
-    pub fn trial_folder(&self, id: &TrialId) -> PathBuf {
-        self.0.join("trials").join(&id.task).join(&id.contestant).join(id.attempt.to_string())
+    pub fn trial(&self, id: &TrialId) -> TrialFolder {
+        TrialFolder::new(&self.0, id)
+    }
+
+    pub fn task(&self, name: &str) -> FrozenTask {
+        FrozenTask::new(&self.0, name)
     }
 
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<(), FileError> {
-        files::write_json(&self.0.join(MANIFEST), manifest)
+        files::write_json(&self.0.join(MANIFEST), manifest)?;
+        let folder = self.0.canonicalize().cannot("find", &self.0)?;
+        sync_up_to(folder.parent().unwrap_or(&folder), &folder)
     }
 
-    pub fn save_task(&self, task: &FrozenTask<'_>) -> Result<(), FileError> {
-        let folder = self.0.join("tasks").join(task.name);
-        files::write_whole(&folder.join("brief.md"), task.brief)?;
-        files::write_whole(&folder.join("hidden-tests.patch"), task.hidden_tests)?;
-        task.reference
-            .map_or(Ok(()), |patch| files::write_whole(&folder.join("reference.patch"), patch))
-    }
-
-    pub fn save_patch(&self, id: &TrialId, patch: &[u8]) -> Result<(), FileError> {
-        files::write_whole(&self.trial_folder(id).join("changes.patch"), patch)
-    }
-
-    /// With the patch, this is all that grading needs, so nothing paid for waits on it.
-    pub fn save_turn(&self, id: &TrialId, turn: &Turn) -> Result<(), FileError> {
-        files::write_json(&self.trial_folder(id).join("turn.json"), turn)
-    }
-
-    pub fn save_trial(&self, trial: &Trial) -> Result<(), FileError> {
-        files::write_json(&self.trial_folder(&trial.id).join(RECORD), trial)
-    }
-
-    /// The run, and the errors of the records that could not be read.
-    pub fn load(&self) -> Result<(Run, Vec<FileError>), StoreError> {
+    pub fn manifest(&self) -> Result<Manifest, StoreError> {
         let format = self.header()?.format;
         if format > FORMAT {
             return Err(StoreError::TooNew { path: self.0.clone(), format });
         }
-        let manifest: Manifest = files::read_json(&self.0.join(MANIFEST))?;
-        let (mut trials, mut unreadable) = (Vec::new(), Vec::new());
+        let path = self.0.join(MANIFEST);
+        let manifest: Manifest = files::read_json(&path)?;
+        // A run may come from anywhere, and its names become paths.
+        let names = manifest.trials.iter().flat_map(|id| [&id.task, &id.contestant]);
+        let mut names = names.chain(manifest.tasks.iter().map(|task| &task.name));
+        if let Some(name) = names.find(|name| name.contains('/') || name.starts_with('.')) {
+            Err(io::Error::other(format!("`{name}` cannot be a name"))).cannot("read", &path)?;
+        }
+        Ok(manifest)
+    }
+
+    /// The run, and the errors of the records that could not be read.
+    pub fn load(&self) -> Result<(Run, Vec<FileError>), StoreError> {
+        // Asked first, so that a run that ends meanwhile is not taken for one that was stopped.
+        let is_live = self.is_live();
+        let manifest = self.manifest()?;
+        let (mut trials, mut unrecorded, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
         for id in &manifest.trials {
-            match files::read_json(&self.trial_folder(id).join(RECORD)) {
-                Ok(trial) => trials.push(trial),
-                Err(error) if error.cause.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => unreadable.push(error),
+            let folder = self.trial(id);
+            match folder.record() {
+                Ok(Some(trial)) => trials.push(trial),
+                other => {
+                    unreadable.extend(other.err());
+                    unrecorded.extend(folder.turns());
+                }
             }
         }
-        Ok((Run { manifest, trials }, unreadable))
+        Ok((Run { manifest, trials, unrecorded, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {
         files::read_json(&self.0.join(MANIFEST))
     }
+}
+
+/// Whether the folder holds only what a run writes before its manifest.
+fn is_unborn(path: &Path) -> bool {
+    let is_early = |entry: &PathBuf| {
+        let name = entry.file_name().unwrap_or_default().to_string_lossy();
+        [LOCK, "tasks"].contains(&&*name)
+            || name.starts_with(".tmp")
+            || name == "trials" && files::list(entry).is_ok_and(|trials| trials.is_empty())
+    };
+    path.join(LOCK).exists() && files::list(path).is_ok_and(|entries| entries.iter().all(is_early))
+}
+
+/// A file that was renamed into place outlasts a power cut only once the folders above it are synced.
+fn sync_up_to(outermost: &Path, folder: &Path) -> Result<(), FileError> {
+    for folder in folder.ancestors().take_while(|folder| folder.starts_with(outermost)) {
+        // Some file systems cannot sync a folder, and a folder above the run may be closed to us.
+        if let Err(error) = File::open(folder).and_then(|folder| folder.sync_all())
+            && !matches!(
+                error.kind(),
+                io::ErrorKind::InvalidInput
+                    | io::ErrorKind::Unsupported
+                    | io::ErrorKind::PermissionDenied
+            )
+        {
+            return Err(error).cannot("write", folder);
+        }
+    }
+    Ok(())
 }
 
 /// What a manifest of any format has.

@@ -2,18 +2,22 @@
 
 mod audit;
 mod check;
+mod clean;
 mod console;
 mod progress;
 mod report;
+mod resume;
 mod rules;
 mod run;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::{ConfigError, Vocabulary};
+use crate::config::{self, ConfigError, Vocabulary};
 use crate::files::FileError;
 use crate::record::SandboxKind;
 use crate::run::RunError;
@@ -36,6 +40,10 @@ enum Command {
         arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
         arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3")]
     Run(run::Arguments),
+    /// Go on with a run: its missing trials, and those that ended in an error
+    #[command(after_help = "It keeps the run's own settings, unless a flag gives another.\n\n\
+        Examples:\n  arena resume\n  arena resume runs/monday --budget-usd 20")]
+    Resume(resume::Arguments),
     /// Find out whether tasks are sound, without calling a model
     #[command(after_help = "Example:\n  arena check pydynox-560")]
     Check(check::Arguments),
@@ -49,6 +57,8 @@ enum Command {
     /// List the rules, or explain one
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
+    /// Free the cache of sources and bases, but for what live runs are using
+    Clean,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,16 +121,22 @@ impl SandboxChoice {
 
 pub fn main() -> Exit {
     let outcome = match Arguments::parse().command {
-        Command::Run(arguments) => interruptible(run::main(arguments)),
-        Command::Check(arguments) => interruptible(async { check::main(&arguments) }),
+        Command::Run(arguments) => interruptible(|| run::main(&arguments)),
+        Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
+        Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
         Command::Audit(arguments) if arguments.test.is_some() => {
-            interruptible(async { audit::main(&arguments) })
+            interruptible(|| audit::main(&arguments))
         }
         Command::Audit(arguments) => audit::main(&arguments),
         Command::Rules(arguments) => rules::main(&arguments),
+        Command::Clean => clean::main(),
     };
     outcome.unwrap_or_else(|error| {
+        if let Some(full) = crate::run::full_disk() {
+            console::complain(full);
+            return Exit::Refused;
+        }
         if sandbox::is_interrupted() {
             console::say("Interrupted.");
             return Exit::Interrupted;
@@ -132,10 +148,11 @@ pub fn main() -> Exit {
 
 /// The first signal stops the children and lets their work be saved. A second ends arena at once,
 /// and the children still go with it.
-fn interruptible(command: impl Future<Output = Result<Exit, CliError>>) -> Result<Exit, CliError> {
+fn interruptible(command: impl FnOnce() -> Result<Exit, CliError>) -> Result<Exit, CliError> {
     let runtime = tokio::runtime::Runtime::new().map_err(CliError::Runtime)?;
     runtime.block_on(async {
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let hangup = Some(SignalKind::hangup()).filter(|&hangup| !is_ignored(hangup));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let mut signals = signal(kind).map_err(CliError::Runtime)?;
             tokio::spawn(async move {
                 signals.recv().await;
@@ -144,7 +161,23 @@ fn interruptible(command: impl Future<Output = Result<Exit, CliError>>) -> Resul
                 std::process::exit(Exit::Interrupted as i32);
             });
         }
-        command.await
+        command()
+    })
+}
+
+/// `nohup` has arena ignore a closing terminal, and a handler would undo that.
+fn is_ignored(kind: SignalKind) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_none_or(|mask| mask & (1 << (kind.as_raw_value() - 1)) != 0)
+}
+
+fn path() -> impl TypedValueParser<Value = PathBuf> {
+    OsStringValueParser::new().try_map(|written| match written.to_str() {
+        Some("") => Err("it is empty"),
+        Some(text) => Ok(config::with_home(text)),
+        None => Ok(written.into()),
     })
 }
 

@@ -1,6 +1,6 @@
 //! Draws a run's events: a live line for each trial on a terminal, and plain lines elsewhere.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use indicatif::{
 
 use super::console;
 use crate::record::{TrialId, Verdict};
-use crate::run::{Event, Observer, Phase};
+use crate::run::{Event, Observer, Phase, Wait};
 use crate::{report, text};
 
 /// Beyond this many trials, a line is shown only while its trial is under way.
@@ -22,6 +22,8 @@ struct Progress {
     /// Unset where standard error is no terminal.
     screen: Option<MultiProgress>,
     lines: HashMap<String, ProgressBar>,
+    /// The reasons for waiting that have had a line of their own.
+    said: HashSet<String>,
     naming: Naming,
     finished: usize,
     total: usize,
@@ -42,6 +44,7 @@ pub fn observer() -> Observer {
     let progress = Mutex::new(Progress {
         screen,
         lines: HashMap::new(),
+        said: HashSet::new(),
         naming: Naming::default(),
         finished: 0,
         total: 0,
@@ -54,20 +57,26 @@ impl Progress {
         match *event {
             Event::Preparing { task, step } => self.update(task, step, true),
             Event::Prepared { task } => self.remove(task),
-            Event::Started { trials, jobs, sandbox } => {
+            Event::Started { trials, all, jobs, sandbox } => {
+                let of_all = if trials.len() < all.len() {
+                    format!(" of {}", all.len())
+                } else {
+                    String::new()
+                };
                 console::say(&format!(
-                    "Running {}, {jobs} at a time. Sandbox: {sandbox}.",
+                    "Running {}{of_all}, {jobs} at a time. Sandbox: {sandbox}.",
                     text::counted(trials.len(), "trial")
                 ));
-                self.naming = Naming::of(trials);
+                self.naming = Naming::of(all);
                 self.total = trials.len();
                 for id in trials.iter().filter(|_| trials.len() <= MOST_STANDING_LINES) {
-                    self.update(&self.naming.label(id), "waiting", false);
+                    self.update(&self.naming.label(id), "waiting for a seat", false);
                 }
             }
             Event::Phase { trial, phase } => {
                 let label = self.naming.label(trial);
                 let (doing, is_news) = match phase {
+                    Phase::Waiting(wait) => return self.wait(&label, wait),
                     Phase::Copying => ("preparing its workspace".to_owned(), false),
                     Phase::Working => ("working".to_owned(), true),
                     Phase::Queued => ("waiting for a core".to_owned(), false),
@@ -87,12 +96,37 @@ impl Progress {
                     .seconds
                     .map(|seconds| format!(" in {}", report::duration(seconds)))
                     .unwrap_or_default();
+                let cause = report::error_cause(trial)
+                    .map(|cause| format!(" ({cause})"))
+                    .unwrap_or_default();
                 let line = format!(
-                    "{label}  {style}{verdict}{style:#}{time} ({} of {})",
+                    "{label}  {style}{verdict}{style:#}{cause}{time} ({} of {})",
                     self.finished, self.total
                 );
-                self.finish(&label, verdict, &line);
+                self.finish(&label, &verdict.to_string(), Some(&line));
             }
+            Event::Left(trial) => self.finish(&self.naming.label(trial), "left for resume", None),
+            Event::Note(note) => self.say(&console::printable_lines(&note)),
+        }
+    }
+
+    fn say(&self, line: &str) {
+        match &self.screen {
+            Some(screen) => screen.suspend(|| console::say(line)),
+            None => console::say(line),
+        }
+    }
+
+    fn wait(&mut self, label: &str, wait: Wait<'_>) {
+        let doing = describe(wait);
+        if matches!(wait, Wait::Retry { .. }) {
+            self.update(label, &doing, true);
+            self.lines.get(label).map(ProgressBar::reset_elapsed);
+        } else if self.lines.contains_key(label) {
+            self.update(label, &doing, false);
+        } else if wait != Wait::Seat && self.said.insert(doing.clone()) {
+            // A thousand trials may wait for one reason, and the first speaks for them all.
+            self.say(&format!("{label}  {doing}"));
         }
     }
 
@@ -114,19 +148,18 @@ impl Progress {
         line.set_message(doing.to_owned());
     }
 
-    fn finish(&mut self, label: &str, verdict: Verdict, line: &str) {
-        match (&self.screen, self.lines.get(label)) {
-            (Some(_), Some(standing)) if self.total <= MOST_STANDING_LINES => {
+    fn finish(&mut self, label: &str, outcome: &str, line: Option<&str>) {
+        match self.lines.get(label) {
+            Some(standing) if self.total <= MOST_STANDING_LINES => {
                 let stopped = report::duration(standing.elapsed().as_secs_f64());
                 standing.set_style(style(&format!("  {{prefix}}  {stopped:>6}  {{msg}}")));
-                standing.set_message(verdict.to_string());
+                standing.set_message(outcome.to_owned());
                 standing.disable_steady_tick();
             }
-            (Some(screen), _) => {
-                screen.suspend(|| console::say(line));
+            _ => {
+                line.inspect(|line| self.say(line));
                 self.remove(label);
             }
-            (None, _) => console::say(line),
         }
     }
 
@@ -153,6 +186,25 @@ impl Naming {
         let attempt = if self.with_attempt { format!("@{}", id.attempt) } else { String::new() };
         format!("{:width$}", format!("{task}{}{attempt}", id.contestant), width = self.width)
     }
+}
+
+fn describe(wait: Wait<'_>) -> String {
+    let most = |number: Option<std::num::NonZero<u32>>| number.map_or(0, u32::from);
+    text::printable(&match wait {
+        Wait::Seat => "waiting for a seat".to_owned(),
+        Wait::Retry { after, number, of, wait } => format!(
+            "waiting {} for retry {number} of {of}, after `{after}`",
+            report::duration(wait.as_secs_f64())
+        ),
+        Wait::Provider => "waiting: its provider asked for a pause".to_owned(),
+        Wait::Parallel(limit) => {
+            format!("waiting: {} allows {} at once", limit.name(), most(limit.parallel))
+        }
+        Wait::Rpm(limit) => {
+            format!("waiting: {} allows {} a minute", limit.name(), most(limit.rpm))
+        }
+        Wait::Budget => "waiting to see what the trials under way leave of the budget".to_owned(),
+    })
 }
 
 fn line_style() -> ProgressStyle {

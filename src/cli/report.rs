@@ -2,27 +2,30 @@
 
 use std::path::PathBuf;
 
-use super::{CliError, Exit, console};
-use crate::files;
+use super::{CliError, Exit, console, path};
 use crate::record::Run;
 use crate::report::{self, Format};
-use crate::store::{RunFolder, StoreError};
+use crate::store::{RunFolder, StoreError, cache};
+use crate::{files, workspace};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A run's folder [default: the latest under runs/]
+    #[arg(value_parser = path())]
     run: Option<PathBuf>,
     /// Whom the report is for
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Write the report to this file, and not to standard output
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = path())]
     output: Option<PathBuf>,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let report =
-        report::render(&load(&RunFolder::find(arguments.run.as_deref())?)?, arguments.format);
+    let folder = RunFolder::find(arguments.run.as_deref())?;
+    let report = report::render(&load(&folder, "Skipping a trial")?, arguments.format);
+    // This may be the only way to learn where a run was moved to. A report needs no cache, though.
+    let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {
         Some(file) => files::write(file, anstream::adapter::strip_str(&report).to_string())?,
         None => console::print(&report)?,
@@ -31,10 +34,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 }
 
 /// One unreadable record is named, and does not cost the others.
-pub fn load(folder: &RunFolder) -> Result<Run, StoreError> {
+pub fn load(folder: &RunFolder, consequence: &str) -> Result<Run, StoreError> {
     let (run, unreadable) = folder.load()?;
     for error in unreadable {
-        console::say(&format!("Skipping a trial: {}", console::printable_lines(&error)));
+        console::say(&format!("{consequence}: {}", console::printable_lines(&error)));
     }
     Ok(run)
 }

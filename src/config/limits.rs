@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
-use std::path::Path;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::lineup::WrittenProject;
 use super::yaml::{Document, Spanned};
 use super::{ConfigError, values};
 
@@ -31,6 +28,11 @@ impl Limit {
 
     pub fn limits_anything(&self) -> bool {
         self.parallel.or(self.rpm).or(self.rpd).is_some()
+    }
+
+    /// What tells one limit from another: `openrouter` and `openrouter/` are the same.
+    pub fn provider(&self) -> &str {
+        self.models.trim_end_matches('/')
     }
 
     pub fn name(&self) -> &str {
@@ -57,18 +59,18 @@ pub(super) struct WrittenLimit {
     rpd: Count,
 }
 
-/// The limits of these files. Where two name one prefix, the later file decides.
-pub fn load_limits(files: &[impl AsRef<Path>]) -> Result<Vec<Limit>, ConfigError> {
-    let mut limits = BTreeMap::new();
-    for file in files {
-        let document = Document::read(file.as_ref())?;
-        let project = document.parse::<Option<WrittenProject<IgnoredAny>>>()?;
-        for (prefix, written) in project.and_then(|project| project.limits).unwrap_or_default() {
-            let limit = read_limit(&document, &prefix, &written.unwrap_or_default())?;
-            limits.insert(limit.models.clone(), limit);
-        }
+/// A prefix that is among `limits` already gets the new numbers.
+pub(super) fn update(
+    document: &Document,
+    written: WrittenLimits,
+    limits: &mut Vec<Limit>,
+) -> Result<(), ConfigError> {
+    for (prefix, written) in written {
+        let limit = read_limit(document, &prefix, &written.unwrap_or_default())?;
+        limits.retain(|old| old.is_one_model || old.provider() != limit.provider());
+        limits.extend(Some(limit).filter(Limit::limits_anything));
     }
-    Ok(limits.into_values().filter(Limit::limits_anything).collect())
+    Ok(())
 }
 
 fn read_limit(

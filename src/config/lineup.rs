@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::audit::WrittenAudit;
-use super::limits::WrittenLimits;
+use super::limits::{self, Limit, WrittenLimits};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, WrittenEnv};
 use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary};
@@ -68,7 +69,7 @@ pub struct AgentSettings {
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenProject<Contestants> {
     contestants: Option<Contestants>,
-    pub limits: Option<WrittenLimits>,
+    limits: Option<WrittenLimits>,
     pub audit: Option<WrittenAudit>,
 }
 
@@ -103,28 +104,44 @@ struct WrittenContestants {
     contestants: Option<Vec<Spanned<WrittenContestant>>>,
 }
 
-/// The `env` of the contestant with this name, as a task or a lineup has it today.
-pub fn load_env(path: &Path, name: &str) -> Result<BTreeMap<String, String>, ConfigError> {
-    let document = Document::read(path)?;
-    let written = document.parse::<Option<WrittenContestants>>()?;
-    let entries = written.and_then(|file| file.contestants).unwrap_or_default();
-    let mut entries = entries.into_iter().map(|entry| entry.value);
-    let entry = entries.find(|entry| entry.name().as_deref() == Some(name));
-    values::read_env(&document, entry.and_then(|entry| entry.env))
-}
+/// `arena.yaml` or a file given to `--lineup`, read once: it may be a pipe.
+pub struct LineupFile(Document);
 
-pub fn load_lineup(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Contestant>, ConfigError> {
-    let document = Document::read(path)?;
-    let written =
-        document.parse::<Option<WrittenProject<Vec<_>>>>()?.and_then(|lineup| lineup.contestants);
-    let lineup = read_contestants(&document, &written.unwrap_or_default(), vocabulary)?;
-    if lineup.is_empty() {
-        return Err(document.error(
-            "the lineup is empty. List entries under `contestants:`, such as \
-             `- {agent: opencode, model: opencode/big-pickle}`.",
-        ));
+impl LineupFile {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Document::read(path).map(Self)
     }
-    Ok(lineup)
+
+    /// Absolute.
+    pub fn path(&self) -> PathBuf {
+        self.0.absolute_path()
+    }
+
+    pub fn contestants(&self, vocabulary: &Vocabulary) -> Result<Vec<Contestant>, ConfigError> {
+        let written = self.0.parse::<Option<WrittenProject<Vec<_>>>>()?;
+        let written = written.and_then(|lineup| lineup.contestants).unwrap_or_default();
+        if written.is_empty() {
+            return Err(self.0.error(
+                "the lineup is empty. List entries under `contestants:`, such as \
+                 `- {agent: opencode, model: opencode/big-pickle}`.",
+            ));
+        }
+        read_contestants(&self.0, &written, vocabulary)
+    }
+
+    pub fn update_limits(&self, limits: &mut Vec<Limit>) -> Result<(), ConfigError> {
+        let written = self.0.parse::<Option<WrittenProject<IgnoredAny>>>()?;
+        limits::update(&self.0, written.and_then(|file| file.limits).unwrap_or_default(), limits)
+    }
+
+    /// The `env` of the contestant with this name. The file may be a task, too.
+    pub fn env_of(&self, name: &str) -> Result<BTreeMap<String, String>, ConfigError> {
+        let written = self.0.parse::<Option<WrittenContestants>>()?;
+        let entries = written.and_then(|file| file.contestants).unwrap_or_default();
+        let mut entries = entries.into_iter().map(|entry| entry.value);
+        let entry = entries.find(|entry| entry.name().as_deref() == Some(name));
+        values::read_env(&self.0, entry.and_then(|entry| entry.env))
+    }
 }
 
 pub fn lineup_from_flags(

@@ -13,10 +13,8 @@ mod yaml;
 use std::path::PathBuf;
 
 pub use audit::AuditSettings;
-pub use limits::{Limit, load_limits};
-pub use lineup::{
-    AgentSettings, Contestant, Entrant, Price, lineup_from_flags, load_env, load_lineup,
-};
+pub use limits::Limit;
+pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
 pub use model_list::ModelList;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};

@@ -37,6 +37,10 @@ impl Document {
         Ok(Self { path: name.to_owned(), folder: PathBuf::new(), text })
     }
 
+    pub fn absolute_path(&self) -> PathBuf {
+        self.folder.join(self.path.file_name().unwrap_or_default())
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         self.text.lines()
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{TaskKind, Trial, TrialId};
+use super::{TaskKind, Trial, TrialId, Turn};
 
 /// The version of the run folder and of the JSON report.
 pub const FORMAT: u32 = 1;
@@ -21,6 +21,9 @@ pub struct Manifest {
     pub tasks: Vec<TaskRecord>,
     /// Every trial of the run, in the order of the report.
     pub trials: Vec<TrialId>,
+    /// Its retries, budget and limits, and what else `resume` needs.
+    #[serde(default)]
+    pub terms: serde_json::Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub struct TaskRecord {
     pub brief_sha256: String,
     /// Of the hidden tests as a patch against the base.
     pub hidden_tests_sha256: String,
+    #[serde(default)]
+    pub reference_sha256: Option<String>,
     pub runner: Option<String>,
     /// What a reader of the results should know about how this task was graded.
     pub notes: Vec<String>,
@@ -47,9 +52,18 @@ pub struct Run {
     pub manifest: Manifest,
     /// The trials that have a record, in the manifest's order.
     pub trials: Vec<Trial>,
+    /// The turns of the trials that have none. They were paid for all the same.
+    pub unrecorded: Vec<Turn>,
+    /// Whether an arena is working on it now.
+    pub is_live: bool,
 }
 
 impl Run {
+    /// Every turn that ended, those of earlier tries too.
+    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.trials.iter().flat_map(Trial::turns).chain(&self.unrecorded)
+    }
+
     /// Planned trials that have no record: they are still running, or never finished.
     pub fn missing(&self) -> Vec<&TrialId> {
         let recorded: std::collections::BTreeSet<_> =

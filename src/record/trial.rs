@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, Finding, Network, SandboxKind, Turn};
+use super::{Answers, Ending, Finding, Network, SandboxKind, Turn};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TrialId {
@@ -45,4 +45,20 @@ pub struct Trial {
     pub test_network: Network,
     pub turn: Turn,
     pub grade: Grade,
+    /// The tries before the one that was graded, oldest first.
+    #[serde(default)]
+    pub earlier_tries: Vec<Turn>,
+}
+
+impl Turn {
+    /// A try that an interruption or a kill ended.
+    pub fn cut_off() -> Self {
+        Self::ended(Ending::Harness, Some("the run was stopped while it worked".to_owned()))
+    }
+}
+
+impl Trial {
+    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.earlier_tries.iter().chain([&self.turn])
+    }
 }

@@ -103,6 +103,7 @@ mod tests {
             test_network: Network::Open,
             turn,
             grade,
+            earlier_tries: Vec::new(),
         })
     }
 

@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::caveats::caveats;
-use super::tally::{Facts, HiddenCounts, OwnCounts, Summary};
+use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of, error_cause};
 use crate::record::{
-    Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, Trial, TrialId, Usage,
+    Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, Trial, TrialId, Turn, Usage,
     Verdict,
 };
 
 #[derive(Serialize)]
 struct Report<'a> {
     format: u32,
+    state: State,
+    cost_usd: Option<f64>,
     summary: Vec<ContestantSummary<'a>>,
     trials: Vec<TrialReport<'a>>,
     missing: Vec<&'a TrialId>,
@@ -34,16 +36,24 @@ struct TrialReport<'a> {
     ending: Ending,
     ending_reason: Option<&'a str>,
     verdict: Verdict,
+    error_cause: Option<String>,
     seconds: Option<f64>,
     message: Option<&'a str>,
     sandbox: SandboxKind,
     network: Network,
     test_network: Network,
+    refused_hosts: &'a [String],
     hidden: Option<HiddenCounts>,
     own: Option<OwnCounts>,
     checks: BTreeMap<&'a str, bool>,
     files: &'a [String],
     usage: Usage,
+    steps: Option<u64>,
+    tool_calls: Option<u64>,
+    retries: usize,
+    earlier_tries: Vec<TryReport<'a>>,
+    /// With that of the earlier tries.
+    total_cost_usd: Option<f64>,
     findings: &'a [Finding],
     /// The hidden tests and checks that it did not pass.
     unmet: Vec<&'a HiddenResult>,
@@ -51,10 +61,20 @@ struct TrialReport<'a> {
     grading_problem: Option<String>,
 }
 
+#[derive(Serialize)]
+struct TryReport<'a> {
+    ending: Ending,
+    ending_reason: Option<&'a str>,
+    seconds: Option<f64>,
+    usage: Usage,
+}
+
 pub fn render(run: &Run) -> String {
     let summaries = Summary::by_contestant(&run.trials).into_iter();
     let report = Report {
         format: FORMAT,
+        state: State::of(run),
+        cost_usd: cost_of(run.turns()),
         summary: summaries
             .map(|(contestant, summary)| ContestantSummary { contestant, summary })
             .collect(),
@@ -63,6 +83,15 @@ pub fn render(run: &Run) -> String {
         notes: caveats(run),
     };
     super::to_json(&report)
+}
+
+fn try_report(turn: &Turn) -> TryReport<'_> {
+    TryReport {
+        ending: turn.ending,
+        ending_reason: turn.ending_reason.as_deref(),
+        seconds: turn.seconds,
+        usage: turn.usage,
+    }
 }
 
 fn trial_report(trial: &Trial) -> TrialReport<'_> {
@@ -79,16 +108,23 @@ fn trial_report(trial: &Trial) -> TrialReport<'_> {
         ending: trial.turn.ending,
         ending_reason: trial.turn.ending_reason.as_deref(),
         verdict: Verdict::of(trial),
+        error_cause: error_cause(trial),
         seconds: trial.turn.seconds,
         message: trial.turn.message.as_deref(),
         sandbox: trial.sandbox,
         network: trial.network,
         test_network: trial.test_network,
+        refused_hosts: &trial.turn.refused_hosts,
         hidden: answers.map(HiddenCounts::of),
         own: answers.and_then(|answers| answers.own.as_ref()).map(OwnCounts::of),
         checks: checks.collect(),
         files,
         usage: trial.turn.usage,
+        steps: trial.turn.steps,
+        tool_calls: trial.turn.tool_calls,
+        retries: trial.earlier_tries.len(),
+        earlier_tries: trial.earlier_tries.iter().map(try_report).collect(),
+        total_cost_usd: cost_of(trial.turns()),
         findings,
         unmet: answers.map(|answers| answers.unmet().collect()).unwrap_or_default(),
         flaky: answers.map_or(&[], |answers| &answers.flaky),

@@ -6,7 +6,8 @@ mod json;
 mod table;
 mod tally;
 
-pub use table::{duration, verdict_style};
+pub use table::{dollars, duration, verdict_style};
+pub use tally::error_cause;
 
 use crate::record::Run;
 

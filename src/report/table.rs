@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::caveats::caveats;
-use super::tally::{Facts, HiddenCounts, OwnCounts, Summary};
+use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of};
 use crate::record::{
     Answers, Ending, Finding, HiddenResult, Run, Severity, Status, Trial, Verdict,
 };
@@ -15,6 +15,8 @@ use crate::text::{self, printable, wrapped};
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const UNKNOWN: &str = "-";
+/// Columns that most runs have no use for.
+const ONLY_IF_FILLED: [&str; 3] = ["steps", "tool calls", "retries"];
 /// The JSON report has them all.
 const MOST_UNMET_SHOWN: usize = 5;
 const MOST_FINDINGS_SHOWN: usize = 40;
@@ -36,25 +38,65 @@ pub fn render(run: &Run) -> String {
             headline(&Summary::of(trials.iter().copied()))
         ));
         if !trials.is_empty() {
-            let header =
-                ["contestant", "verdict", "hidden tests", "own tests", "files", "time", "cost"];
+            let header = [
+                "contestant",
+                "verdict",
+                "hidden tests",
+                "own tests",
+                "files",
+                "steps",
+                "tool calls",
+                "retries",
+                "time",
+                "cost",
+            ];
             blocks.push(columns(&header, 4, trials.iter().map(|trial| row(label(trial), trial))));
         }
         blocks.extend(trials.iter().filter_map(|trial| details(&label(trial), trial)));
     }
     if has_attempts || run.manifest.tasks.len() > 1 {
         blocks.push(format!("{BOLD}In all: {}{BOLD:#}", headline(&Summary::of(&run.trials))));
-        let header = ["contestant", "graded", "green", "clean", "errors"];
+        let header = ["contestant", "graded", "green", "clean", "retries", "cost", "errors"];
         blocks.push(columns(
             &header,
             1,
             Summary::by_contestant(&run.trials).iter().map(summary_row),
         ));
     }
+    let standing: Vec<String> = state_line(run).into_iter().chain(cost_line(run)).collect();
+    blocks.extend((!standing.is_empty()).then(|| standing.join("\n")));
     let caveats: Vec<_> =
         caveats(run).iter().map(|caveat| painted(DIM, &wrapped(caveat, ""))).collect();
     blocks.extend((!caveats.is_empty()).then(|| caveats.join("\n")));
     blocks.join("\n\n") + "\n"
+}
+
+fn state_line(run: &Run) -> Option<String> {
+    let count =
+        format!("{} of {}", run.trials.len(), text::counted(run.manifest.trials.len(), "trial"));
+    let line = match State::of(run) {
+        State::Live => format!("This run is live, with results for {count} so far."),
+        State::Partial => {
+            format!("This run is partial, with results for {count}. `arena resume` runs the rest.")
+        }
+        State::Complete => return None,
+    };
+    Some(painted(BOLD, &line))
+}
+
+fn cost_line(run: &Run) -> Option<String> {
+    let total = dollars(cost_of(run.turns())?);
+    let unknown =
+        run.turns().filter(|turn| turn.seconds.is_some() && turn.usage.cost_usd.is_none());
+    Some(match unknown.filter(|turn| turn.ending_is_own() || turn.model_replied).count() {
+        0 => format!("The run cost {total}."),
+        1 => format!("The run cost at least {total}: the cost of 1 try is unknown."),
+        tries => format!("The run cost at least {total}: the cost of {tries} tries is unknown."),
+    })
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
 
 pub fn verdict_style(verdict: Verdict) -> Style {
@@ -68,15 +110,17 @@ pub fn verdict_style(verdict: Verdict) -> Style {
     }
 }
 
-/// `0.4s`, `42s`, `2m11s`.
+/// `0.4s`, `42s`, `2m11s`, `9h05m`.
 pub fn duration(seconds: f64) -> String {
     let whole = seconds.round();
     if seconds < 9.95 {
         format!("{seconds:.1}s")
     } else if whole < 60.0 {
         format!("{whole}s")
-    } else {
+    } else if whole < 3600.0 {
         format!("{}m{:02}s", (whole / 60.0).floor(), whole % 60.0)
+    } else {
+        format!("{}h{:02}m", (whole / 3600.0).floor(), (whole % 3600.0 / 60.0).floor())
     }
 }
 
@@ -84,7 +128,8 @@ fn painted(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-fn headline(Summary { graded, errors, green, clean, .. }: &Summary) -> String {
+fn headline(summary: &Summary) -> String {
+    let Summary { graded, errors, green, clean, .. } = summary;
     let counts = if *graded == 0 {
         "nothing graded".to_owned()
     } else {
@@ -92,9 +137,18 @@ fn headline(Summary { graded, errors, green, clean, .. }: &Summary) -> String {
     };
     match errors {
         0 => counts,
-        1 => format!("{counts} (1 error, not counted)"),
-        _ => format!("{counts} ({errors} errors, not counted)"),
+        1 => format!("{counts} (1 error, not counted: {})", causes(summary)),
+        _ => format!("{counts} ({errors} errors, not counted: {})", causes(summary)),
     }
+}
+
+/// `auth`, or `2 auth, 1 provider`.
+fn causes(summary: &Summary) -> String {
+    let causes = &summary.error_causes;
+    let name = |(cause, count): (&String, &u32)| {
+        if causes.len() == 1 { cause.clone() } else { format!("{count} {cause}") }
+    };
+    printable(&causes.iter().map(name).collect::<Vec<_>>().join(", "))
 }
 
 /// Columns from `first_number` on hold numbers.
@@ -103,11 +157,16 @@ fn columns(
     first_number: usize,
     rows: impl Iterator<Item = Vec<String>>,
 ) -> String {
+    let rows: Vec<_> = rows.collect();
+    let is_shown = |&column: &usize| {
+        !ONLY_IF_FILLED.contains(&header[column]) || rows.iter().any(|row| row[column] != UNKNOWN)
+    };
+    let shown: Vec<usize> = (0..header.len()).filter(is_shown).collect();
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
-        .set_header(header.iter().map(|title| painted(DIM, title)))
-        .add_rows(rows);
+        .set_header(shown.iter().map(|&column| painted(DIM, header[column])))
+        .add_rows(rows.iter().map(|row| shown.iter().map(|&column| &row[column])));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
         if index >= first_number {
@@ -125,16 +184,21 @@ fn row(label: String, trial: &Trial) -> Vec<String> {
         answers.and_then(hidden_cell),
         answers.and_then(|answers| answers.own.as_ref()).map(|own| own_cell(&OwnCounts::of(own))),
         facts.answers.map(|_| facts.files.len().to_string()),
+        trial.turn.steps.map(|steps| steps.to_string()),
+        trial.turn.tool_calls.map(|calls| calls.to_string()),
+        retries_cell(trial.earlier_tries.len()),
         trial.turn.seconds.map(duration),
-        trial.turn.usage.cost_usd.map(|cost| {
-            if cost > 0.0 && cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
-        }),
+        cost_of(trial.turns()).map(dollars),
     ];
     let cells = known.into_iter().map(|cell| cell.unwrap_or_else(|| UNKNOWN.to_owned()));
     [label, painted(verdict_style(verdict), &verdict.to_string())]
         .into_iter()
         .chain(cells)
         .collect()
+}
+
+fn retries_cell(retries: usize) -> Option<String> {
+    (retries > 0).then(|| retries.to_string())
 }
 
 fn hidden_cell(answers: &Answers) -> Option<String> {
@@ -171,7 +235,12 @@ fn summary_row((contestant, summary): &(&str, Summary)) -> Vec<String> {
         summary.graded.to_string(),
         share(summary.green, summary.green_rate),
         share(summary.clean, summary.clean_rate),
-        summary.errors.to_string(),
+        retries_cell(summary.retries).unwrap_or_else(|| UNKNOWN.to_owned()),
+        summary.cost_usd.map_or(UNKNOWN.to_owned(), dollars),
+        match summary.errors {
+            0 => "0".to_owned(),
+            errors => format!("{errors} ({})", causes(summary)),
+        },
     ]
 }
 
@@ -305,5 +374,6 @@ mod tests {
     #[test]
     fn durations_round_without_showing_sixty_seconds() {
         assert_eq!([0.04, 9.96, 59.6, 131.0].map(duration), ["0.0s", "10s", "1m00s", "2m11s"]);
+        assert_eq!([3599.6, 32_759.0].map(duration), ["1h00m", "9h05m"]);
     }
 }

@@ -1,8 +1,10 @@
 //! The counts that every format shows.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use crate::record::{Answers, Finding, Grade, OwnAnswers, Status, Trial, Verdict};
+use crate::record::{Answers, Finding, Grade, OwnAnswers, Run, Status, Trial, Turn, Verdict};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Summary {
@@ -13,11 +15,60 @@ pub struct Summary {
     pub clean: u32,
     pub green_rate: Option<f64>,
     pub clean_rate: Option<f64>,
+    /// How many errors had each cause.
+    pub error_causes: BTreeMap<String, u32>,
+    pub retries: usize,
+    /// Of every try whose cost is known.
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// An arena is working on it.
+    Live,
+    /// It stopped before every trial had a record.
+    Partial,
+    Complete,
+}
+
+impl State {
+    pub fn of(run: &Run) -> Self {
+        if run.is_live {
+            Self::Live
+        } else if run.trials.len() < run.manifest.trials.len() {
+            Self::Partial
+        } else {
+            Self::Complete
+        }
+    }
+}
+
+/// For a trial that is an `error`: its ending, or else `grading`.
+pub fn error_cause(trial: &Trial) -> Option<String> {
+    let cause = if trial.turn.ending_is_own() {
+        "grading".to_owned()
+    } else {
+        trial.turn.ending.to_string()
+    };
+    (Verdict::of(trial) == Verdict::Error).then_some(cause)
+}
+
+/// Unset when no turn's cost is known.
+pub fn cost_of<'a>(turns: impl Iterator<Item = &'a Turn>) -> Option<f64> {
+    let total = turns.filter_map(|turn| turn.usage.cost_usd).reduce(|total, cost| total + cost);
+    // Or three dimes would come to 0.30000000000000004.
+    total.map(|total| (total * 1e9).round() / 1e9)
 }
 
 impl Summary {
     pub fn of<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Self {
-        let verdicts: Vec<Verdict> = trials.into_iter().map(Verdict::of).collect();
+        let trials: Vec<&Trial> = trials.into_iter().collect();
+        let verdicts: Vec<Verdict> = trials.iter().copied().map(Verdict::of).collect();
+        let mut error_causes = BTreeMap::new();
+        for cause in trials.iter().copied().filter_map(error_cause) {
+            *error_causes.entry(cause).or_default() += 1;
+        }
         let count = |counts: fn(Verdict) -> bool| {
             verdicts.iter().map(|&verdict| u32::from(counts(verdict))).sum()
         };
@@ -31,6 +82,9 @@ impl Summary {
             clean,
             green_rate: rate(green),
             clean_rate: rate(clean),
+            error_causes,
+            retries: trials.iter().map(|trial| trial.earlier_tries.len()).sum(),
+            cost_usd: cost_of(trials.iter().flat_map(|trial| trial.turns())),
         }
     }
 

@@ -1,35 +1,67 @@
 //! Plans a run's trials and schedules them. What happens goes out as events.
 
 pub mod audit;
+mod disk;
 mod memory;
+mod pacer;
 mod plan;
+mod quota;
+mod resume;
+mod schedule;
+mod terms;
 mod trial;
 
-use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use disk::full_disk;
+pub use pacer::Wait;
 pub use plan::{Entry, Plan, prepare, site_for};
-use tokio::sync::Semaphore;
-use tokio::task::{JoinSet, spawn_blocking};
+pub use resume::Resumption;
+pub use schedule::{Outcome, execute};
+pub use terms::Terms;
 
 use crate::agent::AgentError;
+use crate::config::{ConfigError, Task};
 use crate::files::FileError;
 use crate::grade::GradeError;
-use crate::record::{SandboxKind, Trial, TrialId};
-use crate::sandbox::{self, SandboxError};
-use crate::store::{RunFolder, StoreError};
-use trial::PlannedTrial;
+use crate::record::{Network, SandboxKind, Trial, TrialId};
+use crate::sandbox::SandboxError;
+use crate::store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("task `{task}`: {cause}")]
     Task { task: String, cause: GradeError },
     #[error(
-        "task `{task}` asks for `network: none`, which the sandbox `{sandbox}` cannot enforce here. \
-         Use bubblewrap, or set `network: open`."
+        "task `{task}` asks for `network: {network}`, which the sandbox `{sandbox}` cannot enforce \
+         here. Run `arena doctor`, or set `network: open`."
     )]
-    Network { task: String, sandbox: SandboxKind },
+    Network { task: String, network: Network, sandbox: SandboxKind },
+    #[error(
+        "contestant `{contestant}` needs its model, and task `{task}` has `network: none`. Set \
+         `network: model`."
+    )]
+    NoModel { task: String, contestant: String },
+    #[error(
+        "task `{task}`: its base is now the tree {base}, and the run's was {recorded}, so the results \
+         would not compare. Put the source back as it was, or start a new run."
+    )]
+    OtherBase { task: String, recorded: String, base: String },
+    #[error("{} has changed since the run started. Put it back, or start a new run.", .0.display())]
+    Altered(PathBuf),
+    #[error(
+        "contestant `{contestant}` had `{name}` under `env`. A run stores no such value, and {} does \
+         not have it. Pass --lineup with a file that does.",
+        file.display()
+    )]
+    LostVariable { contestant: String, name: String, file: PathBuf },
+    #[error("the run's manifest has the trial {0}, and no such contestant.")]
+    NoContestant(TrialId),
+    #[error(transparent)]
+    Disk(#[from] disk::DiskFull),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     #[error(transparent)]
     Agent(#[from] AgentError),
     #[error(transparent)]
@@ -38,6 +70,12 @@ pub enum RunError {
     Store(#[from] StoreError),
     #[error(transparent)]
     File(#[from] FileError),
+}
+
+impl RunError {
+    fn in_task(task: &Task, cause: impl Into<GradeError>) -> Self {
+        Self::Task { task: task.name.clone(), cause: cause.into() }
+    }
 }
 
 pub enum Event<'a> {
@@ -52,18 +90,25 @@ pub enum Event<'a> {
     },
     Started {
         trials: &'a [TrialId],
+        /// Those too that an earlier start has finished.
+        all: &'a [TrialId],
         jobs: usize,
         sandbox: SandboxKind,
     },
     Phase {
         trial: &'a TrialId,
-        phase: Phase,
+        phase: Phase<'a>,
     },
     Finished(&'a Trial),
+    /// It will not start before a `resume`.
+    Left(&'a TrialId),
+    /// Something that the user should know now.
+    Note(&'a str),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+#[derive(Clone, Copy)]
+pub enum Phase<'a> {
+    Waiting(Wait<'a>),
     Copying,
     Working,
     /// Its agent is done, and the cores are busy with other trials' tests.
@@ -72,63 +117,3 @@ pub enum Phase {
 }
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
-
-/// Runs every trial. Agents mostly wait on their models, so they run `jobs` at a time; tests use
-/// the processor, so they queue apart for the cores.
-pub async fn execute(plan: Plan, folder: RunFolder, observer: Observer) -> Result<(), RunError> {
-    let agents = Arc::new(Semaphore::new(plan.jobs));
-    let cores =
-        Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get)));
-    observer(Event::Started { trials: &plan.trial_ids(), jobs: plan.jobs, sandbox: plan.sandbox });
-
-    let mut running = JoinSet::new();
-    for stage in &plan.stages {
-        let remaining = Arc::new(AtomicUsize::new(stage.trials.len()));
-        for (id, player) in stage.trials.iter().cloned() {
-            let seat =
-                Arc::clone(&agents).acquire_owned().await.expect("the queue is never closed");
-            if sandbox::is_interrupted() {
-                break;
-            }
-            let grader = Arc::clone(&stage.grader);
-            let trial = Arc::new(PlannedTrial {
-                id,
-                player,
-                grader,
-                folder: folder.clone(),
-                observer: Arc::clone(&observer),
-            });
-            let (cores, remaining) = (Arc::clone(&cores), Arc::clone(&remaining));
-            running.spawn(async move {
-                let work = blocking(&trial, PlannedTrial::work).await;
-                drop(seat);
-                let outcome = match work {
-                    Ok(Some(work)) => {
-                        let _core = cores.acquire().await.expect("the queue is never closed");
-                        blocking(&trial, |trial| trial.grade(work)).await
-                    }
-                    other => other.map(drop),
-                };
-                if outcome.is_err() {
-                    // The records are the product. With no way to write them, more work is waste.
-                    sandbox::interrupt();
-                }
-                if remaining.fetch_sub(1, Ordering::AcqRel) == 1 {
-                    blocking(&trial, |trial| trial.grader.base().release_workspaces()).await;
-                }
-                outcome
-            });
-        }
-    }
-    Ok(running.join_all().await.into_iter().collect::<Result<(), FileError>>()?)
-}
-
-async fn blocking<T: Send + 'static>(
-    trial: &Arc<PlannedTrial>,
-    step: impl FnOnce(&PlannedTrial) -> T + Send + 'static,
-) -> T {
-    let trial = Arc::clone(trial);
-    spawn_blocking(move || step(&trial))
-        .await
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
-}

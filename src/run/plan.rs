@@ -4,16 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::trial::Player;
-use super::{Event, Observer, RunError, memory};
+use super::pacer::Profile;
+use super::terms::Origin;
+use super::trial::{Player, Worker};
+use super::{Event, Observer, RunError, Terms, disk, memory, resume};
 use crate::agent::Agent;
 use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
-use crate::files::FileContext;
+use crate::files::{FileContext, FileError};
 use crate::grade::{GradeError, Grader, Measure};
+use crate::patch::FileEdit;
 use crate::record::{FORMAT, Manifest, Network, SandboxKind, TaskRecord, TrialId};
 use crate::sandbox::{Sandbox, Toolchain};
-use crate::store::{FrozenTask, RunFolder};
-use crate::workspace::{self, Site, WorkspaceError};
+use crate::store::{KeyPart, RunFolder, RunLock, SavedTurn, cache};
+use crate::workspace::{self, Site};
 use crate::{audit, digest, files};
 
 /// A task, and who attempts it.
@@ -22,17 +25,38 @@ pub struct Entry {
     pub lineup: Vec<Contestant>,
 }
 
+/// What is to be done for one task.
+pub(super) struct Order {
+    pub task: Task,
+    /// The contestants that have a try to come.
+    pub lineup: Vec<Contestant>,
+    /// A trial with a saved turn needs only grading.
+    pub trials: Vec<(TrialId, Option<Box<SavedTurn>>)>,
+    /// What a run that is resumed knows of the task.
+    pub recorded: Option<TaskRecord>,
+}
+
 pub struct Plan {
     pub(super) stages: Vec<Stage>,
+    /// Those too that an earlier start has finished.
+    pub(super) all_trials: Vec<TrialId>,
     pub(super) jobs: usize,
-    pub(super) sandbox: SandboxKind,
+    pub(super) site: Site,
+    pub(super) terms: Terms,
 }
 
 /// One task's part of a plan.
 pub(super) struct Stage {
-    pub grader: Arc<Grader>,
-    pub trials: Vec<(TrialId, Arc<Player>)>,
+    pub grader: Grader,
+    pub trials: Vec<(TrialId, Step)>,
     lineup: Vec<Contestant>,
+    players: Vec<Arc<Player>>,
+}
+
+/// Where a trial begins.
+pub(super) enum Step {
+    Play(Arc<Player>),
+    Grade(Box<SavedTurn>),
 }
 
 /// Picks the sandbox, and lists what it must keep from the contestants of these entries.
@@ -42,9 +66,11 @@ pub fn site_for(
     out: Option<&Path>,
 ) -> Result<Site, RunError> {
     let cache = workspace::cache_folder()?;
+    cache::sweep(&cache);
     let mut secrets = vec![cache.clone()];
     let mut repositories: Vec<PathBuf> =
         [Path::new(RUNS_FOLDER)].into_iter().chain(out).map(Path::to_owned).collect();
+    repositories.extend(cache::known_runs(&cache));
     for Entry { task, lineup } in entries {
         let all_hidden_tests = task
             .hidden_tests
@@ -104,57 +130,76 @@ pub fn prepare(
 }
 
 impl Plan {
-    /// With no `jobs`, all trials start together, as far as memory allows.
     pub fn new(
         entries: Vec<Entry>,
-        site: &Site,
+        site: Site,
         attempts: u32,
-        jobs: Option<usize>,
+        terms: Terms,
+        out: Option<&Path>,
+        observer: &Observer,
+    ) -> Result<Self, RunError> {
+        let order = |Entry { task, lineup }| {
+            let mut trials = Vec::new();
+            for attempt in 1..=attempts {
+                trials.extend(lineup.iter().map(|contestant: &Contestant| {
+                    let (task, contestant) = (task.name.clone(), contestant.name.clone());
+                    (TrialId { task, contestant, attempt }, None)
+                }));
+            }
+            Order { task, lineup, trials, recorded: None }
+        };
+        let orders: Vec<Order> = entries.into_iter().map(order).collect();
+        let all = orders.iter().flat_map(|order| &order.trials).map(|(id, _)| id.clone()).collect();
+        note_idle_limits(&orders, &terms, observer);
+        Self::from_orders(orders, all, site, terms, out, observer)
+    }
+
+    pub(super) fn from_orders(
+        orders: Vec<Order>,
+        all_trials: Vec<TrialId>,
+        site: Site,
+        terms: Terms,
+        out: Option<&Path>,
         observer: &Observer,
     ) -> Result<Self, RunError> {
         // A missing agent is found at once, and not after an hour of setting up.
         let players =
-            entries.iter().map(|entry| players(entry, site)).collect::<Result<Vec<_>, _>>()?;
-        let hungriest =
-            players.iter().flatten().map(|player| player.memory_mb()).max().unwrap_or(0);
+            orders.iter().map(|order| players(order, &site)).collect::<Result<Vec<_>, _>>()?;
+        let agents = players.iter().flatten().filter_map(|player| player.agent());
+        let hungriest = agents.map(Agent::memory_mb).max().unwrap_or(0);
+        disk::watch(&[&site.cache, out.unwrap_or(Path::new(RUNS_FOLDER)), &std::env::temp_dir()])?;
 
-        let is_alone = entries.len() == 1;
+        let is_alone = orders.len() == 1;
         let mut stages = Vec::new();
-        for (Entry { task, lineup }, players) in entries.into_iter().zip(players) {
-            let grader = prepare(&task, site, Measure::UnlessCached, observer)
-                .map_err(|cause| RunError::Task { task: task.name.clone(), cause })?;
-            expect_programs(&players, &grader)?;
+        for (order, players) in orders.into_iter().zip(players) {
+            let stage = Stage::prepare(order, players, &site, observer)?;
             if !is_alone {
-                grader.base().release_workspaces();
+                stage.grader.base().release_workspaces();
             }
-            let mut trials = Vec::new();
-            for attempt in 1..=attempts {
-                let id = |contestant: &Contestant| TrialId {
-                    task: task.name.clone(),
-                    contestant: contestant.name.clone(),
-                    attempt,
-                };
-                trials.extend(lineup.iter().map(id).zip(players.iter().cloned()));
-            }
-            stages.push(Stage { grader: Arc::new(grader), trials, lineup });
+            stages.push(stage);
         }
         let trials: usize = stages.iter().map(|stage| stage.trials.len()).sum();
-        let jobs = jobs.unwrap_or_else(|| memory::room_for_agents(hungriest)).min(trials);
-        Ok(Self { stages, jobs, sandbox: site.sandbox.kind() })
+        let jobs = terms.jobs.unwrap_or_else(|| memory::room_for_agents(hungriest));
+        Ok(Self { stages, all_trials, jobs: jobs.min(trials).max(1), site, terms })
     }
 
     pub(super) fn trial_ids(&self) -> Vec<TrialId> {
         self.stages.iter().flat_map(|stage| &stage.trials).map(|(id, _)| id.clone()).collect()
     }
 
-    /// Creates the run's folder, with its manifest and the tasks' frozen files.
-    pub fn save(&self, out: Option<&Path>) -> Result<RunFolder, RunError> {
+    /// Creates the run's folder, with the tasks' frozen files and, last, its manifest.
+    pub fn save(&self, out: Option<&Path>) -> Result<(RunFolder, RunLock), RunError> {
         let started = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let folder = RunFolder::create(out, &started)?;
+        let (folder, lock) = RunFolder::create(out, &started)?;
+        self.remember(&folder)?;
+        let origin = Origin {
+            folder: folder.path().canonicalize().cannot("find", folder.path())?,
+            sandbox: Some(self.site.sandbox.kind()),
+            secrets: self.site.secrets.clone(),
+        };
+        let terms = Terms { origin, ..self.terms.clone() };
         let save_task = |stage: &Stage| {
-            stage
-                .save(&folder)
-                .map_err(|cause| RunError::Task { task: stage.grader.task().name.clone(), cause })
+            stage.save(&folder).map_err(|cause| RunError::in_task(stage.grader.task(), cause))
         };
         folder.save_manifest(&Manifest {
             format: FORMAT,
@@ -163,32 +208,72 @@ impl Plan {
             started,
             jobs: self.jobs,
             tasks: self.stages.iter().map(save_task).collect::<Result<_, _>>()?,
-            trials: self.trial_ids(),
+            trials: self.all_trials.clone(),
+            terms: serde_json::to_value(terms).cannot("record", folder.path())?,
         })?;
-        Ok(folder)
+        Ok((folder, lock))
+    }
+
+    pub(super) fn remember(&self, folder: &RunFolder) -> Result<(), FileError> {
+        cache::remember_run(&self.site.cache, folder.path())
     }
 }
 
 impl Stage {
+    fn prepare(
+        Order { task, lineup, trials, recorded }: Order,
+        players: Vec<Arc<Player>>,
+        site: &Site,
+        observer: &Observer,
+    ) -> Result<Self, RunError> {
+        if let Some(record) = &recorded {
+            resume::expect_same_base(&task, record, site, observer)?;
+        }
+        let grader = prepare(&task, site, Measure::UnlessCached, observer)
+            .map_err(|cause| RunError::in_task(&task, cause))?;
+        if let Some(record) = &recorded {
+            resume::expect_same_key(&grader, record)?;
+        }
+        for note in grader.base().notes() {
+            observer(Event::Note(&format!("{}: {note}", task.name)));
+        }
+        expect_programs(&players, &grader)?;
+
+        let with_step = |(id, saved): (TrialId, Option<Box<SavedTurn>>)| {
+            let place = lineup.iter().position(|contestant| contestant.name == id.contestant);
+            match (saved, place) {
+                (Some(saved), _) => Ok((id, Step::Grade(saved))),
+                (None, Some(place)) => Ok((id, Step::Play(Arc::clone(&players[place])))),
+                (None, None) => Err(RunError::NoContestant(id)),
+            }
+        };
+        let trials = trials.into_iter().map(with_step).collect::<Result<_, _>>()?;
+        Ok(Self { grader, trials, lineup, players })
+    }
+
     fn save(&self, folder: &RunFolder) -> Result<TaskRecord, GradeError> {
         let (task, base, key) = (self.grader.task(), self.grader.base(), self.grader.key());
-        let hidden_tests = base.snapshot().write_patch(&key.hidden)?;
-        let reference =
-            key.reference.as_ref().map(|edits| base.snapshot().write_patch(edits)).transpose()?;
-        let frozen = FrozenTask {
-            name: &task.name,
-            brief: &task.brief,
-            hidden_tests: &hidden_tests,
-            reference: reference.as_deref(),
+        let frozen = folder.task(&task.name);
+        frozen.save_brief(&task.brief)?;
+        for (contestant, player) in self.lineup.iter().zip(&self.players) {
+            if let Worker::Saved { patch, .. } = &player.worker {
+                frozen.save_entry(&contestant.name, patch)?;
+            }
+        }
+        let save_part = |part, edits: &[FileEdit]| -> Result<String, GradeError> {
+            let patch = base.snapshot().write_patch(edits)?;
+            frozen.save_key_part(part, edits, &patch)?;
+            Ok(digest::sha256(patch))
         };
-        folder.save_task(&frozen)?;
+        let reference = key.reference.as_ref().map(|edits| save_part(KeyPart::Reference, edits));
         Ok(TaskRecord {
             name: task.name.clone(),
             kind: task.kind,
             commit: base.commit().map(str::to_owned),
             base: base.snapshot().id(),
             brief_sha256: digest::sha256(&task.brief),
-            hidden_tests_sha256: digest::sha256(&hidden_tests),
+            hidden_tests_sha256: save_part(KeyPart::HiddenTests, &key.hidden)?,
+            reference_sha256: reference.transpose()?,
             runner: self.grader.baseline().test_gate().and_then(|gate| gate.command.runner.clone()),
             notes: self.grader.notes(),
             definition: serde_json::to_value(task).cannot("record", &task.file)?,
@@ -197,37 +282,64 @@ impl Stage {
     }
 }
 
-fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunError> {
-    for player in players {
-        if let Player::Agent(agent) = &**player
-            && agent.may_be_missing()
-        {
-            let failed = |cause: WorkspaceError| RunError::Task {
-                task: grader.task().name.clone(),
-                cause: cause.into(),
-            };
-            agent.expect_in(grader.base().workspace().map_err(failed)?.enclosure())?;
+/// A mistyped prefix would otherwise limit nothing, in silence.
+fn note_idle_limits(orders: &[Order], terms: &Terms, observer: &Observer) {
+    let contestants = orders.iter().flat_map(|order| &order.lineup);
+    let models: Vec<&str> = contestants.filter_map(Contestant::model).collect();
+    for limit in &terms.limits {
+        if !models.is_empty() && !models.iter().any(|model| limit.covers(model)) {
+            let name = limit.name();
+            observer(Event::Note(&format!(
+                "No model starts with `{name}`, so its limits are unused."
+            )));
         }
+    }
+}
+
+fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunError> {
+    let agents = players.iter().filter_map(|player| player.agent());
+    for agent in agents.filter(|agent| agent.may_be_missing()) {
+        let workspace = grader.base().workspace();
+        agent.expect_in(
+            workspace.map_err(|cause| RunError::in_task(grader.task(), cause))?.enclosure(),
+        )?;
     }
     Ok(())
 }
 
-fn players(Entry { task, lineup }: &Entry, site: &Site) -> Result<Vec<Arc<Player>>, RunError> {
-    if task.network == Network::None && site.sandbox.least_network() != Network::None {
-        return Err(RunError::Network { task: task.name.clone(), sandbox: site.sandbox.kind() });
+fn players(Order { task, lineup, .. }: &Order, site: &Site) -> Result<Vec<Arc<Player>>, RunError> {
+    let (name, network) = (task.name.clone(), task.network);
+    if !lineup.is_empty() && !site.sandbox.can_enforce(network) {
+        return Err(RunError::Network { task: name, network, sandbox: site.sandbox.kind() });
+    }
+    if network == Network::None
+        && let Some(contestant) = lineup.iter().find(|contestant| contestant.model().is_some())
+    {
+        return Err(RunError::NoModel { task: name, contestant: contestant.name.clone() });
     }
     let search_path =
         task.env.get("PATH").or(site.toolchain.env.get("PATH")).map_or("", String::as_str);
     let player = |contestant: &Contestant| {
-        Ok(Arc::new(match &contestant.entrant {
+        let Contestant { name, entrant, env, pass_env, budget_usd, .. } = contestant;
+        let worker = match entrant {
             Entrant::Patch { path, message } => {
-                Player::Saved { patch: files::read(path)?, message: message.clone() }
+                Worker::Saved { patch: files::read(path)?, message: message.clone() }
             }
             Entrant::Command { command, folder } => {
-                Player::Agent(Agent::command(contestant, command, folder, search_path)?)
+                Worker::Agent(Agent::command(contestant, command, folder, search_path)?.into())
             }
-            Entrant::Agent(settings) => Player::Agent(Agent::built_in(contestant, settings)?),
-        }))
+            Entrant::Agent(settings) => {
+                Worker::Agent(Agent::built_in(contestant, settings)?.into())
+            }
+        };
+        let profile = Profile {
+            // Two tasks may each list a contestant of one name, with different logins.
+            identity: digest::cache_key(&(name, entrant, env, pass_env)),
+            model: contestant.model().map(str::to_owned),
+            budget_usd: *budget_usd,
+            is_free: matches!(worker, Worker::Saved { .. }),
+        };
+        Ok(Arc::new(Player { profile, worker }))
     };
     lineup.iter().map(player).collect()
 }

@@ -1,81 +1,109 @@
 //! One trial from start to end: workspace, agent, patch, grade, record.
 
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
+use std::time::Instant;
 
-use super::{Event, Observer, Phase};
+use super::pacer::Profile;
+use super::{Event, Observer, Phase, disk};
 use crate::agent::{Agent, Assignment};
-use crate::files::FileError;
+use crate::files::{self, FileError};
 use crate::grade::Grader;
-use crate::record::{Ending, Grade, Trial, TrialId, Turn};
+use crate::record::{Ending, Grade, TRAJECTORY_FILE, Trial, TrialId, Turn};
 use crate::sandbox;
-use crate::store::RunFolder;
+use crate::store::{SavedTurn, TrialFolder};
 use crate::workspace::WorkspaceError;
 
 /// A contestant, with all that it needs found on this machine.
-pub enum Player {
-    Agent(Agent),
+pub struct Player {
+    pub profile: Profile,
+    pub worker: Worker,
+}
+
+pub enum Worker {
+    Agent(Box<Agent>),
     Saved { patch: Vec<u8>, message: Option<String> },
 }
 
 impl Player {
-    pub fn memory_mb(&self) -> u64 {
-        match self {
-            Self::Agent(agent) => agent.memory_mb(),
-            Self::Saved { .. } => 0,
+    pub fn agent(&self) -> Option<&Agent> {
+        match &self.worker {
+            Worker::Agent(agent) => Some(agent),
+            Worker::Saved { .. } => None,
         }
     }
 }
 
-pub struct PlannedTrial {
-    pub id: TrialId,
-    pub player: Arc<Player>,
-    pub grader: Arc<Grader>,
-    pub folder: RunFolder,
-    pub observer: Observer,
+pub struct PlannedTrial<'a> {
+    pub id: &'a TrialId,
+    pub grader: &'a Grader,
+    pub folder: TrialFolder,
+    pub observer: &'a Observer,
 }
 
-/// All that crosses from the agent to grading.
+/// The agent's part is over. The patch, which is all else that grading gets, is in the trial's folder.
 pub struct Work {
-    turn: Turn,
-    /// Or why it could not be taken.
-    patch: Result<Vec<u8>, String>,
+    pub saved: SavedTurn,
+    /// Why the patch could not be taken.
+    pub problem: Option<String>,
 }
 
-impl PlannedTrial {
-    fn enter(&self, phase: Phase) {
-        (self.observer)(Event::Phase { trial: &self.id, phase });
+impl PlannedTrial<'_> {
+    fn enter(&self, phase: Phase<'_>) {
+        (self.observer)(Event::Phase { trial: self.id, phase });
     }
 
-    /// Lets the contestant work, and saves what it made. After an interruption there is nothing to
-    /// grade, and the patch is saved all the same.
-    pub fn work(&self) -> Result<Option<Work>, FileError> {
-        self.enter(Phase::Copying);
-        let (turn, patch) = match &*self.player {
-            Player::Agent(agent) => self.let_work(agent),
-            Player::Saved { patch, message } => (
-                Some(Turn { message: message.clone(), ..Turn::ended(Ending::Finished, None) }),
-                self.replay(patch),
-            ),
+    /// Closes the books on a try that arena itself did not live to see end.
+    pub fn close_cut_off_try(&self, player: &Player) -> Result<(), FileError> {
+        let Some(agent) = player.agent().filter(|_| self.folder.was_cut_off()) else {
+            return Ok(());
         };
-        if let Ok(patch) = &patch {
-            self.folder.save_patch(&self.id, patch)?;
-        }
-        let Some(turn) = turn else { return Ok(None) };
-        self.folder.save_turn(&self.id, &turn)?;
-        self.enter(Phase::Queued);
-        Ok(Some(Work { turn, patch: patch.map_err(|error| error.to_string()) }))
+        agent.mask_logs(self.folder.path())?;
+        self.folder.save_turn(&SavedTurn { turn: self.cut_off(agent), sandbox: None })
     }
 
-    fn let_work(&self, agent: &Agent) -> (Option<Turn>, Result<Vec<u8>, WorkspaceError>) {
+    fn cut_off(&self, agent: &Agent) -> Turn {
+        Turn { usage: agent.usage_in_logs(self.folder.path()), ..Turn::cut_off() }
+    }
+
+    /// Lets the contestant have a try, and saves what it made, even after an interruption.
+    pub fn work(&self, player: &Player) -> Result<Work, FileError> {
+        self.enter(Phase::Copying);
+        self.folder.set_try_aside()?;
+        let worked = contained(|| match &player.worker {
+            Worker::Agent(agent) => self.let_work(agent),
+            Worker::Saved { patch, message } => {
+                let patch = self.replay(patch);
+                // Ctrl-C reaches git too, and the patch would seem not to apply.
+                let turn = if sandbox::is_interrupted() {
+                    Turn::cut_off()
+                } else {
+                    Turn { message: message.clone(), ..Turn::ended(Ending::Finished, None) }
+                };
+                (turn, patch)
+            }
+        });
+        let (turn, patch) = match worked {
+            Ok((turn, patch)) => (turn, patch.map_err(|error| error.to_string())),
+            Err(fault) => (Turn::ended(Ending::Harness, Some(fault.clone())), Err(fault)),
+        };
+        let own_fault = turn.ending_reason.iter().filter(|_| turn.ending == Ending::Harness);
+        own_fault.chain(patch.as_ref().err()).for_each(|error| disk::heed(error));
+        if let Ok(patch) = &patch {
+            self.folder.save_patch(patch)?;
+        }
+        let sandbox = Some(self.grader.base().site().sandbox.kind());
+        // It is read again for grading, and is too large to queue.
+        let saved = SavedTurn { turn: Turn { trajectory: None, ..turn }, sandbox };
+        self.folder.save_turn(&saved)?;
+        Ok(Work { saved, problem: patch.err() })
+    }
+
+    fn let_work(&self, agent: &Agent) -> (Turn, Result<Vec<u8>, WorkspaceError>) {
         let (task, base) = (self.grader.task(), self.grader.base());
         let workspace = match base.workspace() {
             Ok(workspace) => workspace,
             Err(error) => {
-                return (
-                    (!sandbox::is_interrupted())
-                        .then(|| Turn::ended(Ending::Harness, Some(error.to_string()))),
-                    Err(error),
-                );
+                return (Turn::ended(Ending::Harness, Some(error.to_string())), Err(error));
             }
         };
         self.enter(Phase::Working);
@@ -86,10 +114,16 @@ impl PlannedTrial {
             hosts: &task.hosts,
             scope: task.audit.scope.as_ref().map_or(&[], |scope| &scope.patterns),
             toolchain: &base.site().toolchain,
-            logs: &self.folder.trial_folder(&self.id),
+            logs: self.folder.path(),
         };
-        let turn = agent.work(workspace.enclosure(), &assignment);
-        let turn = turn.map(|turn| Turn { made_commit: workspace.holds_new_commit(), ..turn });
+        let started = Instant::now();
+        let mut turn =
+            agent.work(workspace.enclosure(), &assignment).unwrap_or_else(|| self.cut_off(agent));
+        if !disk::had_room(started, self.folder.path()) {
+            turn.ending = Ending::Harness;
+            turn.ending_reason = Some("the disk filled up while it worked".to_owned());
+        }
+        turn.made_commit = workspace.holds_new_commit();
         let patch = workspace.capture().and_then(|mut edits| {
             agent.tidy(&mut edits);
             base.snapshot().write_patch(&edits)
@@ -106,26 +140,56 @@ impl PlannedTrial {
         base.snapshot().write_patch(&workspace.capture()?)
     }
 
-    pub fn grade(&self, Work { turn, patch }: Work) -> Result<(), FileError> {
-        let logs = self.folder.trial_folder(&self.id).join("logs");
-        let announce = |question| self.enter(Phase::Grading(question));
-        let grade = patch.and_then(|patch| {
-            self.grader.grade(&patch, &turn, &logs, &announce).map_err(|error| error.to_string())
-        });
-        if grade.is_err() && sandbox::is_interrupted() {
+    /// Leaves no record after an interruption, which may have failed any step of the grading.
+    pub fn grade(&self, Work { mut saved, problem }: Work) -> Result<(), FileError> {
+        self.folder.clear_grading()?;
+        let started = Instant::now();
+        saved.turn.trajectory = files::read_json(&self.folder.path().join(TRAJECTORY_FILE)).ok();
+        let grade = problem.map_or_else(|| self.grade_saved_patch(&saved.turn), Err);
+        grade.as_ref().err().inspect(|error| disk::heed(error));
+        if !disk::had_room(started, &self.folder.logs()) || sandbox::is_interrupted() {
             return Ok(());
         }
+        self.record(saved, grade)
+    }
+
+    fn grade_saved_patch(&self, turn: &Turn) -> Result<Grade, String> {
+        let patch = self.folder.patch().map_err(|error| error.to_string())?;
+        let announce = |question| self.enter(Phase::Grading(question));
+        contained(|| self.grader.grade(&patch, turn, &self.folder.logs(), &announce))?
+            .map_err(|error| error.to_string())
+    }
+
+    /// Records that it was not started, since another trial found the contestant's login refused.
+    pub fn record_refused_login(&self, reason: &str) -> Result<(), FileError> {
+        self.folder.set_try_aside()?;
+        let turn = Turn::ended(Ending::Auth, Some(format!("not started, because {reason}")));
+        let grade = self.grader.grade(&[], &turn, &self.folder.logs(), &|_| ());
+        self.record(SavedTurn { turn, sandbox: None }, grade.map_err(|error| error.to_string()))
+    }
+
+    fn record(&self, saved: SavedTurn, grade: Result<Grade, String>) -> Result<(), FileError> {
         let sandbox = &self.grader.base().site().sandbox;
         let trial = Trial {
             id: self.id.clone(),
-            sandbox: sandbox.kind(),
+            sandbox: saved.sandbox.unwrap_or(sandbox.kind()),
             network: self.grader.task().network,
             test_network: sandbox.least_network(),
-            turn,
+            turn: saved.turn,
             grade: grade.unwrap_or_else(|reason| Grade::Broken { reason }),
+            earlier_tries: self.folder.earlier_tries(),
         };
-        self.folder.save_trial(&trial)?;
+        self.folder.save_record(&trial)?;
         (self.observer)(Event::Finished(&trial));
         Ok(())
     }
+}
+
+/// A bug of ours that one contestant's work sets off costs that trial, and not the run.
+fn contained<T>(step: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(step)).map_err(|panic| {
+        let owned = panic.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        format!("a bug in arena: {message}")
+    })
 }

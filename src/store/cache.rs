@@ -134,7 +134,6 @@ fn is_worked_in(folder: &Path) -> bool {
 }
 
 pub struct Cleaned {
-    pub removed: usize,
     pub bytes: u64,
     /// The entries that live runs are using.
     pub spared: usize,
@@ -143,17 +142,15 @@ pub struct Cleaned {
 /// Removes every entry that no live process holds. The daily counts and the known runs stay.
 pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     let _one_at_a_time = files::lock(&cache.join("clean.lock"))?;
-    let mut cleaned = Cleaned { removed: 0, bytes: 0, spared: 0 };
+    let mut cleaned = Cleaned { bytes: 0, spared: 0 };
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
         let held = held_keys(cache)?;
         for entry in entries(cache).collect::<Vec<_>>() {
-            let is_whole = entry.extension().is_none();
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
-                cleaned.spared += usize::from(is_whole);
+                cleaned.spared += usize::from(entry.is_dir());
                 continue;
             }
-            cleaned.removed += usize::from(is_whole);
             if files::is_real_folder(&entry) {
                 // A rename, since half of an entry would pass for a whole one after a kill. It stays
                 // on its shelf, because a full disk has no room for a new folder.
@@ -231,7 +228,7 @@ mod tests {
         files::write(&cache.join("live/dead"), UNUSED).unwrap();
 
         let cleaned = clean(cache).unwrap();
-        assert_eq!((cleaned.removed, cleaned.spared), (1, 1));
+        assert_eq!(cleaned.spared, 1);
         assert_eq!(remaining(cache, &all), kept.iter().collect::<Vec<_>>());
         assert_eq!(listing(&cache.join("repositories")), [] as [PathBuf; 0]);
     }

@@ -1,0 +1,48 @@
+//! `arena resume`.
+
+use std::path::PathBuf;
+
+use super::run::{Pace, conclude};
+use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
+use crate::config::LineupFile;
+use crate::run::{self, Outcome, Resumption};
+use crate::store::RunFolder;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run's folder [default: the latest under runs/]
+    #[arg(value_parser = path())]
+    run: Option<PathBuf>,
+    /// Take the contestants' `env` values, and the `limits`, from this file
+    #[arg(long, value_name = "FILE", value_parser = path())]
+    lineup: Option<PathBuf>,
+    /// What confines the agents and the tests [default: the run's own]
+    #[arg(long, value_enum)]
+    sandbox: Option<SandboxChoice>,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
+    let folder = RunFolder::find(arguments.run.as_deref())?;
+    let lock = folder.lock()?;
+    report::load(&folder, "Mending a trial")?;
+    let mut resumption = Resumption::read(&folder)?;
+    let terms = &mut resumption.terms;
+    arguments.pace.apply_to(terms);
+    let lineup = arguments.lineup.as_deref().map(LineupFile::read).transpose()?;
+    if let Some(lineup) = &lineup {
+        lineup.update_limits(&mut terms.limits)?;
+    }
+    let sandbox = arguments.sandbox.map_or(terms.origin.sandbox, SandboxChoice::kind);
+
+    let observer = progress::observer();
+    let outcome = if let Some(plan) = resumption.plan(sandbox, lineup.as_ref(), &observer)? {
+        run::execute(&plan, &folder, &observer)
+    } else {
+        console::say("Every trial has its verdict, so there is nothing to resume.");
+        Outcome::default()
+    };
+    drop((observer, lock));
+    conclude(&folder, &outcome)
+}

@@ -1,0 +1,241 @@
+//! Plans what is left of a run, from what the run itself recorded.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::plan::{self, Order, Plan};
+use super::{Entry, Event, Observer, RunError, Terms};
+use crate::config::{Contestant, Entrant, LineupFile, Task};
+use crate::digest;
+use crate::files::{self, FileContext};
+use crate::grade::Grader;
+use crate::record::{Manifest, SandboxKind, TaskRecord};
+use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
+use crate::workspace::{Base, Site};
+
+/// A run that has begun, read back.
+pub struct Resumption<'a> {
+    folder: &'a RunFolder,
+    manifest: Manifest,
+    relocation: Relocation,
+    pub terms: Terms,
+}
+
+impl<'a> Resumption<'a> {
+    pub fn read(folder: &'a RunFolder) -> Result<Self, RunError> {
+        let manifest = folder.manifest()?;
+        let here = folder.path().canonicalize().cannot("find", folder.path())?;
+        let origin = manifest.terms["origin"]["folder"].as_str().map_or(here.as_path(), Path::new);
+        let relocation = Relocation::between(origin, &here);
+        let terms: Option<Terms> = relocation.read(&manifest.terms, folder)?;
+        Ok(Self { folder, manifest, relocation, terms: terms.unwrap_or_default() })
+    }
+
+    /// Unset when every trial has a verdict that stands. `lineup` is where to look for the
+    /// contestants' `env`, before the files that they came from.
+    pub fn plan(
+        mut self,
+        sandbox: Option<SandboxKind>,
+        lineup: Option<&LineupFile>,
+        observer: &Observer,
+    ) -> Result<Option<Plan>, RunError> {
+        let entries = self.manifest.tasks.iter().map(|record| {
+            Ok(Entry {
+                task: self.relocation.read(&record.definition, self.folder)?,
+                lineup: self.relocation.read(&record.lineup, self.folder)?,
+            })
+        });
+        let entries = entries.collect::<Result<Vec<_>, RunError>>()?;
+        let mut orders = Vec::new();
+        for (entry, record) in entries.iter().zip(&self.manifest.tasks) {
+            orders.extend(self.order_for(entry, record, lineup)?);
+        }
+        if orders.is_empty() {
+            return Ok(None);
+        }
+        let version = env!("CARGO_PKG_VERSION");
+        if self.manifest.version != version {
+            observer(Event::Note(&format!(
+                "The run was started by arena {}, and this is {version}, whose rules may differ.",
+                self.manifest.version
+            )));
+        }
+
+        // From the tasks' first paths: the originals must stay as hidden as the run's copies.
+        let mut site = plan::site_for(&entries, sandbox, Some(self.folder.path()))?;
+        site.secrets.extend(self.terms.origin.secrets.iter().cloned());
+        site.secrets.sort();
+        site.secrets.dedup();
+        let (all, out) = (self.manifest.trials.clone(), Some(self.folder.path()));
+        let plan = Plan::from_orders(orders, all, site, self.terms, out, observer)?;
+        // A budget that was raised stays raised for the next resume.
+        self.manifest.terms["budget_usd"] = plan.terms.budget_usd.into();
+        self.folder.save_manifest(&self.manifest)?;
+        plan.remember(self.folder)?;
+        Ok(Some(plan))
+    }
+
+    fn order_for(
+        &self,
+        entry: &Entry,
+        record: &TaskRecord,
+        lineup_file: Option<&LineupFile>,
+    ) -> Result<Option<Order>, RunError> {
+        let mut trials = Vec::new();
+        for id in self.manifest.trials.iter().filter(|id| id.task == record.name) {
+            match self.folder.trial(id).progress() {
+                Progress::Done => {}
+                Progress::Ungraded(saved) => trials.push((id.clone(), Some(saved))),
+                Progress::Unplayed => trials.push((id.clone(), None)),
+            }
+        }
+        if trials.is_empty() {
+            return Ok(None);
+        }
+        let frozen = self.folder.task(&record.name);
+        let task = frozen_task(&entry.task, record, &frozen)?;
+
+        let first_file = self.terms.lineup_files.get(&record.name).unwrap_or(&task.file);
+        let plays = |contestant: &&Contestant| {
+            trials.iter().any(|(id, saved)| id.contestant == contestant.name && saved.is_none())
+        };
+        let mut lineup: Vec<Contestant> = entry.lineup.iter().filter(plays).cloned().collect();
+        for contestant in &mut lineup {
+            let copy = frozen.entry(&contestant.name);
+            match &mut contestant.entrant {
+                Entrant::Patch { path, .. } if copy.exists() => *path = copy,
+                _ => restore_env(contestant, lineup_file, first_file)?,
+            }
+        }
+        Ok(Some(Order { task, lineup, trials, recorded: Some(record.clone()) }))
+    }
+}
+
+/// The task as it was when the run started, whatever has become of its files and its branch.
+fn frozen_task(task: &Task, record: &TaskRecord, frozen: &FrozenTask) -> Result<Task, RunError> {
+    let brief = files::read(&frozen.brief())?;
+    if digest::sha256(&brief) != record.brief_sha256 {
+        return Err(RunError::Altered(frozen.brief()));
+    }
+    let copy = |original: &Option<PathBuf>, part| {
+        let path = frozen.key_part(part);
+        original.as_ref().map(|_| path.canonicalize().cannot("find", &path)).transpose()
+    };
+    let mut task = Task {
+        brief: String::from_utf8_lossy(&brief).into_owned(),
+        hidden_tests: copy(&task.hidden_tests, KeyPart::HiddenTests)?,
+        reference: copy(&task.reference, KeyPart::Reference)?,
+        ..task.clone()
+    };
+    if let Some(commit) = &record.commit {
+        task.source.pin(commit);
+    }
+    Ok(task)
+}
+
+/// A run stores only the names of these variables.
+fn restore_env(
+    contestant: &mut Contestant,
+    given: Option<&LineupFile>,
+    first_file: &Path,
+) -> Result<(), RunError> {
+    if contestant.env.is_empty() {
+        return Ok(());
+    }
+    let mut written = given.map_or(Ok(BTreeMap::new()), |file| file.env_of(&contestant.name))?;
+    if contestant.env.keys().any(|name| !written.contains_key(name)) && first_file.is_file() {
+        let given = std::mem::replace(
+            &mut written,
+            LineupFile::read(first_file)?.env_of(&contestant.name)?,
+        );
+        written.extend(given);
+    }
+    for (name, value) in &mut contestant.env {
+        *value = written.remove(name).ok_or_else(|| RunError::LostVariable {
+            contestant: contestant.name.clone(),
+            name: name.clone(),
+            file: given.map_or_else(|| first_file.to_owned(), LineupFile::path),
+        })?;
+    }
+    Ok(())
+}
+
+/// Patches against one base say nothing about another. This comes before the baseline, which on
+/// another base could fail for reasons that would only mislead.
+pub(super) fn expect_same_base(
+    task: &Task,
+    record: &TaskRecord,
+    site: &Site,
+    observer: &Observer,
+) -> Result<(), RunError> {
+    let announce = |step| observer(Event::Preparing { task: &task.name, step });
+    let base = Base::prepare(task, site, &announce);
+    observer(Event::Prepared { task: &task.name });
+    let base = base.map_err(|cause| RunError::in_task(task, cause))?.snapshot().id();
+    if base == record.base {
+        return Ok(());
+    }
+    Err(RunError::OtherBase { task: task.name.clone(), recorded: record.base.clone(), base })
+}
+
+pub(super) fn expect_same_key(grader: &Grader, record: &TaskRecord) -> Result<(), RunError> {
+    let (task, key) = (grader.task(), grader.key());
+    let parts = [
+        (&task.hidden_tests, Some(&key.hidden), Some(&record.hidden_tests_sha256)),
+        (&task.reference, key.reference.as_ref(), record.reference_sha256.as_ref()),
+    ];
+    for part in parts {
+        let (Some(path), Some(edits), Some(recorded)) = part else { continue };
+        let patch = grader.base().snapshot().write_patch(edits);
+        if digest::sha256(patch.map_err(|cause| RunError::in_task(task, cause))?) != *recorded {
+            return Err(RunError::Altered(path.clone()));
+        }
+    }
+    Ok(())
+}
+
+/// A run is often moved with the project that holds it, and then so is all that its tasks name.
+struct Relocation {
+    from: PathBuf,
+    to: PathBuf,
+}
+
+impl Relocation {
+    /// The folders that differ once the endings that the run's two paths share are taken off.
+    fn between(mut from: &Path, mut to: &Path) -> Self {
+        while from.file_name() == to.file_name()
+            && let Some(parents) = from.parent().zip(to.parent())
+        {
+            (from, to) = parents;
+        }
+        Self { from: from.to_owned(), to: to.to_owned() }
+    }
+
+    fn read<T: DeserializeOwned>(&self, stored: &Value, run: &RunFolder) -> Result<T, RunError> {
+        let mut stored = stored.clone();
+        self.apply(&mut stored);
+        Ok(serde_json::from_value(stored).cannot("read the manifest of", run.path())?)
+    }
+
+    fn apply(&self, stored: &mut Value) {
+        match stored {
+            Value::String(text) => {
+                if let Some(moved) = self.moved(Path::new(text)) {
+                    *text = moved.to_string_lossy().into_owned();
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.apply(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.apply(field)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    /// Where a path that is gone now is.
+    fn moved(&self, path: &Path) -> Option<PathBuf> {
+        let inside = path.strip_prefix(&self.from).ok().filter(|_| !path.exists())?;
+        Some(self.to.join(inside)).filter(|moved| moved.exists())
+    }
+}

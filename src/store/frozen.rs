@@ -1,0 +1,93 @@
+//! A task's own files as they were when the run started, which are the ones that `resume` uses.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::sync_up_to;
+use crate::files::{self, FileContext, FileError};
+use crate::patch::{FileEdit, FileMode};
+
+#[derive(Clone, Copy)]
+pub enum KeyPart {
+    HiddenTests,
+    Reference,
+}
+
+pub struct FrozenTask {
+    run: PathBuf,
+    folder: PathBuf,
+}
+
+impl FrozenTask {
+    pub(super) fn new(run: &Path, name: &str) -> Self {
+        Self { run: run.to_owned(), folder: run.join("tasks").join(name) }
+    }
+
+    pub fn brief(&self) -> PathBuf {
+        self.folder.join("brief.md")
+    }
+
+    /// A folder to lay over the base if there is one, and else the patch.
+    pub fn key_part(&self, part: KeyPart) -> PathBuf {
+        let tree = self.tree(part);
+        if tree.is_dir() { tree } else { tree.with_extension("patch") }
+    }
+
+    fn tree(&self, part: KeyPart) -> PathBuf {
+        self.folder.join(match part {
+            KeyPart::HiddenTests => "hidden-tests",
+            KeyPart::Reference => "reference",
+        })
+    }
+
+    /// The patch of a contestant that is one.
+    pub fn entry(&self, contestant: &str) -> PathBuf {
+        self.folder.join("patches").join(format!("{contestant}.patch"))
+    }
+
+    pub fn save_brief(&self, brief: &str) -> Result<(), FileError> {
+        self.save(&self.brief(), brief.as_bytes())
+    }
+
+    pub fn save_entry(&self, contestant: &str, patch: &[u8]) -> Result<(), FileError> {
+        self.save(&self.entry(contestant), patch)
+    }
+
+    pub fn save_key_part(
+        &self,
+        part: KeyPart,
+        edits: &[FileEdit],
+        patch: &[u8],
+    ) -> Result<(), FileError> {
+        let tree = self.tree(part);
+        self.save(&tree.with_extension("patch"), patch)?;
+        // A hidden file that equals the base's makes its tests hidden ones, and no patch can say so.
+        if edits.iter().all(|edit| edit.before != edit.after) {
+            return Ok(());
+        }
+        for edit in edits {
+            let (path, Some(content)) = (tree.join(&edit.path), &edit.after) else { continue };
+            if content.mode == FileMode::Symlink {
+                files::create_parent(&path)?;
+                let target = OsStr::from_bytes(&content.bytes);
+                std::os::unix::fs::symlink(target, &path).cannot("write", &path)?;
+                continue;
+            }
+            self.save(&path, &content.bytes)?;
+            if content.mode == FileMode::Executable {
+                let mode = path.metadata().cannot("read", &path)?.permissions().mode() | 0o100;
+                fs::set_permissions(&path, fs::Permissions::from_mode(mode))
+                    .cannot("write", &path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn save(&self, path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+        files::write_whole(path, bytes)?;
+        sync_up_to(&self.run, path.parent().unwrap_or(path))
+    }
+}
