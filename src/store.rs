@@ -174,8 +174,10 @@ impl RunFolder {
         let manifest: Manifest = files::read_json(&path)?;
         // A run may come from anywhere, and its names become paths.
         let names = manifest.trials.iter().flat_map(|id| [&id.task, &id.contestant]);
-        let mut names = names.chain(manifest.tasks.iter().map(|task| &task.name));
-        if let Some(name) = names.find(|name| name.contains('/') || name.starts_with('.')) {
+        let names = names.chain(manifest.tasks.iter().map(|task| &task.name));
+        if let Some(name) =
+            names.into_iter().find(|name| name.contains('/') || name.starts_with('.'))
+        {
             Err(io::Error::other(format!("`{name}` cannot be a name"))).cannot("read", &path)?;
         }
         Ok(manifest)

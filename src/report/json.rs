@@ -48,8 +48,8 @@ struct TrialReport<'a> {
     checks: BTreeMap<&'a str, bool>,
     files: &'a [String],
     usage: Usage,
-    steps: Option<u64>,
-    tool_calls: Option<u64>,
+    steps: Option<usize>,
+    tool_calls: Option<usize>,
     retries: usize,
     earlier_tries: Vec<TryReport<'a>>,
     /// With that of the earlier tries.
@@ -58,6 +58,7 @@ struct TrialReport<'a> {
     /// The hidden tests and checks that it did not pass.
     unmet: Vec<&'a HiddenResult>,
     flaky: &'a [String],
+    missing_reports: &'a [String],
     grading_problem: Option<String>,
 }
 
@@ -128,6 +129,7 @@ fn trial_report(trial: &Trial) -> TrialReport<'_> {
         findings,
         unmet: answers.map(|answers| answers.unmet().collect()).unwrap_or_default(),
         flaky: answers.map_or(&[], |answers| &answers.flaky),
+        missing_reports: answers.map_or(&[], |answers| &answers.missing_reports),
         grading_problem: problem,
     }
 }

@@ -282,6 +282,7 @@ fn details(label: &str, trial: &Trial) -> Option<String> {
         );
     }
     if let Some(answers) = facts.answers.filter(|_| !facts.files.is_empty()) {
+        lines.extend(answers.missing_reports.iter().flat_map(|text| text.lines()).map(printable));
         lines.extend(at_most(MOST_UNMET_SHOWN, answers.unmet().map(unmet_line).collect()));
         lines.extend(at_most(MOST_FINDINGS_SHOWN, finding_lines(facts.findings)));
         if !answers.flaky.is_empty() {

@@ -18,6 +18,8 @@ use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
 const SHELVES: [&str; 3] = ["bases", "repositories", "sources"];
+/// Git LFS objects, which are not held one by one.
+const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";
 const TRASH: &str = "trash";
 const KNOWN_RUNS: &str = "known-runs";
@@ -146,6 +148,9 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
         let held = held_keys(cache)?;
+        if held.is_empty() {
+            cleaned.bytes += free(&cache.join(LARGE_FILES))?;
+        }
         for entry in entries(cache).collect::<Vec<_>>() {
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
                 cleaned.spared += usize::from(entry.is_dir());
@@ -165,12 +170,16 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
         }
     }
     for trash in entries(cache).filter(|entry| entry.extension() == Some(OsStr::new(TRASH))) {
-        let walk = walkdir::WalkDir::new(&trash).into_iter().flatten();
-        cleaned.bytes +=
-            walk.flat_map(|file| file.metadata()).map(|file| file.blocks() * 512).sum::<u64>();
-        files::remove(&trash)?;
+        cleaned.bytes += free(&trash)?;
     }
     Ok(cleaned)
+}
+
+/// Removes a folder, and says how many bytes it took.
+fn free(folder: &Path) -> Result<u64, FileError> {
+    let walk = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let bytes = walk.flat_map(|file| file.metadata()).map(|file| file.blocks() * 512).sum();
+    files::remove(folder).map(|()| bytes)
 }
 
 /// Notes where a run is, so that later runs can hide it from their agents.
