@@ -12,8 +12,26 @@ use serde::{Deserialize, Serialize};
 pub struct TestId(String);
 
 impl TestId {
+    /// In a title, it stands for what is only known once the test runs.
+    pub const COMPUTED: char = '…';
+
     pub fn new(id: impl Into<String>) -> Self {
         Self(id.into())
+    }
+
+    /// Free text, such as a JavaScript test's title, as one part of an id. It is put on one line,
+    /// and a backslash keeps its `[` from opening a case and its `::` from ending the part.
+    pub fn part(text: &str) -> String {
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut part = line.replace('[', r"\[");
+        while part.contains("::") {
+            part = part.replace("::", r":\:");
+        }
+        // These would run into the `::` or the `[` that comes next.
+        if part.ends_with([':', '\\']) {
+            part.push(' ');
+        }
+        if part.is_empty() { "<anonymous>".to_owned() } else { part }
     }
 
     pub fn as_str(&self) -> &str {
@@ -33,15 +51,19 @@ impl TestId {
     /// The last part of the title, without its case: `test_total`.
     pub fn name(&self) -> &str {
         let title = self.title();
-        let title = title.split_once('[').map_or(title, |(title, _)| title);
+        let title = &title[..title.len() - self.case_length()];
         title.rsplit_once("::").map_or(title, |(_, name)| name)
     }
 
     /// The id of the test as it is written, which all of its parameter cases share.
     pub fn without_case(&self) -> Self {
+        Self::new(&self.0[..self.0.len() - self.case_length()])
+    }
+
+    fn case_length(&self) -> usize {
         let title = self.title();
-        let case_length = title.find('[').map_or(0, |start| title.len() - start);
-        Self::new(&self.0[..self.0.len() - case_length])
+        let start = title.match_indices('[').find(|(at, _)| !title[..*at].ends_with('\\'));
+        start.map_or(0, |(start, _)| title.len() - start)
     }
 
     /// Whether `other` is this test, one of its cases, or a test in this class, file or folder.
@@ -71,6 +93,18 @@ mod tests {
         assert_eq!(id.file(), "a [1]/test_x.py");
         assert_eq!(id.name(), "test_y");
         assert_eq!(id.without_case().as_str(), "a [1]/test_x.py::Cart::test_y");
+    }
+
+    #[test]
+    fn free_text_stays_one_part_with_no_case() {
+        for text in ["a[0]", "[a] b", "std::vec", "a:::b", "note:", r"C:\", "a\n  b", ""] {
+            let part = TestId::part(text);
+            let id = TestId::new(format!("a.js::{part}::{part}"));
+            let case = TestId::new(format!("{id}[1]"));
+            assert_eq!((case.name(), &case.without_case()), (part.as_str(), &id), "{text}");
+            assert_eq!(id.title().split("::").collect::<Vec<_>>(), [&part, &part]);
+        }
+        assert!(!TestId::new("a.js::a").covers(&TestId::new(r"a.js::a\[0]")));
     }
 
     #[test]

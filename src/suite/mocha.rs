@@ -1,6 +1,6 @@
-//! UNFILLED
+//! Mocha, through the events of its runner.
 
-use super::{Ended, Instruments, Results, Runner};
+use super::{Ended, Instruments, Results, Runner, node};
 use crate::files::FileError;
 
 pub struct Mocha;
@@ -10,15 +10,16 @@ impl Runner for Mocha {
         "mocha"
     }
 
-    fn is_named_by(&self, _: &str) -> bool {
-        false
+    fn is_named_by(&self, command: &str) -> bool {
+        node::starts(command, &["mocha", "_mocha"])
     }
 
+    /// [`node::Node`] loads the hooks of every runner on Node.js.
     fn instrument(&self, _: &mut Instruments<'_>) -> Result<(), FileError> {
         Ok(())
     }
 
-    fn read(&self, _: &Ended<'_>) -> Option<Results> {
-        None
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
+        node::read(ended, self.name())
     }
 }

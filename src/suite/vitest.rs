@@ -1,6 +1,6 @@
-//! UNFILLED
+//! Vitest, through a reporter that is added to its command line.
 
-use super::{Ended, Instruments, Results, Runner};
+use super::{Ended, Instruments, Results, Runner, node};
 use crate::files::FileError;
 
 pub struct Vitest;
@@ -10,15 +10,16 @@ impl Runner for Vitest {
         "vitest"
     }
 
-    fn is_named_by(&self, _: &str) -> bool {
-        false
+    fn is_named_by(&self, command: &str) -> bool {
+        node::starts(command, &["vitest"])
     }
 
+    /// [`node::Node`] loads the hooks of every runner on Node.js.
     fn instrument(&self, _: &mut Instruments<'_>) -> Result<(), FileError> {
         Ok(())
     }
 
-    fn read(&self, _: &Ended<'_>) -> Option<Results> {
-        None
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
+        node::read(ended, self.name())
     }
 }

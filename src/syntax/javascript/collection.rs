@@ -17,6 +17,8 @@ use crate::syntax::{
 #[derive(Clone, Default)]
 struct Scope<'a> {
     groups: Vec<String>,
+    /// The titles down to this point, as ids have them.
+    id_parts: Vec<String>,
     skips: Vec<Skip>,
     /// Each table that the point runs over, with the variables that it fills.
     tables: Vec<(&'a Node<'a>, Vec<&'a str>)>,
@@ -222,6 +224,7 @@ impl<'a> Collector<'a> {
         if scope.is_in_test && !is_subtest && !self.allows_nesting {
             inner.miss = Some(Miss::Nested);
         }
+        inner.id_parts.push(found.id_part);
         let position = self.source.tests.len();
         if found.kind == Kind::Test {
             let test = self.test(found.title.clone(), call.line, callback, &inner);
@@ -251,7 +254,7 @@ impl<'a> Collector<'a> {
         callback: Option<&'a Node<'a>>,
         scope: &Scope<'a>,
     ) -> Test {
-        let id = [scope.groups.as_slice(), std::slice::from_ref(&title)].concat().join("::");
+        let id = scope.id_parts.join("::");
         let mut function = self.function(title, line, callback, scope);
         function.body.skips.splice(0..0, scope.skips.iter().cloned());
         for (table, variables) in &scope.tables {

@@ -15,6 +15,7 @@ mod nodes;
 mod registration;
 #[cfg(test)]
 mod tests;
+mod titles;
 
 use self::grammar::GRAMMAR;
 use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
@@ -24,6 +25,8 @@ static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), ".");
 const TEST_ENDINGS: &[&str] = &[".test", ".spec", "-test", "_test", ".cy", ".e2e", ".e2e-spec"];
 /// Mocha, Jasmine, AVA and node:test take every file in one of these.
 const TEST_FOLDERS: &[&str] = &["test", "tests", "spec", "__tests__"];
+const SUPPORT_FOLDERS: &[&str] =
+    &["__mocks__", "__fixtures__", "__file_snapshots__", "__image_snapshots__", "tap-snapshots"];
 const COMMON_WORDS: &str = "this super undefined null true false constructor prototype require \
     module exports default console log error warn process env Array Boolean Date Error JSON Map \
     Math Number Object Promise Record RegExp Set String Symbol TypeError Partial Readonly length \
@@ -73,7 +76,7 @@ impl Language for JavaScript {
     }
 
     fn is_test_folder(&self, folder: &str) -> bool {
-        matches!(folder.rsplit('/').next(), Some("__mocks__" | "__fixtures__"))
+        folder.rsplit('/').next().is_some_and(|name| SUPPORT_FOLDERS.contains(&name))
     }
 
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source {

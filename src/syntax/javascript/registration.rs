@@ -1,6 +1,9 @@
 //! Reads the calls that declare a test, a suite or a hook, with their modifiers.
 
-use super::nodes::{self, Chain, Link};
+use super::{
+    nodes::{self, Chain, Link},
+    titles,
+};
 use crate::syntax::{
     Skip, Token,
     braces::{Values, binary, truth},
@@ -29,6 +32,8 @@ pub enum Kind {
 pub struct Registration<'a> {
     pub kind: Kind,
     pub title: String,
+    /// The title as a test's id has it.
+    pub id_part: String,
     /// Unset for a test that is only announced. It may be the name of a function.
     pub callback: Option<&'a Node<'a>>,
     pub table: Option<&'a Node<'a>>,
@@ -68,6 +73,7 @@ impl<'a> Registration<'a> {
             }
             None => title.excerpt(),
         };
+        found.id_part = titles::id_part(title, found.table.is_some());
         if found.callback.is_none() {
             found.conditions.push(Vec::new());
         }
@@ -87,8 +93,8 @@ impl<'a> Registration<'a> {
     }
 
     fn new(kind: Kind) -> Self {
-        let (title, conditions) = (String::new(), Vec::new());
-        Self { kind, title, callback: None, table: None, conditions, is_focused: false }
+        let (title, id_part, conditions) = (String::new(), String::new(), Vec::new());
+        Self { kind, title, id_part, callback: None, table: None, conditions, is_focused: false }
     }
 
     fn of_callee(callee: &'a Node<'a>, values: &Values<'a>, aliases: usize) -> Option<Self> {

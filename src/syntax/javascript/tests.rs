@@ -44,7 +44,22 @@ fn parentheses_that_matter_change_the_tokens() {
 fn a_test_is_named_under_its_suites() {
     let source =
         read("a.test.js", "describe('a', () => { test.describe(B.name, () => it('c', run)) })");
-    assert_eq!(source.tests[0].collection.ids("a.test.js")[0].title(), "a::B.name::c");
+    assert_eq!(source.tests[0].collection.ids("a.test.js")[0].title(), "a::…::c");
+}
+
+#[test]
+fn an_id_leaves_open_what_a_title_computes() {
+    let declarations = [
+        ("it(`adds ${a} and ${b.c}${d}`, run)", "adds … and …"),
+        ("it('adds ' + a + '!', run)", "adds …!"),
+        ("it('adds ' + 'up', run)", "adds up"),
+        ("it.each(rows)('%i is 100%% of $a.b, row %#', run)", "… is 100% of …, row …"),
+        ("it('prints %s for $HOME', run)", "prints %s for $HOME"),
+        ("it('reads a[0]\\n  as b::c', run)", r"reads a\[0] as b:\:c"),
+    ];
+    for (text, title) in declarations {
+        assert_eq!(read("a.test.js", text).tests[0].collection.ids("a.test.js")[0].title(), title);
+    }
 }
 
 #[test]

@@ -1,0 +1,116 @@
+// node:test, in the process that runs the tests.
+//
+// A reporter would replace the user's default one, and hears of a test only some turns later, which
+// is too late if the test ends the process. So this wraps the runner's own `Test` class, which an
+// async hook gives away as the first one is made.
+"use strict";
+
+const { createHook } = require("async_hooks");
+const { readFileSync } = require("fs");
+const report = require("./report.cjs");
+
+/** A file with no `test()` in it passes or fails by its exit code. */
+const WHOLE_SCRIPT = "the script";
+
+const entries = new WeakMap();
+const isSuite = (test) => test.constructor.name === "Suite";
+let hasTests = false;
+let hasBegun = false;
+
+function mayReport() {
+  return report.claim("node") || report.owner() === "node";
+}
+
+/** A suite declares its tests while it is being made, so it may be entered on their behalf. */
+function entryOf(test, main) {
+  if (entries.has(test) || !test.parent) return entries.get(test);
+  const above = test.parent.parent && entryOf(test.parent, main);
+  const file = above ? above.file : report.declaringFile() || main || test.loc.file;
+  const entry = { file, titles: [...(above ? above.titles : []), test.name] };
+  entries.set(test, entry);
+  if (isSuite(test) || report.isSelected(file, entry.titles, true)) {
+    const parent = above && above.test;
+    entry.test = new report.Test(file, entry.titles, { group: isSuite(test), parent });
+    entry.isMarked = test.skipped || test.isTodo;
+  } else {
+    test.fn = (context) => context.skip();
+  }
+  return entry;
+}
+
+function settle(test, entry) {
+  // The runner passes a test that a filter has left out.
+  const wasLeftOut = test.passed && !entry.hasRun && !isSuite(test);
+  const isTodo = (it) => Boolean(it) && (it.isTodo || isTodo(it.parent));
+  if (entry.isMarked || wasLeftOut) entry.test.decline();
+  else if (isTodo(test)) entry.test.end("skipped", "it is marked as todo");
+  else if (!test.passed) entry.test.fail((test.error && test.error.cause) || test.error);
+  else entry.test.end(test.skipped || test.expectFailure ? "skipped" : "passed");
+}
+
+function patch(prototype, main) {
+  const { createSubtest, run, postRun } = prototype;
+  prototype.createSubtest = function (Factory) {
+    if (!["Test", "Suite"].includes(Factory.name) || !mayReport()) {
+      return createSubtest.apply(this, arguments);
+    }
+    if (!hasTests) {
+      report.emit("start", { runner: "node" });
+      report.emit("finish");
+    }
+    hasTests = true;
+    const { config } = (this.root && this.root.harness) || {};
+    if (config) config.updateSnapshots = false;
+    const test = createSubtest.apply(this, arguments);
+    entryOf(test, main);
+    return test;
+  };
+  prototype.run = function () {
+    const entry = entries.get(this);
+    if (entry && entry.test) {
+      entry.hasRun = hasBegun = true;
+      entry.test.start();
+    }
+    return run.apply(this, arguments);
+  };
+  prototype.postRun = function () {
+    const result = postRun.apply(this, arguments);
+    const entry = entries.get(this);
+    if (entry && entry.test) settle(this, entry);
+    return result;
+  };
+}
+
+/** Speaks for a file that dies as it loads, or that holds no `test()`. */
+function reportFile(main, isChild, code, crash) {
+  if (!main || (hasTests && (hasBegun || !crash))) return;
+  if (!hasTests && !isChild && !crash) return;
+  const text = readFileSync(main, "utf8");
+  const isTestFile = /["']node:test["']/.test(text);
+  if (!(hasTests || isChild || isTestFile) || !mayReport()) return;
+  report.emit("start", { runner: "node" });
+  const reason = crash ? crash.error : `it exited with ${code}`;
+  if (!hasTests && !isTestFile && /["'](node:)?assert\b/.test(text)) {
+    const test = new report.Test(main, [WHOLE_SCRIPT]);
+    if (code === 0 && !crash) test.end("passed");
+    else test.fail(reason);
+  } else if (code !== 0 || crash) {
+    report.failFile(main, reason);
+  }
+  report.emit("finish");
+}
+
+exports.watch = function (main) {
+  const hook = createHook({
+    init(_id, type, _trigger, resource) {
+      if (type !== "Test" || typeof resource.createSubtest !== "function") return;
+      hook.disable();
+      patch(Object.getPrototypeOf(resource), main);
+    },
+  }).enable();
+
+  const isChild = process.env.NODE_TEST_CONTEXT !== undefined;
+  let crash;
+  process.on("uncaughtExceptionMonitor", (error) => (crash = crash || { error }));
+  process.on("exit", (code) => reportFile(main, isChild, code, crash));
+};
