@@ -43,6 +43,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &jest::Jest,
     &vitest::Vitest,
     &mocha::Mocha,
+    &tap::Tape,
     &go::Go,
     &maven::Maven,
     &gradle::Gradle,

@@ -4,6 +4,8 @@
 //! stand-in for `node` on the PATH puts the hooks back.
 
 pub(super) mod entries;
+#[cfg(test)]
+mod hook_tests;
 mod report;
 pub(super) mod sources;
 
@@ -89,7 +91,9 @@ mod tests {
 
     #[test]
     fn a_runner_is_named_only_where_it_is_the_program() {
-        for command in ["jest", "cd a && CI=1 npx --no jest -i", "node node_modules/jest/bin/jest.js"] {
+        for command in
+            ["jest", "cd a && CI=1 npx --no jest -i", "node node_modules/jest/bin/jest.js"]
+        {
             assert!(starts(command, &["jest"]), "{command}");
         }
         for command in ["npm run jest", "pytest tests/jest", "cd jest && make"] {

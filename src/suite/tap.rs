@@ -87,7 +87,12 @@ fn gather(points: &[Point], around: &[String], entries: &mut Vec<Entry>) {
         let titles = [around, &[title.to_owned()]].concat();
         let holds_tests = point.inner.iter().any(|inner| inner.is_subtest);
         let shape = if holds_tests { Shape::Parent } else { Shape::Test };
-        entries.push(Entry::new(String::new(), &titles, shape, progress(std::slice::from_ref(point))));
+        entries.push(Entry::new(
+            String::new(),
+            &titles,
+            shape,
+            progress(std::slice::from_ref(point)),
+        ));
         gather(&point.inner, &titles, entries);
     }
 }

@@ -25,7 +25,9 @@ static SNAPSHOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.[cm]?[jt]sx?\.sn
 static VITE_CONFIG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^vite\.config\.[cm]?[jt]s$"));
 /// Where the object that a configuration file exports may open.
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(Config\(|Config\(\s*\w+,|export default|exports\s*=|=>\s*\(|return|[cC]onfig(: \w+)? =)\s*\{")
+    pattern(
+        r"(Config\(|Config\(\s*\w+,|export default|exports\s*=|=>\s*\(|return|[cC]onfig(: \w+)? =)\s*\{",
+    )
 });
 static RUNS_TESTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(^|[\s/;&|])(jest|vitest|_?mocha|tape?|ava|--test)(\.[cm]?js)?($|[\s;&|])")
@@ -228,12 +230,15 @@ mod tests {
     #[test]
     fn runner_keys_that_a_patch_adds_or_repeats_stay_out_of_the_source() {
         let added = MANIFEST
-            .replace(r#""build""#, r#""pretest": "rm test/*", "build""#)
+            .replace(r#""tsc","#, r#""tsc", "pretest": "rm test/*","#)
             .replace(r#"{"a": "1"}"#, "{\"a\": \"1\"},\n\t\"mocha\": {},\n\t\"jest\": {}");
         assert_eq!(graft_manifest(&added, MANIFEST).unwrap(), MANIFEST);
         let new = graft_manifest(MANIFEST, "").unwrap();
         let new: Value = serde_json::from_str(&new).unwrap();
-        assert_eq!((&new["scripts"], &new["jest"]), (&serde_json::json!({"build": "tsc"}), &Value::Null));
+        assert_eq!(
+            (&new["scripts"], &new["jest"]),
+            (&serde_json::json!({"build": "tsc"}), &Value::Null)
+        );
         assert_eq!(graft_manifest("{\"jest\": ", MANIFEST), None);
     }
 

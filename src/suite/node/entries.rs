@@ -21,6 +21,7 @@ pub enum Shape {
     Test,
     /// A test that declared others. It counts only if it is written with assertions of its own.
     Parent,
+    /// A suite or a file. It fails only on its own account, as by a hook.
     Group,
 }
 
@@ -126,18 +127,20 @@ fn pass_down(
         Progress::Declined => (Status::Skipped, &None),
         Progress::Waiting | Progress::Ended(..) => return,
     };
-    let is_unexplained = !counts && !inside.iter().any(|test| test.progress.has_failed());
+    // A parent also fails when one of its tests does, which is no fault of the others.
+    let is_relayed =
+        outer.shape == Shape::Parent && inside.iter().any(|test| test.progress.has_failed());
     for test in &mut inside {
         let has_passed = matches!(test.progress, Progress::Ended(Status::Passed, _));
         if status == Status::Skipped && test.progress == Progress::Waiting {
             test.progress = Progress::Declined;
         } else if status == Status::LoadError
-            && (test.progress == Progress::Waiting || has_passed && is_unexplained)
+            && (test.progress == Progress::Waiting || has_passed && !counts && !is_relayed)
         {
             test.progress = Progress::Ended(Status::Failed, reason.clone());
         }
     }
-    if outer.titles.is_empty() {
+    if outer.titles.is_empty() && !is_relayed {
         results.record_unloaded(TestId::new(&written.file), status, reason.as_deref());
         return;
     }

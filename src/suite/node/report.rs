@@ -13,7 +13,7 @@ use crate::files;
 use crate::record::{Status, TestId};
 use crate::suite::{Ended, Results};
 
-const REPORT: &str = "node-report.jsonl";
+pub(super) const REPORT: &str = "node-report.jsonl";
 
 #[derive(Deserialize)]
 struct Line {
@@ -26,19 +26,46 @@ struct Line {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 enum Event {
-    Start { runner: String },
+    Start {
+        runner: String,
+    },
     /// The writer has nothing more to declare.
     Finish,
-    Planned { file: String },
-    Loading { file: String },
-    Test { key: u64, parent: Option<u64>, file: String, titles: Vec<String>, group: bool },
-    Running { key: u64 },
-    Result { key: u64, status: Status, reason: Option<String> },
-    Declined { key: u64 },
+    Planned {
+        file: String,
+    },
+    Loading {
+        file: String,
+    },
+    Test {
+        key: u64,
+        parent: Option<u64>,
+        file: String,
+        titles: Vec<String>,
+        group: bool,
+    },
+    Running {
+        key: u64,
+    },
+    Result {
+        key: u64,
+        status: Status,
+        reason: Option<String>,
+    },
+    Declined {
+        key: u64,
+    },
     /// An error that nothing caught.
-    Crash { reason: String },
-    RunnerFile { path: String },
-    InstalledCopy { package: String, folder: String },
+    Crash {
+        reason: String,
+    },
+    RunnerFile {
+        path: String,
+    },
+    InstalledCopy {
+        package: String,
+        folder: String,
+    },
 }
 
 /// All that the hooks reported, if `runner` was the first to start.
@@ -48,7 +75,7 @@ pub fn read(ended: &Ended<'_>, runner: &str) -> Option<Results> {
     parse(&report, runner, &mut Sources::new(&host.workspace))
 }
 
-fn parse(report: &[u8], runner: &str, sources: &mut Sources<'_>) -> Option<Results> {
+pub(super) fn parse(report: &[u8], runner: &str, sources: &mut Sources<'_>) -> Option<Results> {
     let lines = report.split(|&byte| byte == b'\n');
     let mut reading = Reading { results: Results::none_from(runner), ..Reading::default() };
     for Line { writer, event } in lines.filter_map(|line| serde_json::from_slice(line).ok()) {

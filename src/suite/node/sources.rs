@@ -10,7 +10,8 @@ use crate::record::TestId;
 use crate::{files, syntax};
 
 /// Where compilers put their output.
-const BUILD_FOLDERS: &[&str] = &["dist", "build", "out", "lib", "compiled", ".test-dist", "dist-test"];
+const BUILD_FOLDERS: &[&str] =
+    &["dist", "build", "out", "lib", "compiled", ".test-dist", "dist-test"];
 const TYPESCRIPT: &[&str] = &["ts", "tsx", "mts", "cts"];
 
 pub struct Sources<'a> {
@@ -50,7 +51,8 @@ impl<'a> Sources<'a> {
     }
 
     fn mapped_origin(&self, file: &str) -> Option<String> {
-        let map: serde_json::Value = serde_json::from_str(&self.text(&format!("{file}.map"))?).ok()?;
+        let map: serde_json::Value =
+            serde_json::from_str(&self.text(&format!("{file}.map"))?).ok()?;
         let [source] = map["sources"].as_array()?.as_slice() else { return None };
         let mut origin = PathBuf::new();
         for part in Path::new(file).with_file_name(source.as_str()?).components() {
@@ -68,7 +70,8 @@ impl<'a> Sources<'a> {
         let parts: Vec<&str> = stem.split('/').collect();
         let built = parts.iter().position(|part| BUILD_FOLDERS.contains(part))?;
         let roots: [&[&str]; 3] = [&[], &["src"], &["test"]];
-        let stems = roots.map(|root| [&parts[..built], root, &parts[built + 1..]].concat().join("/"));
+        let stems =
+            roots.map(|root| [&parts[..built], root, &parts[built + 1..]].concat().join("/"));
         let mut paths =
             stems.iter().flat_map(|stem| TYPESCRIPT.iter().map(move |it| format!("{stem}.{it}")));
         paths.find(|path| self.workspace.join(path).is_file())
@@ -105,11 +108,13 @@ impl Written {
 
     pub fn id(&self, titles: &[String]) -> TestId {
         let closeness = |test: &&Vec<String>| {
-            let literal = test.iter().flat_map(|it| it.chars()).filter(|it| *it != TestId::COMPUTED);
+            let literal =
+                test.iter().flat_map(|it| it.chars()).filter(|it| *it != TestId::COMPUTED);
             (test.len(), literal.count())
         };
         let exact = self.tests.iter().find(|test| *test == titles);
-        let nearest = || self.tests.iter().filter(|it| may_run_as(it, titles)).max_by_key(closeness);
+        let nearest =
+            || self.tests.iter().filter(|it| may_run_as(it, titles)).max_by_key(closeness);
         let Some(test) = exact.or_else(nearest) else { return self.id_of(titles) };
         let case: Vec<&str> =
             titles.iter().filter(|title| !test.contains(title)).map(String::as_str).collect();
@@ -145,7 +150,9 @@ pub fn fits(written: &str, title: &str) -> bool {
     let (middle, last) = others.rsplit_once(TestId::COMPUTED).unwrap_or(("", others));
     let inner = title.trim().strip_prefix(first.trim()).and_then(|it| it.strip_suffix(last.trim()));
     let mut pieces = middle.split(TestId::COMPUTED).map(str::trim);
-    inner.and_then(|it| pieces.try_fold(it, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+    inner
+        .and_then(|it| pieces.try_fold(it, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
 }
 
 #[cfg(test)]
@@ -175,7 +182,8 @@ mod tests {
         for (titles, title) in ids {
             let id = written.id(&titles.map(TestId::part));
             assert_eq!(id.title(), title);
-            let is_written = syntax::test_ids("a.test.js", text.as_bytes()).contains(&id.without_case());
+            let is_written =
+                syntax::test_ids("a.test.js", text.as_bytes()).contains(&id.without_case());
             assert_eq!(is_written, titles[0] != "elsewhere", "{id}");
         }
     }

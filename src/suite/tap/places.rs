@@ -66,7 +66,6 @@ impl Places {
                 } else {
                     UNTITLED.clone_into(&mut entry.titles[0]);
                 }
-                entry.shape = if entry.titles.is_empty() { Shape::Group } else { entry.shape };
                 found.push(Some(file));
                 continue;
             }
@@ -102,7 +101,8 @@ impl Places {
                 let title = vec![TestId::part(waived.unwrap_or(comment))];
                 let (file, titles) =
                     found.unwrap_or_else(|| (self.find(&title[0]).unwrap_or_default(), title));
-                let progress = if waived.is_some() { Progress::Declined } else { Progress::Waiting };
+                let progress =
+                    if waived.is_some() { Progress::Declined } else { Progress::Waiting };
                 entries.push(Entry { file, titles, shape: Shape::Test, progress });
                 starts.push(at);
             }
@@ -130,7 +130,8 @@ impl Places {
     /// Each place where a test or a suite is written with this title, and the titles down to it.
     fn matches<'a>(&'a self, title: &'a str) -> impl Iterator<Item = (usize, &'a [String])> {
         self.candidates.iter().enumerate().flat_map(move |(at, candidate)| {
-            let paths = candidate.written.iter().flat_map(|it| (1..=it.len()).map(|end| &it[..end]));
+            let paths =
+                candidate.written.iter().flat_map(|it| (1..=it.len()).map(|end| &it[..end]));
             paths.filter(move |it| sources::fits(&it[it.len() - 1], title)).map(move |it| (at, it))
         })
     }
@@ -138,13 +139,15 @@ impl Places {
     /// A skipped test's title may be followed by the reason.
     fn find_written(&mut self, heading: &str, may_go_on: bool) -> Option<(String, Vec<String>)> {
         let cuts = heading.rmatch_indices(' ').map(|(at, _)| at).filter(|_| may_go_on);
-        let titles = std::iter::once(heading.len()).chain(cuts).map(|at| TestId::part(&heading[..at]));
+        let titles =
+            std::iter::once(heading.len()).chain(cuts).map(|at| TestId::part(&heading[..at]));
         let (at, titles) = titles.into_iter().find_map(|title| {
             let options = self.matches(&title).map(|(at, written)| {
                 let (name, groups) = written.split_last().unwrap_or((&title, &[]));
                 (*name != title, at, [groups, std::slice::from_ref(&title)].concat())
             });
-            let best = options.min_by_key(|(is_loose, at, titles)| (*is_loose, self.rank(*at, titles)));
+            let best =
+                options.min_by_key(|(is_loose, at, titles)| (*is_loose, self.rank(*at, titles)));
             best.map(|(_, at, titles)| (at, titles))
         })?;
         Some((self.take(at, titles.clone()), titles))

@@ -91,7 +91,8 @@ fn diagnosis(block: &[&str]) -> Option<String> {
         let is_below = value.is_empty() || value.starts_with(['|', '>']);
         Some(if is_below { block.get(at + 1)?.trim() } else { value })
     };
-    let comparison = || Some(format!("expected {}, got {}", value("expected:")?, value("actual:")?));
+    let comparison =
+        || Some(format!("expected {}, got {}", value("expected:")?, value("actual:")?));
     comparison().or_else(|| value("message:").or_else(|| value("error:")).map(str::to_owned))
 }
 
@@ -143,10 +144,15 @@ impl Stream {
         if PLAN.is_match(line) {
             return self.plan.is_some();
         }
-        let is_first = POINT.captures(line).and_then(|it| it.get(2)).is_some_and(|it| it.as_str() == "1");
+        let is_first =
+            POINT.captures(line).and_then(|it| it.get(2)).is_some_and(|it| it.as_str() == "1");
         let opens_subtest = line.trim_start().starts_with("# Subtest");
         self.is_full() && (is_first || opens_subtest)
-            || is_first && !self.has_version && self.plan.is_none() && self.file.is_none() && has_begun
+            || is_first
+                && !self.has_version
+                && self.plan.is_none()
+                && self.file.is_none()
+                && has_begun
     }
 
     /// Gives whether the line was a point.

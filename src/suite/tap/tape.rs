@@ -1,7 +1,7 @@
 //! tape, through the events of its tests. Unlike its output, those tell each test's file.
 
-use crate::suite::{Ended, Instruments, Results, Runner, node};
 use crate::files::FileError;
+use crate::suite::{Ended, Instruments, Results, Runner, node};
 
 pub struct Tape;
 

@@ -20,7 +20,9 @@ fn expect(files: &[(&str, &str)], output: &str, code: i32, expected: &[&str]) {
 
 #[test]
 fn ordinary_output_is_not_tap() {
-    for output in ["ok\n", "ok 1 file copied\n", "ok  \tshop/cart\t0.01s\n", "1..3\n", "okay 1\n1..1"] {
+    for output in
+        ["ok\n", "ok 1 file copied\n", "ok  \tshop/cart\t0.01s\n", "1..3\n", "okay 1\n1..1"]
+    {
         assert_eq!(results(&[], output, 0), None, "{output}");
     }
 }
@@ -128,8 +130,11 @@ fn a_subtest_may_follow_its_point_in_braces() {
 #[test]
 fn tape_names_a_test_in_the_comment_before_its_assertions() {
     let files = [
-        ("test/a.js", "test('sum', t => { t.test('small', run) }); test('old', {skip: 'why'}, run)"),
-        ("test/b.js", "test('mean', t => { t.test('small', run) }); test('of ' + n, run)"),
+        (
+            "test/a.js",
+            "test('sum', t => { t.test('small', t => {}) }); test('old', {skip: 'why'}, run)",
+        ),
+        ("test/b.js", "test('mean', t => { t.test('small', t => {}) }); test('of ' + n, run)"),
     ];
     let output = "TAP version 13\n# sum\n# small\nok 1 should be equal\n# a remark\nok 2 should be equal\n\
                   # SKIP old why\n# mean\n# small\nnot ok 3 should be equal\n  ---\n    expected: 1\n  ...\n\

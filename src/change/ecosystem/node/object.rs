@@ -24,10 +24,13 @@ impl Object {
                 at += length;
                 continue;
             }
-            let starts_pattern = character == '/' && text[..last_code].ends_with([':', ',', '(', '[']);
+            let starts_pattern =
+                character == '/' && text[..last_code].ends_with([':', ',', '(', '[']);
             match character {
                 '}' if depth == 0 => break,
-                ',' if depth == 0 => members.push(text[std::mem::replace(&mut start, at + 1)..at].to_owned()),
+                ',' if depth == 0 => {
+                    members.push(text[std::mem::replace(&mut start, at + 1)..at].to_owned())
+                }
                 '{' | '[' | '(' => depth += 1,
                 '}' | ']' | ')' => depth = depth.checked_sub(1)?,
                 _ => {}
@@ -61,7 +64,8 @@ impl Object {
         if self.value(key) != donor.value(key) {
             let place = self.members.iter().position(has_key).unwrap_or(self.members.len());
             self.members.retain(|member| !has_key(member));
-            self.members.splice(place..place, donor.members.iter().rfind(|it| has_key(it)).cloned());
+            self.members
+                .splice(place..place, donor.members.iter().rfind(|it| has_key(it)).cloned());
         }
     }
 
@@ -77,7 +81,8 @@ impl Object {
     }
 
     pub fn text(&self) -> String {
-        let tail = if self.members.is_empty() { self.tail.trim_start_matches(',') } else { &self.tail };
+        let tail =
+            if self.members.is_empty() { self.tail.trim_start_matches(',') } else { &self.tail };
         format!("{{{}{tail}}}", self.members.join(","))
     }
 }
@@ -94,7 +99,8 @@ fn split(mut member: &str) -> Option<(&str, &str)> {
         member.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(member.len())
     };
     let (key, rest) = member.split_at(end);
-    let value = if rest.trim().is_empty() { member } else { rest.trim_start().strip_prefix(':')? };
+    let value =
+        if rest.trim().is_empty() { member } else { rest.trim_start().strip_prefix(':')? };
     Some((key.trim_matches(['"', '\'']), value.trim_start()))
 }
 

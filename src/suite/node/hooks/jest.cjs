@@ -65,8 +65,8 @@ module.exports = class Reporter {
     Reporter.isMade = true;
   }
 
-  onTestResult(file, { testExecError }) {
-    if (testExecError) report.failFile(file.path, testExecError);
+  onTestResult(file, { testExecError, testResults }) {
+    if (testExecError && testResults.length === 0) report.failFile(file.path, testExecError);
   }
 
   onRunComplete() {

@@ -37,6 +37,8 @@ function follow(file, tests) {
         tests.set(subject, isSelected ? new report.Test(file, titles) : undefined);
         if (!isSelected) subject.mode = "skip";
       }
+    } else if (event.name === "hook_failure" && event.hook.type === "afterAll") {
+      new report.Test(file, titlesOf(event.describeBlock), { group: true }).fail(event.error);
     } else if (test && event.name === "test_start") {
       test.start();
     } else if (test && event.name === "test_done") {

@@ -38,13 +38,19 @@ function entryOf(test, main) {
   return entry;
 }
 
+function causeOf({ error, parent }) {
+  const isCancelled = error && error.failureType === "cancelledByParent" && parent && parent.error;
+  return isCancelled ? causeOf(parent) : (error && error.cause) || error;
+}
+
 function settle(test, entry) {
+  const isRelayed = isSuite(test) && test.error && test.error.failureType === "subtestsFailed";
   // The runner passes a test that a filter has left out.
   const wasLeftOut = test.passed && !entry.hasRun && !isSuite(test);
   const isTodo = (it) => Boolean(it) && (it.isTodo || isTodo(it.parent));
   if (entry.isMarked || wasLeftOut) entry.test.decline();
   else if (isTodo(test)) entry.test.end("skipped", "it is marked as todo");
-  else if (!test.passed) entry.test.fail((test.error && test.error.cause) || test.error);
+  else if (!test.passed && !isRelayed) entry.test.fail(causeOf(test));
   else entry.test.end(test.skipped || test.expectFailure ? "skipped" : "passed");
 }
 
@@ -74,8 +80,10 @@ function patch(prototype, main) {
     return run.apply(this, arguments);
   };
   prototype.postRun = function () {
-    const result = postRun.apply(this, arguments);
     const entry = entries.get(this);
+    // This call starts the next test, which may end the process, but it can also fail this one.
+    if (entry && entry.test && (this.passed || this.error)) settle(this, entry);
+    const result = postRun.apply(this, arguments);
     if (entry && entry.test) settle(this, entry);
     return result;
   };

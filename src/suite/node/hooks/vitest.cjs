@@ -1,6 +1,7 @@
 // Vitest, through a reporter that is added to its command line.
 "use strict";
 
+const { readFileSync } = require("fs");
 const { join, resolve } = require("path");
 const report = require("./report.cjs");
 
@@ -12,8 +13,13 @@ function titlesOf(task) {
 
 /** `--reporter` sets aside those of the configuration file, so they are made here. */
 async function configuredReporters(vitest) {
-  const { test } = (vitest.vite || vitest.server).config;
   const load = (name) => (vitest.import ? vitest.import(name) : vitest.runner.executeId(name));
+  let { test, configFile, mode } = (vitest.vite || vitest.server).config;
+  // Vitest 5 has overwritten them by now.
+  if (test === vitest.config && configFile && readFileSync(configFile).includes("reporters")) {
+    const settings = (await load(configFile)).default;
+    ({ test } = await (typeof settings === "function" ? settings({ command: "serve", mode }) : settings));
+  }
   const make = async (entry) => {
     const [name, options] = [].concat(entry);
     if (typeof name !== "string") return name;
@@ -47,7 +53,8 @@ class Reporter {
         return super.sort(files.filter((it) => report.isFileSelected(it.moduleId || it[1] || it)));
       }
     };
-    for (const reporter of Reporter.displaces ? await configuredReporters(vitest) : []) {
+    const displaced = Reporter.displaces && (await configuredReporters(vitest).catch(console.error));
+    for (const reporter of displaced || []) {
       vitest.reporters.push(reporter);
       if (reporter.onInit) await reporter.onInit(vitest);
     }
