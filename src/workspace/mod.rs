@@ -7,18 +7,24 @@ mod checkout;
 mod copy;
 mod git;
 mod git_source;
+mod install;
+mod large_files;
 mod lay;
+mod line_endings;
 mod mirror;
 mod pool;
 mod snapshot;
 mod source;
+mod submodules;
 mod tree;
+mod warm_up;
 
 use std::path::{Path, PathBuf};
 
 pub use base::{Base, Site};
 pub use capture::folder_as_edits;
 pub use checkout::{BaseCommit, Checkout};
+pub use lay::lay;
 pub use snapshot::Snapshot;
 pub use tree::Tree;
 
@@ -33,6 +39,14 @@ pub enum WorkspaceError {
     Repository { repo: String, output: String },
     #[error("{repo} has no revision `{rev}`. Set `rev` to a commit, tag or branch that it has.")]
     Revision { repo: String, rev: String },
+    #[error(
+        "{repo} is a shallow clone, and has no revision `{rev}`. Run `git fetch --unshallow` there."
+    )]
+    Shallow { repo: String, rev: String },
+    #[error(
+        "its address, {url}, is a path on this machine, which a remote repository may not name."
+    )]
+    LocalSubmodule { url: String },
     #[error("cannot download {url}: {cause}. Check `repo` and your connection.")]
     Download { url: String, cause: String },
     #[error(
