@@ -18,6 +18,8 @@ use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
 const SHELVES: [&str; 3] = ["bases", "repositories", "sources"];
+/// Git LFS objects, which are not held one by one.
+const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";
 const TRASH: &str = "trash";
 const KNOWN_RUNS: &str = "known-runs";
@@ -134,7 +136,6 @@ fn is_worked_in(folder: &Path) -> bool {
 }
 
 pub struct Cleaned {
-    pub removed: usize,
     pub bytes: u64,
     /// The entries that live runs are using.
     pub spared: usize,
@@ -143,17 +144,18 @@ pub struct Cleaned {
 /// Removes every entry that no live process holds. The daily counts and the known runs stay.
 pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     let _one_at_a_time = files::lock(&cache.join("clean.lock"))?;
-    let mut cleaned = Cleaned { removed: 0, bytes: 0, spared: 0 };
+    let mut cleaned = Cleaned { bytes: 0, spared: 0 };
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
         let held = held_keys(cache)?;
+        if held.is_empty() {
+            cleaned.bytes += free(&cache.join(LARGE_FILES))?;
+        }
         for entry in entries(cache).collect::<Vec<_>>() {
-            let is_whole = entry.extension().is_none();
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
-                cleaned.spared += usize::from(is_whole);
+                cleaned.spared += usize::from(entry.is_dir());
                 continue;
             }
-            cleaned.removed += usize::from(is_whole);
             if files::is_real_folder(&entry) {
                 // A rename, since half of an entry would pass for a whole one after a kill. It stays
                 // on its shelf, because a full disk has no room for a new folder.
@@ -168,12 +170,16 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
         }
     }
     for trash in entries(cache).filter(|entry| entry.extension() == Some(OsStr::new(TRASH))) {
-        let walk = walkdir::WalkDir::new(&trash).into_iter().flatten();
-        cleaned.bytes +=
-            walk.flat_map(|file| file.metadata()).map(|file| file.blocks() * 512).sum::<u64>();
-        files::remove(&trash)?;
+        cleaned.bytes += free(&trash)?;
     }
     Ok(cleaned)
+}
+
+/// Removes a folder, and says how many bytes it took.
+fn free(folder: &Path) -> Result<u64, FileError> {
+    let walk = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let bytes = walk.flat_map(|file| file.metadata()).map(|file| file.blocks() * 512).sum();
+    files::remove(folder).map(|()| bytes)
 }
 
 /// Notes where a run is, so that later runs can hide it from their agents.
@@ -231,7 +237,7 @@ mod tests {
         files::write(&cache.join("live/dead"), UNUSED).unwrap();
 
         let cleaned = clean(cache).unwrap();
-        assert_eq!((cleaned.removed, cleaned.spared), (1, 1));
+        assert_eq!(cleaned.spared, 1);
         assert_eq!(remaining(cache, &all), kept.iter().collect::<Vec<_>>());
         assert_eq!(listing(&cache.join("repositories")), [] as [PathBuf; 0]);
     }
