@@ -150,7 +150,7 @@ impl Enclosure {
         self.env.get(name).map(String::as_str)
     }
 
-    /// Runs the process to its end or its time limit. Nothing that it started is left after.
+    /// Runs the process to its end, or to a limit. Nothing that it started is left after.
     pub fn run(&self, process: &Process) -> Result<Exit, SandboxError> {
         let mut env = self.env.clone();
         env.extend(process.env.clone());
@@ -161,8 +161,7 @@ impl Enclosure {
             return Err(SandboxError::Start("it cannot restrict the network here".to_owned()));
         }
         let policy = has_proxy.then(|| Policy::new(process, &mut env)).transpose()?;
-        let mut launch =
-            Launch::new(&process.arguments, &self.host.workspace, env, process.stdin.clone());
+        let mut launch = Launch::new(process, &self.host, env, self.sandbox.limits);
         if let Some(policy) = policy {
             view.show([super::own_program()]);
             launch.put_behind(policy);

@@ -3,8 +3,10 @@
 mod bubblewrap;
 mod enclosure;
 mod landlock;
+mod limits;
 mod network;
 mod output;
+mod processes;
 mod proxy;
 mod remedy;
 mod supervisor;
@@ -24,6 +26,7 @@ pub use view::View;
 
 use crate::files::FileError;
 use crate::record::{Network, SandboxKind};
+use limits::Limits;
 use supervisor::Launch;
 
 /// Every back end, strongest first.
@@ -58,6 +61,8 @@ pub enum SandboxError {
     NoneWorks { reasons: String },
     #[error("the sandbox did not start: {0}")]
     Start(String),
+    #[error("{name} is `{value}`. Set it to a whole number, or to 0 for no limit.")]
+    Limit { name: &'static str, value: String },
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
@@ -68,18 +73,20 @@ pub enum SandboxError {
 pub struct Sandbox {
     kind: SandboxKind,
     backend: Arc<dyn Backend>,
+    limits: Limits,
 }
 
 impl Sandbox {
     /// The sandbox of that kind. With no kind, the strongest that works, and never `none`.
     pub fn select(wanted: Option<SandboxKind>) -> Result<Self, SandboxError> {
+        let limits = Limits::from_env()?;
         let mut reasons = Vec::new();
         for &(kind, probe) in BACKENDS {
             if wanted.map_or(kind == SandboxKind::None, |wanted| wanted != kind) {
                 continue;
             }
             match probe() {
-                Ok(backend) => return Ok(Self { kind, backend }),
+                Ok(backend) => return Ok(Self { kind, backend, limits }),
                 Err(reason) if wanted.is_some() => {
                     return Err(SandboxError::Unavailable { kind, reason });
                 }
@@ -140,7 +147,7 @@ pub fn own_program() -> &'static Path {
 fn try_out(kind: SandboxKind, backend: Arc<dyn Backend>, network: Network) -> Result<(), String> {
     let scratch = tempfile::tempdir()
         .map_err(|error| format!("cannot create a temporary folder: {error}"))?;
-    let sandbox = Sandbox { kind, backend };
+    let sandbox = Sandbox { kind, backend, limits: Limits::default() };
     let enclosure = Enclosure::new(sandbox, scratch.path(), View::system(), [].into());
     enclosure.host().create().map_err(|error| error.to_string())?;
     let log = scratch.path().join("log");

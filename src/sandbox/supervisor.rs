@@ -15,15 +15,16 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
+use super::limits::{Gauge, Limits};
 use super::proxy::{Policy, door};
-use super::{Exit, Process, SandboxError, landlock, network, output};
+use super::{Exit, Folders, Process, SandboxError, landlock, network, output, processes};
 use crate::files::{self, FileContext};
 use crate::text;
 
@@ -32,6 +33,8 @@ pub const SUPERVISE_ARGUMENT: &str = "--supervise-a-child";
 
 /// How long a child has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
+const BETWEEN_MEASUREMENTS: Duration = Duration::from_millis(200);
+const KILLED: i32 = 128 + Signal::KILL.as_raw();
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -55,28 +58,32 @@ pub struct Launch {
     env: BTreeMap<String, String>,
     stdin: Option<PathBuf>,
     proxy: Option<Policy>,
+    limits: Limits,
+    writable: Vec<PathBuf>,
 }
 
 impl Launch {
     pub fn new(
-        arguments: &[String],
-        folder: &Path,
+        process: &Process,
+        folders: &Folders,
         env: BTreeMap<String, String>,
-        stdin: Option<PathBuf>,
+        limits: Limits,
     ) -> Self {
         // Without the mark, a sandbox that fails to start would look like a command that fails.
         let announce = format!(r#"printf '\{:o}' >&2 && exec "$@""#, output::STARTED_MARK);
         let shell = ["/bin/sh", "-c", &announce, "sh"].into_iter();
         let arguments =
-            shell.chain(arguments.iter().map(String::as_str)).map(OsString::from).collect();
+            shell.chain(process.arguments.iter().map(String::as_str)).map(OsString::from).collect();
         Self {
             arguments,
-            folder: folder.to_owned(),
+            folder: folders.workspace.clone(),
             landlock: None,
             closes_network: false,
             env,
-            stdin,
+            stdin: process.stdin.clone(),
             proxy: None,
+            limits,
+            writable: folders.all().map(Path::to_owned).into(),
         }
     }
 
@@ -191,7 +198,7 @@ pub fn supervise() -> io::Result<()> {
     BufReader::new(&socket).read_line(&mut orders)?;
     let launch: Launch = serde_json::from_str(&orders)?;
     let report: Report = watch(&launch, socket.try_clone()?).map_err(|error| error.to_string());
-    kill_descendants();
+    processes::kill_descendants();
     socket.write_all(&serde_json::to_vec(&report)?)
 }
 
@@ -208,7 +215,10 @@ fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
     if launch.closes_network {
         network::enter_own_network()?;
     }
+    let mut gauge = Gauge::start(launch.limits, &launch.writable);
     let child = start(launch, input)?;
+    // When memory runs out, the kernel is to kill this child and not arena. It may be gone already.
+    let _ = fs::write(format!("/proc/{child}/oom_score_adj"), "500");
 
     let (ended, end) = mpsc::channel();
     let stop = ended.clone();
@@ -227,10 +237,21 @@ fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
             }
         }
     });
-    Ok(end.recv().ok().flatten().unwrap_or_else(|| {
-        let _ = rustix::process::kill_process_group(child, Signal::TERM);
-        end.recv_timeout(GRACE).ok().flatten().unwrap_or(128 + Signal::KILL.as_raw())
-    }))
+    loop {
+        match end.recv_timeout(BETWEEN_MEASUREMENTS) {
+            Ok(Some(code)) => return Ok(code),
+            Err(RecvTimeoutError::Timeout) => {}
+            Ok(None) | Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if let Some(excess) = gauge.excess() {
+            let _ = rustix::process::kill_process_group(child, Signal::KILL);
+            processes::kill_descendants();
+            // As its last words, this becomes the reason of a trial's ending.
+            return writeln!(io::stderr(), "\n{excess}").map(|()| KILLED);
+        }
+    }
+    let _ = rustix::process::kill_process_group(child, Signal::TERM);
+    Ok(end.recv_timeout(GRACE).ok().flatten().unwrap_or(KILLED))
 }
 
 fn start(launch: &Launch, stdin: OwnedFd) -> io::Result<Pid> {
@@ -249,32 +270,4 @@ fn start(launch: &Launch, stdin: OwnedFd) -> io::Result<Pid> {
         scope.spawn(confined).join().expect("starting a child does not panic")
     })?;
     Ok(Pid::from_child(&child))
-}
-
-/// Kills a generation at a time: the children of the killed become the supervisor's own.
-fn kill_descendants() {
-    loop {
-        match rustix::process::wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => {}
-            Ok(None) => {
-                for child in children() {
-                    let _ = rustix::process::kill_process(child, Signal::KILL);
-                }
-                thread::sleep(Duration::from_millis(1));
-            }
-            Err(_) => return,
-        }
-    }
-}
-
-fn children() -> Vec<Pid> {
-    let own_id = std::process::id().to_string();
-    let child = |process: PathBuf| {
-        let pid = Pid::from_raw(process.file_name()?.to_str()?.parse().ok()?)?;
-        let status = fs::read(process.join("stat")).ok()?;
-        // The line reads `pid (name) state parent`, and the name may hold anything.
-        let status = String::from_utf8_lossy(&status);
-        (status.rsplit_once(") ")?.1.split(' ').nth(1)? == own_id).then_some(pid)
-    };
-    files::list(Path::new("/proc")).into_iter().flatten().filter_map(child).collect()
 }

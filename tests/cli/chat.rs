@@ -165,7 +165,7 @@ fn a_failure_is_never_the_models() {
         assert_eq!([&trial["ending"], &trial["files"]], [&json!(ending), &json!([])], "{model}");
     }
     assert!(
-        project.read("runs/one/trials/bug/rate-limit/1/trial.json").contains("\"retry_after\": 7")
+        project.read("runs/one/trials/bug/rate-limit/1/record.json").contains("\"retry_after\": 7")
     );
     assert_eq!(project.shell("grep -rl dummy-openai runs || true"), "");
 }

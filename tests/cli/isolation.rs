@@ -8,10 +8,10 @@ use serde_json::json;
 use crate::project::{ADD_TEST, ARENA, FIX, HIDDEN, Project, Ran};
 
 /// A step that leaves a daemon in a session of its own, deaf to a polite signal.
-const DAEMON: &str =
+pub const DAEMON: &str =
     "setsid sh -c 'trap \"\" TERM; while :; do sleep 1; done' \"$MARK\" & sleep 0.2";
 
-fn is_running(mark: &str) -> bool {
+pub fn is_running(mark: &str) -> bool {
     let processes = std::fs::read_dir("/proc").unwrap().flatten();
     let mut command_lines =
         processes.filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
@@ -19,7 +19,7 @@ fn is_running(mark: &str) -> bool {
 }
 
 /// Has the daemon carry a name that no other test uses.
-fn mark(project: &mut Project) -> String {
+pub fn mark(project: &mut Project) -> String {
     let mark = project.path("daemon").display().to_string();
     project.set("env", json!({"MARK": mark}));
     mark

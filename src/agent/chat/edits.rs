@@ -1,24 +1,20 @@
 //! The edits that a reply stands for. Either all of them can be made, or none is.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::blocks::{self, Block, SEARCH};
 use super::prompt::Shown;
-use crate::files::{self, FileContext, FileError};
-use crate::patch::{self, Content, FileMode, PatchError};
-
-/// What each path is to hold. Nothing means that it goes.
-pub type Changes = BTreeMap<PathBuf, Option<Content>>;
+use crate::files;
+use crate::patch::{self, Content, FileEdit, FileMode, PatchError};
 
 /// Blocks in these are what to type or what is printed, and no file.
 const TERMINALS: &[&str] = &["bash", "sh", "shell", "console", "text", "output"];
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub fn read(reply: &str, root: &Path, shown: &Shown) -> Result<Changes, String> {
-    let mut draft = Draft { root, shown, changes: Changes::new() };
+pub fn read(reply: &str, root: &Path, shown: &Shown) -> Result<Vec<FileEdit>, String> {
+    let mut draft = Draft { root, shown, changes: BTreeMap::new() };
     let (diffs, others): (Vec<_>, Vec<_>) = blocks::read(reply)
         .into_iter()
         .partition(|block| block.is_diff() && !block.content.contains(SEARCH));
@@ -46,26 +42,17 @@ pub fn read(reply: &str, root: &Path, shown: &Shown) -> Result<Changes, String> 
     if let Some(path) = draft.changes.keys().find(is_above_another) {
         return Err(format!("{} is both a file and a folder", path.display()));
     }
-    Ok(draft.changes)
-}
-
-pub fn write(root: &Path, changes: &Changes) -> Result<(), FileError> {
-    for (path, content) in changes {
-        let file = root.join(path);
-        files::remove(&file)?;
-        let Some(Content { mode, bytes }) = content else { continue };
-        files::write(&file, bytes)?;
-        if *mode == FileMode::Executable {
-            fs::set_permissions(&file, Permissions::from_mode(0o755)).cannot("write", &file)?;
-        }
-    }
-    Ok(())
+    let changes = std::mem::take(&mut draft.changes).into_iter();
+    Ok(changes
+        .map(|(path, after)| FileEdit { before: draft.content(&path), path, after })
+        .collect())
 }
 
 struct Draft<'a> {
     root: &'a Path,
     shown: &'a Shown,
-    changes: Changes,
+    /// What each path is to hold. Nothing means that it goes.
+    changes: BTreeMap<PathBuf, Option<Content>>,
 }
 
 impl Draft<'_> {

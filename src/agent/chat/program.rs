@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::{blocks, edits, prompt};
 use crate::completion::{Failure, Reply, Request};
 use crate::record::Ending;
+use crate::workspace;
 
 /// As the first argument, it makes arena the agent `chat`.
 pub const CHAT_ARGUMENT: &str = "--ask-a-chat-model";
@@ -79,7 +80,7 @@ fn chat(orders: &Orders, brief: &str, root: &Path) -> io::Result<()> {
     let mut end = json!({"ending": Ending::Finished, "message": blocks::without_edits(text)});
     if !reply.is_cut_off() {
         match edits::read(text, root, &shown) {
-            Ok(changes) => edits::write(root, &changes).map_err(io::Error::other)?,
+            Ok(changes) => workspace::lay(root, &changes).map_err(io::Error::other)?,
             Err(problem) => {
                 end["ending"] = json!(Ending::Crashed);
                 end["reason"] = format!("its reply cannot be applied: {problem}").into();

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -149,7 +150,8 @@ impl Upstream {
         } else if url.scheme() != "http" {
             return None;
         }
-        let login = [url.username(), url.password().unwrap_or_default()].map(percent_decoded);
+        let login = [url.username(), url.password().unwrap_or_default()]
+            .map(|part| percent_encoding::percent_decode_str(part).collect::<Vec<u8>>());
         let login = (!login[0].is_empty()).then_some(login);
         Some(Self { address: Destination::from_url(&url)?, is_socks, login })
     }
@@ -161,7 +163,7 @@ impl Upstream {
     }
 
     fn headers(&self) -> String {
-        let encoded = |login: &[Vec<u8>; 2]| base64(&login.join(&b':'));
+        let encoded = |login: &[Vec<u8>; 2]| BASE64_STANDARD.encode(login.join(&b':'));
         let header = |login| format!("Proxy-Authorization: Basic {}\r\n", encoded(login));
         self.login.as_ref().map(header).unwrap_or_default()
     }
@@ -226,21 +228,4 @@ impl Upstream {
     fn declined(&self, answer: &str) -> io::Error {
         io::Error::other(format!("your proxy {} answered {answer}", self.address))
     }
-}
-
-fn percent_decoded(text: &str) -> Vec<u8> {
-    // A form's field is the same, but for these two signs.
-    let field = text.replace('+', "%2B").replace('&', "%26");
-    url::form_urlencoded::parse(field.as_bytes())
-        .flat_map(|(name, _)| name.into_owned().into_bytes())
-        .collect()
-}
-
-fn base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let digit = |chunk: &[u8], place: usize| {
-        let bits = (0..3).fold(0, |bits, at| bits << 8 | usize::from(*chunk.get(at).unwrap_or(&0)));
-        if place > chunk.len() { '=' } else { DIGITS[bits >> (18 - 6 * place) & 63].into() }
-    };
-    bytes.chunks(3).flat_map(|chunk| (0..4).map(move |place| digit(chunk, place))).collect()
 }

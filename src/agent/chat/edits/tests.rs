@@ -23,9 +23,9 @@ fn changed(reply: &str) -> Result<Vec<(String, String)>, String> {
     std::os::unix::fs::symlink(scratch.path(), root.join("link")).unwrap();
     let reply = reply.replace("FIXED", &fixed()).replace("HUNK", HUNK);
     let changes = read(&reply, &root, &shown)?;
-    write(&root, &changes).unwrap();
-    let text = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or("gone".to_owned());
-    Ok(changes.keys().map(|path| (path.display().to_string(), text(path))).collect())
+    crate::workspace::lay(&root, &changes).unwrap();
+    let text = |path: &Path| std::fs::read_to_string(root.join(path)).unwrap_or("gone".to_owned());
+    Ok(changes.iter().map(|edit| (edit.name(), text(&edit.path))).collect())
 }
 
 fn one(path: &str, text: &str) -> Vec<(String, String)> {
