@@ -1,15 +1,8 @@
-//! What a turn costs, and stopping it at its budget.
+//! What a turn costs, and whether a budget can hold it.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
-
-use super::driver::{Driver, Metering, Output};
-use super::home;
+use super::driver::Metering;
 use crate::config::Price;
-use crate::files;
 use crate::record::{Ending, Usage};
-use crate::sandbox::Exit;
 
 /// Why no budget can be held, and what would help.
 pub fn obstacle(metering: Metering, price: Option<Price>) -> Option<&'static str> {
@@ -40,47 +33,9 @@ pub fn priced(usage: Usage, price: Option<Price>) -> Usage {
     Usage { cost_usd: cost.map(|cost| (cost * 1e9).round() / 1e9), ..usage }
 }
 
-/// Reads a running agent's output, to learn what it has spent.
-pub struct Meter {
-    pub driver: Arc<dyn Driver>,
-    pub budget_usd: f64,
-    pub price: Option<Price>,
-    pub stdout: PathBuf,
-    pub home: PathBuf,
-    pub records: Vec<PathBuf>,
-    pub next_reading: Mutex<Instant>,
-    /// Why it stopped the agent, once it has.
-    pub stop: OnceLock<(Ending, String)>,
-}
-
-impl Meter {
-    pub fn is_spent(&self) -> bool {
-        const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
-        let mut next_reading = self.next_reading.lock().unwrap_or_else(PoisonError::into_inner);
-        let started = Instant::now();
-        if self.stop.get().is_none() && started >= *next_reading {
-            if let Some(stop) = self.reason_to_stop() {
-                self.stop.get_or_init(|| stop);
-            }
-            // A long transcript is read less often, so that reading takes little of a core.
-            *next_reading = started + SHORTEST_PAUSE.max(started.elapsed() * 20);
-        }
-        self.stop.get().is_some()
-    }
-
-    fn reason_to_stop(&self) -> Option<(Ending, String)> {
-        let output = Output {
-            exit: Exit::TimedOut(Duration::ZERO),
-            stdout: String::from_utf8_lossy(&files::read(&self.stdout).ok()?).into_owned(),
-            stderr: String::new(),
-            records: home::read_all(&self.home, &self.records),
-        };
-        let turn = self.driver.read(&output);
-        let cost = priced(turn.usage, self.price).cost_usd?;
-        // One that has given its last reply spends no more, and is left to end by itself.
-        (cost >= self.budget_usd && turn.ending != Ending::Finished)
-            .then(|| (Ending::Budget, format!("it reached its budget of ${}", self.budget_usd)))
-    }
+pub fn reached(budget_usd: Option<f64>) -> (Ending, String) {
+    let amount = budget_usd.map(|usd| format!(" of ${}", (usd * 1e6).round() / 1e6));
+    (Ending::Budget, format!("it reached its budget{}", amount.unwrap_or_default()))
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ const TELLING_WORDS: &[&str] = &[
     "credentials",
     "access",
     "refresh",
+    "authorization",
 ];
 /// A shorter value is a placeholder or a setting, and would match innocent text.
 const SHORTEST: usize = 8;
@@ -41,13 +42,15 @@ impl Credentials {
         }
     }
 
-    /// Adds those in a JSON file. Their mask is named after the file.
+    /// Adds those in a JSON or TOML file. Their mask is named after the file.
     pub fn learn_file(&self, path: &Path, text: &str) {
         let name = path.to_string_lossy().to_uppercase();
         let words: Vec<_> = name.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
         let name = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
         if let Ok(document @ Value::Object(_)) = serde_json::from_str(text) {
             collect("", &document, &mut |secret| self.add(secret, &name));
+        } else if let Ok(document) = text.parse::<toml_edit::DocumentMut>() {
+            collect("", &strings_in(document.as_item()), &mut |secret| self.add(secret, &name));
         }
     }
 
@@ -90,26 +93,48 @@ impl Credentials {
     }
 }
 
+fn strings_in(item: &toml_edit::Item) -> Value {
+    match item.as_table_like() {
+        Some(table) => table.iter().map(|(key, item)| (key, strings_in(item))).collect(),
+        None => item.as_str().into(),
+    }
+}
+
 fn collect(name: &str, value: &Value, found: &mut impl FnMut(&str)) {
     match value {
+        // A table of the variables that hold keys.
+        Value::Object(_) if name == "env_http_headers" => {}
         Value::Object(fields) => {
             for (name, value) in fields {
                 collect(name, value, found);
             }
         }
-        Value::String(text) => {
-            let is_named_so = name
-                .to_lowercase()
-                .rsplit(['_', '-'])
-                .next()
-                .is_some_and(|word| TELLING_WORDS.contains(&word));
+        Value::Array(items) => {
+            for item in items {
+                collect(name, item, found);
+            }
+        }
+        Value::String(text) if is_named_like_one(name) => {
+            let text = text.trim().trim_start_matches("Bearer ");
             // A path to a key, and a reference to a variable, are not the key.
-            if is_named_so && text.len() >= SHORTEST && !text.starts_with(['/', '{']) {
+            let is_path = text.starts_with('/')
+                && Path::new(text).components().nth(1).is_some_and(|top| {
+                    !top.as_os_str().to_string_lossy().contains(char::is_uppercase)
+                });
+            if text.len() >= SHORTEST && !is_path && !text.starts_with('{') {
                 found(text);
             }
         }
         _ => {}
     }
+}
+
+fn is_named_like_one(name: &str) -> bool {
+    let last = name.rsplit(['_', '-']).next().unwrap_or_default();
+    let last_in_camel_case = &last[last.rfind(char::is_uppercase).unwrap_or(0)..];
+    let names_a_variable = ["envKey", "env_key"].contains(&name);
+    let tells = |word: &str| TELLING_WORDS.contains(&word.to_lowercase().as_str());
+    !names_a_variable && (tells(last) || tells(last_in_camel_case) || name.contains("BEARER_TOKEN"))
 }
 
 #[cfg(test)]
@@ -133,5 +158,19 @@ mod tests {
             "{CREDENTIAL_MASK}MY_API_KEY {CREDENTIAL_MASK}LOGINS oauth-login 100000000 none /keys/id_ed25519"
         );
         assert_eq!(String::from_utf8(masked).unwrap(), expected);
+    }
+
+    #[test]
+    fn keys_in_files_are_masked_and_the_names_of_their_variables_are_not() {
+        let credentials = Credentials::default();
+        let json = r#"{"a": [{"accessToken": "at-\"123456", "envKey": "MY_API_KEY"}]}"#;
+        credentials.learn_file(Path::new(".a/b.json"), json);
+        let toml =
+            "[p]\nenv_key = 'MY_API_KEY'\nhttp_headers = {Authorization = 'Bearer hd-123456'}";
+        credentials.learn_file(Path::new("c.toml"), toml);
+        assert_eq!(
+            credentials.mask_text(r#"at-"123456 at-\"123456 hd-123456 MY_API_KEY"#),
+            "*A_B_JSON *A_B_JSON *C_TOML MY_API_KEY".replace('*', CREDENTIAL_MASK)
+        );
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::failure::Failure;
+use super::login::Login;
 use crate::config::{AgentSettings, Price};
 use crate::patch::FileEdit;
 use crate::record::Turn;
@@ -57,6 +59,11 @@ pub trait Driver: Send + Sync {
         Vec::new()
     }
 
+    /// A saved login that must be lent with care. Any other goes into the invocation.
+    fn login(&self) -> Option<&Login> {
+        None
+    }
+
     fn metering(&self) -> Metering;
 
     /// The brief also goes to its standard input.
@@ -65,6 +72,16 @@ pub trait Driver: Send + Sync {
     /// The ending, message, usage and steps. The cost is the program's own figure, or unset. Under
     /// a budget it is also called for the usage so far, while the program runs.
     fn read(&self, output: &Output) -> Turn;
+
+    /// The failed request in the end of its log, for a program whose events say nothing of one.
+    fn failure_in_log(&self, _since_last_event: &str) -> Option<Failure> {
+        None
+    }
+
+    /// Whether `read` shows a tool call from its start, so that silence can be told from work.
+    fn announces_tool_calls(&self) -> bool {
+        false
+    }
 
     /// Whether the program itself made this edit, and not the model.
     fn is_dropping(&self, _edit: &FileEdit) -> bool {
@@ -94,8 +111,26 @@ pub struct Setting<'a> {
     pub brief_file: &'a Path,
     /// The task's `scope`.
     pub scope: &'a [String],
+    /// Whether it may reach any host. If not, its provider must not search the web for it either.
+    pub is_online: bool,
     pub budget_usd: Option<f64>,
     pub price: Option<Price>,
+}
+
+impl<'a> Setting<'a> {
+    /// With no task.
+    pub fn bare(inside: &'a Folders, host: &'a Folders, brief_file: &'a Path) -> Self {
+        Self {
+            inside,
+            host,
+            brief: "",
+            brief_file,
+            scope: &[],
+            is_online: false,
+            budget_usd: None,
+            price: None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -133,11 +168,35 @@ pub struct Output {
 }
 
 impl Output {
+    /// The events in each of its records.
+    pub fn recorded_events(&self) -> Vec<Vec<serde_json::Value>> {
+        self.records.values().map(|lines| super::events::parse(lines)).collect()
+    }
+
     /// How it ended, with the last thing that it complained of.
     pub fn exit_with_last_words(&self) -> String {
         match text::plain_lines(self.stderr.as_bytes()).pop() {
             Some(line) => format!("it {}: {}", self.exit, line.trim()),
             None => format!("it {}", self.exit),
         }
+    }
+}
+
+#[cfg(test)]
+impl Output {
+    pub const DEADLINE: Exit = Exit::TimedOut(std::time::Duration::from_secs(9));
+
+    /// These events, among what a newer version might print, and with a last line that is cut off.
+    pub fn of(events: &[serde_json::Value], exit: Exit) -> Self {
+        let lines: Vec<_> = events.iter().map(|event| format!("{event}\n")).collect();
+        let stdout =
+            format!("A banner\n[1]\n{}{{\"type\":\"novel\"}}\n{{\"type\":\"te", lines.concat());
+        Self { exit, stdout, stderr: String::new(), records: BTreeMap::new() }
+    }
+
+    pub fn with_record(mut self, events: &[serde_json::Value]) -> Self {
+        self.records
+            .insert(self.records.len().to_string().into(), Self::of(events, self.exit).stdout);
+        self
     }
 }

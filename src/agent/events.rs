@@ -23,6 +23,12 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Content that is a string, or a list of blocks of which some have `text`.
+pub fn prose(content: &Value) -> String {
+    let blocks: Vec<_> = items(content).iter().filter_map(|block| block["text"].as_str()).collect();
+    content.as_str().map_or_else(|| blocks.join("\n"), str::to_owned)
+}
+
 /// Where an agent keeps its token counts, as JSON pointers. Each list is summed.
 pub struct Counts {
     /// With the cached ones.

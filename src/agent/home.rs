@@ -1,9 +1,12 @@
 //! Files in an agent's private HOME, where `setup` or the agent may have left links.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, FileError};
+use crate::files::{self, FileContext, FileError};
 
 /// A record beyond this is no log of one turn, and would not fit in memory beside others.
 const LARGEST_RECORD: u64 = 64 << 20;
@@ -23,7 +26,10 @@ pub fn write(home: &Path, path: &Path, text: &str) -> Result<(), FileError> {
             files::remove(&place)?;
         }
     }
-    files::write(&place, text)
+    files::create_parent(&place)?;
+    // It may hold a login, and the cache may be open to others.
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&place);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).cannot("write", &place)
 }
 
 pub fn read(home: &Path, path: &Path) -> Option<String> {
@@ -37,7 +43,7 @@ pub fn remove(home: &Path, path: &Path) -> Result<(), FileError> {
 }
 
 /// The files at these paths, and the JSON files below those that are folders.
-pub fn read_all(home: &Path, paths: &[PathBuf]) -> BTreeMap<PathBuf, String> {
+pub fn find_all(home: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
     let is_json =
         |path: &PathBuf| path.extension().is_some_and(|end| end == "json" || end == "jsonl");
     let files_at = |path: &PathBuf| match reach(home, path) {
@@ -47,8 +53,17 @@ pub fn read_all(home: &Path, paths: &[PathBuf]) -> BTreeMap<PathBuf, String> {
         }
         _ => vec![path.clone()],
     };
+    paths.iter().flat_map(files_at).collect()
+}
+
+pub fn read_all(home: &Path, paths: &[PathBuf]) -> BTreeMap<PathBuf, String> {
     let with_text = |path: PathBuf| read(home, &path).map(|text| (path, text));
-    paths.iter().flat_map(files_at).filter_map(with_text).collect()
+    let mut room = LARGEST_RECORD * 4;
+    let fits = |(_, text): &(PathBuf, String)| {
+        room = room.saturating_sub(text.len() as u64);
+        room > 0
+    };
+    find_all(home, paths).into_iter().filter_map(with_text).take_while(fits).collect()
 }
 
 #[cfg(test)]

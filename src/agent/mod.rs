@@ -4,17 +4,25 @@ mod aider;
 mod budget;
 mod calls;
 mod chat;
+mod claude;
+mod codex;
 mod command;
+mod content_blocks;
 mod credentials;
 mod driver;
 mod events;
 mod failure;
+mod gemini;
 mod home;
 mod litellm;
+mod login;
 mod mini;
 mod opencode;
 mod provider;
+mod qwen;
 mod session;
+mod user;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -30,7 +38,16 @@ pub use chat::play_part;
 use credentials::Credentials;
 use driver::{BuiltIn, Driver};
 
-const BUILT_IN: &[BuiltIn] = &[opencode::AGENT, aider::AGENT, mini::AGENT, chat::AGENT];
+const BUILT_IN: &[BuiltIn] = &[
+    opencode::AGENT,
+    claude::AGENT,
+    codex::AGENT,
+    gemini::AGENT,
+    qwen::AGENT,
+    aider::AGENT,
+    mini::AGENT,
+    chat::AGENT,
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("contestant `{contestant}`: {problem}")]
@@ -197,18 +214,7 @@ impl Agent {
     /// Lets the agent work until it stops or its time is up. A fault of ours is the ending `harness`,
     /// and an interrupted turn has no ending at all.
     pub fn work(&self, enclosure: &Enclosure, assignment: &Assignment<'_>) -> Option<Turn> {
-        self.work_within(enclosure, assignment, None)
-    }
-
-    /// The same, held to `most_usd` too, where its cost can be known.
-    pub fn work_within(
-        &self,
-        enclosure: &Enclosure,
-        assignment: &Assignment<'_>,
-        most_usd: Option<f64>,
-    ) -> Option<Turn> {
-        let budget_usd = self.budget_usd.into_iter().chain(most_usd).reduce(f64::min);
-        match session::run(self, enclosure, assignment, budget_usd) {
+        match session::run(self, enclosure, assignment) {
             Ok(turn) => Some(turn),
             Err(SandboxError::Interrupted) => None,
             Err(error) => Some(Turn::ended(Ending::Harness, Some(error.to_string()))),

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use super::user_variable;
 
+/// For a server that wants no key, behind a program that insists on one. It is too short to be masked.
+pub const NO_KEY: &str = "none";
+
 struct Known {
     /// Every prefix that an agent gives it.
     names: &'static [&'static str],
@@ -107,6 +110,14 @@ impl Provider {
         }
     }
 
+    /// The one whose API is at this address.
+    pub fn serving(url: &str) -> Option<Self> {
+        let host = host_of(url)?;
+        let known =
+            KNOWN.iter().find(|known| known.api.and_then(host_of).as_ref() == Some(&host))?;
+        Some(Self::named(known.names[0]))
+    }
+
     pub fn is_known(&self) -> bool {
         self.known.is_some()
     }
@@ -161,6 +172,21 @@ pub fn any_key() -> Option<String> {
     let names = KNOWN.iter().flat_map(|known| known.keys).copied();
     let set: Vec<_> = names.filter(|name| user_variable(name).is_some()).collect();
     (!set.is_empty()).then(|| set.join(", "))
+}
+
+/// Google Cloud's hosts for a login and for the models of a region.
+pub fn vertex_hosts(region: Option<&String>) -> Vec<String> {
+    let regional = region.map(|region| format!("{region}-aiplatform.googleapis.com"));
+    ["oauth2.googleapis.com", "aiplatform.googleapis.com"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(regional)
+        .collect()
+}
+
+/// For a client that adds the API's version itself.
+pub fn without_version(url: &str) -> String {
+    url.trim_end_matches('/').trim_end_matches("/v1").trim_end_matches("/v1beta").to_owned()
 }
 
 /// As `name:port`.

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::budget::{self, Meter};
 use super::driver::{Invocation, Metering, Output, Setting};
-use super::{Agent, Assignment, home, provider};
+use super::login::Login;
+use super::watch::{Terms, Watch};
+use super::{Agent, Assignment, budget, home, provider};
 use crate::files::{self, FileContext, FileError};
-use crate::record::{Ending, TRAJECTORY_FILE, Turn, Usage};
+use crate::record::{Ending, Network, TRAJECTORY_FILE, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Folders, Process, SandboxError, Toolchain};
 
 const BRIEF: &str = "brief.md";
@@ -22,7 +23,6 @@ pub fn run(
     agent: &Agent,
     enclosure: &Enclosure,
     assignment: &Assignment<'_>,
-    budget_usd: Option<f64>,
 ) -> Result<Turn, SandboxError> {
     let setting = Setting {
         inside: enclosure.inside(),
@@ -30,57 +30,121 @@ pub fn run(
         brief: assignment.brief,
         brief_file: &enclosure.inside().exchange.join(BRIEF),
         scope: assignment.scope,
-        budget_usd,
+        is_online: assignment.network == Network::Open,
+        budget_usd: agent.budget_usd,
         price: agent.price,
     };
-    let invocation = agent.driver.invocation(&setting);
-    let (home, logs) = (&setting.host.home, assignment.logs);
+    let mut invocation = agent.driver.invocation(&setting);
+    let mut loan = None;
+    if let Some(login) = agent.driver.login() {
+        let renew = |expired: &str| renew(agent, enclosure, assignment, login, expired);
+        let Some(lent) = login.lend(assignment.time_limit, renew)? else {
+            if crate::sandbox::is_interrupted() {
+                return Err(SandboxError::Interrupted);
+            }
+            let reason = format!(
+                "the login in {} has expired, and could not be renewed",
+                login.file.display()
+            );
+            return Ok(conclude(agent, Turn::ended(Ending::Auth, Some(reason)), assignment)?);
+        };
+        invocation.files.push((login.copy.clone(), loan.insert(lent).text.clone()));
+    }
     furnish(agent, &setting, &invocation)?;
+
+    let (home, logs) = (&setting.host.home, assignment.logs);
     let mut process = process(agent, enclosure, assignment, &setting, &invocation);
-    let is_watched = matches!(agent.driver.metering(), Metering::Cost | Metering::Tokens);
-    let meter = budget_usd.filter(|_| is_watched).map(|budget_usd| {
-        Arc::new(Meter {
-            driver: Arc::clone(&agent.driver),
-            budget_usd,
-            price: agent.price,
-            stdout: process.stdout.clone(),
-            home: home.clone(),
-            records: invocation.records.clone(),
-            next_reading: Mutex::new(Instant::now()),
-            stop: OnceLock::new(),
-        })
-    });
-    if let Some(meter) = meter.clone() {
-        process.stop_when = Some(Box::new(move || meter.is_spent()));
+    let metering = agent.driver.metering();
+    let watch = Arc::new(Watch::new(Terms {
+        driver: Arc::clone(&agent.driver),
+        time_limit: assignment.time_limit,
+        budget_usd: agent.budget_usd,
+        needs_cost: metering != Metering::Itself,
+        price: agent.price,
+        stdout: logs.join(STDOUT),
+        stderr: logs.join(STDERR),
+        home: home.clone(),
+        records: invocation.records.clone(),
+    }));
+    if metering != Metering::Nothing {
+        let watch = Arc::clone(&watch);
+        process.stop_when = Some(Box::new(move || watch.must_stop()));
     }
 
     let started = Instant::now();
     let exit = enclosure.run(&process);
     let seconds = Some((started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0);
+    drop(loan);
     // All is masked before anything is read from it, and even after an interruption.
     for (path, _) in &invocation.files {
         agent.credentials.learn_file(path, &home::read(home, path).unwrap_or_default());
         // What cannot be removed here goes when the folders are next reset.
         let _ = home::remove(home, path);
     }
+    let recent_log = agent.credentials.mask_text(&watch.recent_log());
     let [stdout, stderr, refusals] =
         [STDOUT, STDERR, REFUSALS].map(|log| mask_log(agent, &logs.join(log)));
     let mut records = home::read_all(home, &invocation.records);
     for (path, text) in &mut records {
         *text = agent.credentials.mask_text(text);
-        let name =
-            agent.credentials.mask_text(&path.file_name().unwrap_or_default().to_string_lossy());
-        files::write(&logs.join(RECORDS).join(name), text)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        files::write(&logs.join(RECORDS).join(agent.credentials.mask_text(&name)), text)?;
     }
     let output = Output { exit: exit?, stdout: stdout?, stderr: stderr?, records };
 
     let mut turn = Turn { seconds, ..agent.driver.read(&output) };
-    if let Some((ending, reason)) = meter.as_ref().and_then(|meter| meter.stop.get()) {
-        (turn.ending, turn.ending_reason, turn.retry_after) = (*ending, Some(reason.clone()), None);
-    }
+    watch.amend(&mut turn, output.exit, &recent_log);
     let refused: BTreeSet<_> = refusals.iter().flat_map(|log| log.lines()).collect();
     turn.refused_hosts = refused.into_iter().map(str::to_owned).collect();
     Ok(conclude(agent, turn, assignment)?)
+}
+
+/// Starts the program in empty folders with a login that looks expired, and stops it once it has
+/// renewed that. No text or code of the task is near the refresh token.
+fn renew(
+    agent: &Agent,
+    enclosure: &Enclosure,
+    assignment: &Assignment<'_>,
+    login: &Login,
+    expired: &str,
+) -> Option<String> {
+    const TIME_LIMIT: Duration = Duration::from_mins(2);
+    let [host_root, inside_root] =
+        [enclosure.host(), enclosure.inside()].map(|folders| folders.tmp.join("renewal"));
+    let (host, inside) = (Folders::under(&host_root), Folders::under(&inside_root));
+    let brief_file = inside.exchange.join(BRIEF);
+    let setting =
+        Setting { brief: "Say OK, and use no tool.", ..Setting::bare(&inside, &host, &brief_file) };
+    let mut invocation = agent.driver.invocation(&setting);
+    invocation.files.push((login.copy.clone(), expired.to_owned()));
+    let errand = Assignment { time_limit: TIME_LIMIT, hosts: &[], logs: &host_root, ..*assignment };
+    let mut process = process(agent, enclosure, &errand, &setting, &invocation);
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    process.env.extend(
+        [("HOME", &inside.home), ("PWD", &inside.workspace), ("TMPDIR", &inside.tmp)]
+            .map(|(name, path)| (name.to_owned(), text(path))),
+    );
+    let enter = ["/bin/sh", "-c", r#"cd "$0" && exec "$@""#, &text(&inside.workspace)];
+    process.arguments.splice(..0, enter.map(str::to_owned));
+    process.hosts.extend(agent.driver.hosts());
+    let (driver, home) = (Arc::clone(&agent.driver), host.home.clone());
+    let is_renewed = move || {
+        let login = driver.login()?;
+        login.renewed(&home::read(&home, &login.copy)?)
+    };
+    process.stop_when = Some(Box::new(move || is_renewed().is_some()));
+
+    let ready = files::remove(&host_root)
+        .and_then(|()| host.create())
+        .and_then(|()| furnish(agent, &setting, &invocation));
+    if ready.is_ok() {
+        // However it ends, it may have renewed the login first.
+        let _ = enclosure.run(&process);
+    }
+    let left = home::read(&host.home, &login.copy);
+    agent.credentials.learn_file(&login.copy, left.as_deref().unwrap_or_default());
+    let _ = files::remove(&host_root);
+    left
 }
 
 fn furnish(agent: &Agent, setting: &Setting<'_>, invocation: &Invocation) -> Result<(), FileError> {
@@ -130,15 +194,7 @@ fn process(
 pub fn mask_logs(agent: &Agent, folder: &Path) -> Result<(), FileError> {
     // A driver names its credentials only in an invocation, so one is made and not run.
     let nowhere = Folders::under(&folder.join("nowhere"));
-    let invocation = agent.driver.invocation(&Setting {
-        inside: &nowhere,
-        host: &nowhere,
-        brief: "",
-        brief_file: Path::new(BRIEF),
-        scope: &[],
-        budget_usd: None,
-        price: None,
-    });
+    let invocation = agent.driver.invocation(&Setting::bare(&nowhere, &nowhere, Path::new(BRIEF)));
     learn_credentials(agent, &invocation);
     let logs = [STDOUT, STDERR, REFUSALS].map(|log| folder.join(log));
     logs.iter().filter(|log| log.exists()).try_for_each(|log| mask_log(agent, log).map(drop))
@@ -160,6 +216,9 @@ pub fn usage_in_logs(agent: &Agent, folder: &Path) -> Usage {
 fn learn_credentials(agent: &Agent, invocation: &Invocation) {
     agent.credentials.learn(&invocation.env);
     agent.credentials.learn(&agent.env);
+    if let Some(login) = agent.driver.login() {
+        agent.credentials.learn_file(&login.copy, &login.saved().to_string());
+    }
     for (path, text) in &invocation.files {
         agent.credentials.learn_file(path, text);
     }

@@ -17,7 +17,7 @@ pub use finding::{Finding, Severity};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;
-pub use trajectory::{Speaker, TRAJECTORY_FILE, Trajectory};
+pub use trajectory::{Speaker, Step, TRAJECTORY_FILE, Trajectory};
 pub use trial::{Grade, Trial, TrialId};
 pub use turn::{CREDENTIAL_MASK, Ending, Turn, Usage};
 pub use verdict::Verdict;

@@ -58,6 +58,8 @@ pub struct Step {
     pub observation: Observation,
     #[serde(skip_serializing_if = "Option::is_none")]
     metrics: Option<Metrics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    llm_call_count: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -134,9 +136,22 @@ impl Step {
         });
     }
 
+    /// Notes that this is the whole of one reply, and what it used.
+    pub fn finish(&mut self, usage: Usage) {
+        self.llm_call_count = Some(1);
+        self.meter(usage);
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.llm_call_count.is_some()
+    }
+
     /// Notes what this one reply used.
     pub fn meter(&mut self, usage: Usage) {
-        self.metrics = (usage != Usage::default()).then_some(Metrics {
+        if usage == Usage::default() {
+            return;
+        }
+        self.metrics = Some(Metrics {
             prompt_tokens: usage.input_tokens,
             cached_tokens: usage.cached_tokens,
             completion_tokens: usage.output_tokens,
@@ -195,6 +210,14 @@ impl Trajectory {
     /// Every tool call, its subagents' included.
     pub fn tool_calls(&self) -> Vec<&ToolCall> {
         self.replies().into_iter().flat_map(|step| &step.tool_calls).collect()
+    }
+
+    /// Whether every tool has answered, so that the next move is the model's.
+    pub fn awaits_reply(&self) -> bool {
+        self.steps.last().is_none_or(|step| {
+            let answers = step.observation.results.len();
+            step.source != Speaker::Agent || answers >= step.tool_calls.len().max(1)
+        })
     }
 
     /// The last thing that the model wrote to the user.

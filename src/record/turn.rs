@@ -123,6 +123,17 @@ impl Turn {
         }
     }
 
+    /// With these steps and this usage. The message is the last that the steps hold.
+    pub fn with_work(self, trajectory: Trajectory, usage: Usage) -> Self {
+        Self {
+            model_replied: !trajectory.replies().is_empty(),
+            message: trajectory.final_message(),
+            usage,
+            trajectory: Some(trajectory),
+            ..self
+        }
+    }
+
     /// Whether the way that it ended is the contestant's doing, and not ours or the provider's.
     pub fn ending_is_own(&self) -> bool {
         match self.ending {

@@ -1,5 +1,9 @@
 //! Real agents against a scripted model server, in a network with nothing but loopback.
 
+mod endings;
+mod logins;
+mod work;
+
 use serde_json::{Value, json};
 
 use crate::project::{ARENA, Project, ROOT, Ran, Report};
@@ -7,12 +11,33 @@ use crate::project::{ARENA, Project, ROOT, Ran, Report};
 /// Any port is free in a network of its own.
 const PORT: &str = "8099";
 
+pub const ROOT_USER: &[&str] = &["--map-root-user"];
+pub const ORDINARY_USER: &[&str] = &["--map-user=1000", "--map-group=1000"];
+
 /// Quotes, a backslash and more that an agent could mangle.
 pub const BRIEF: &str = "Fix \"mean\" – it drops the fraction.\n\n  Keep `a\\b`, $HOME and 'é'.\n";
 
 /// The model's name, less any provider, is that of its play and its contestant.
 pub fn contestant(agent: &str, model: &str) -> Value {
     json!({"agent": agent, "model": model, "base_url": format!("http://127.0.0.1:{PORT}/v1")})
+}
+
+/// A contestant with a play of its own name, whatever its model.
+fn playing(play: &str, agent: &str, model: &str) -> Value {
+    let base_url = format!("http://127.0.0.1:{PORT}/play/{play}/v1");
+    json!({"name": play, "agent": agent, "model": model, "base_url": base_url})
+}
+
+/// The same contestant, with further keys.
+fn with(mut contestant: Value, keys: &Value) -> Value {
+    contestant.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    contestant
+}
+
+/// A file of the contestant's first trial.
+fn stored(project: &Project, contestant: &str, file: &str) -> Value {
+    serde_json::from_str(&project.shell(&format!("cat runs/*/trials/bug/{contestant}/1/{file}")))
+        .unwrap()
 }
 
 /// A turn that calls whichever shell tool the agent offers.
@@ -60,9 +85,19 @@ pub fn bare_arena(project: &Project, wrapper: &[&str], arguments: &[&str]) -> Ra
 
 /// `arena run`, with `home/` as the user's HOME and only the variables of `Project::env`.
 pub fn run_offline(project: &mut Project, plays: &Value, arguments: &[&str]) -> Ran {
+    run_offline_as(&["--map-current-user"], project, plays, arguments)
+}
+
+/// `user` is `ROOT_USER`, `ORDINARY_USER`, or other options for `unshare`.
+pub fn run_offline_as(
+    user: &[&str],
+    project: &mut Project,
+    plays: &Value,
+    arguments: &[&str],
+) -> Ran {
     project.write("plays.json", plays.to_string());
     let server = format!("{ROOT}/tests/model_server/server.py");
-    let offline = ["unshare", "--map-current-user", "--keep-caps", "--net", "sh", "-c"];
+    let offline = [&["unshare"], user, &["--keep-caps", "--net", "sh", "-c"]].concat();
     let with_loopback = ["ip link set lo up && exec setpriv --ambient-caps -all \"$@\"", "sh"];
     let serve =
         ["python3", "-B", &server, "plays.json", "--port", PORT, "--log", "requests.jsonl", "--"];

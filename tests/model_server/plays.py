@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import threading
 from collections import Counter
@@ -145,10 +146,17 @@ class Plays:
         self._barrier = Barrier(
             plays.pop("_barrier", 0), plays.pop("_barrier_seconds", BARRIER_SECONDS)
         )
+        self._renewals = plays.pop("_renewals", {})
         self._turns = {
             model: [parse_turn(model, turn) for turn in turns] for model, turns in plays.items()
         }
         self._visits: Counter[tuple[str, int]] = Counter()
+
+    def renew(self, refresh_token: str) -> tuple[int, str, str]:
+        """Return the status, the content type and the body. A refresh token works once."""
+        tokens = self._renewals.pop(refresh_token, None)
+        refused = {"error": {"code": "refresh_token_reused"}}
+        return 200 if tokens else 401, "application/json", json.dumps(tokens or refused)
 
     def turn(self, play: str, cue: Cue) -> Turn:
         """Return the turn for this cue. A first turn waits at the barrier."""

@@ -16,6 +16,8 @@ PLAYS.json maps each model name to its turns. A request with N tool results gets
 
 A path that starts with /play/NAME, or "[play NAME]" in a prompt, picks the play NAME instead.
 
+A top-level "_renewals" maps refresh tokens to what /oauth/token gives for each, once.
+
 A top-level "_barrier": N holds every first reply until N different models are waiting. A request
 that has waited for "_barrier_seconds" (default 240) gets HTTP 400.
 """
@@ -108,6 +110,9 @@ class Handler(BaseHTTPRequestHandler):
         play = cue and (routed[1] if routed and cue.play == cue.model else cue.play)
         key = next((self.headers[name] for name in KEY_HEADERS if name in self.headers), None)
         self.server.record({"model": play, "path": path, "authorization": key, "body": body})
+        if path == "/oauth/token":
+            self.send(*self.server.plays.renew(body["refresh_token"]))
+            return
         if wire is None:
             self.send_failure(WIRES[0], refusal(404, f"nothing is served at {self.path}"))
             return
