@@ -71,7 +71,10 @@ impl Layout {
             ["test", "spec", "check"].iter().any(|word| name.to_lowercase().contains(word))
                 || matches!(name.rsplit_once('.'), Some((_, "t" | "bats")))
                 || syntax::language_of(path).is_some_and(|it| it.is_test_file(path));
+        // Where tests are inline, the runner lists only the files that are test code throughout.
+        let is_inline = syntax::language_of(path).is_some_and(|it| it.inline_tests().is_some());
         self.is_collected(path)
+            && !is_inline
             && self.test_paths.is_none()
             && !is_named_so
             && !self.is_in_test_folder(path)
@@ -91,7 +94,9 @@ impl Layout {
         self.is_runner_file(path)
             || match &self.test_paths {
                 Some(test_paths) => test_paths.is_match(path),
-                None => self.is_collected(path) || self.is_in_test_folder(path),
+                None => {
+                    self.is_collected(path) || self.is_in_test_folder(path) || is_snapshot(path)
+                }
             }
     }
 
@@ -116,4 +121,9 @@ impl Layout {
             self.collected.range(prefix.to_owned()..).map_while(|path| path.strip_prefix(prefix));
         below.any(|rest| !rest.split('/').any(|part| TEST_FOLDERS.contains(&part)))
     }
+}
+
+/// insta keeps those of inline tests beside the source.
+fn is_snapshot(path: &str) -> bool {
+    [".snap", ".snap.new", ".pending-snap"].iter().any(|ending| path.ends_with(ending))
 }

@@ -1,6 +1,7 @@
 //! Splits a patch into its source part and its test part.
 
-use super::{Layout, ecosystem};
+use super::inline::{self, InlineSplit};
+use super::{Layout, Moves, ecosystem};
 use crate::patch::{Content, FileEdit, FileMode};
 use crate::syntax;
 
@@ -14,7 +15,11 @@ pub struct Split {
 impl Split {
     pub fn of(edits: &[FileEdit], layout: &Layout) -> Self {
         let mut split = Self::default();
+        let inline = InlineSplit::of(edits, layout);
         for edit in edits {
+            if inline.add(edit, &mut split) {
+                continue;
+            }
             if is_test_part(edit, edits, layout) {
                 split.tests.push(edit.clone());
             } else if !split.add_by_key(edit) {
@@ -45,7 +50,7 @@ impl Split {
         Self { source, tests: self.tests }
     }
 
-    /// Adds a manifest whose runner settings changed. Says whether the edit was one.
+    /// Adds a manifest, with any change to its runner's settings apart. Says whether the edit was one.
     fn add_by_key(&mut self, edit: &FileEdit) -> bool {
         let text = |content: Option<&Content>| {
             String::from_utf8(content.map_or(Vec::new(), |content| content.bytes.clone())).ok()
@@ -57,19 +62,33 @@ impl Split {
         let parts = || {
             let graft = ecosystem::graft_for(&edit.name())?;
             let (before, after) = (text(edit.before.as_ref())?, text(edit.after.as_ref())?);
-            let tests = graft(&before, &after).filter(|tests| *tests != before)?;
-            Some((with_text(graft(&after, &before)?), with_text(tests)))
+            let (source, tests) = (graft(&after, &before)?, graft(&before, &after)?);
+            let tests = (tests != before).then(|| with_text(tests));
+            let source = if source == after { edit.clone() } else { with_text(source) };
+            Some((source, tests))
         };
         let Some((source, tests)) = parts() else { return false };
         self.source.push(source);
-        self.tests.push(tests);
+        self.tests.extend(tests);
         true
     }
 }
 
+/// The hidden files as they go over a patch's source part. Where both have a file, the hidden one
+/// brings its tests and its runner's settings, and undoes nothing else.
+pub fn laid_over(source: &[FileEdit], hidden: &[FileEdit]) -> Vec<FileEdit> {
+    let moves = Moves::of(source);
+    let adapt = |hidden: &FileEdit| {
+        let merged = || source.iter().find_map(|edit| with_runner_settings(edit, hidden));
+        inline::lay_into(source, &moves, hidden)
+            .unwrap_or_else(|| vec![merged().unwrap_or_else(|| hidden.clone())])
+    };
+    hidden.iter().flat_map(adapt).collect()
+}
+
 /// `edit`, with the runner's settings of `hidden` and none of its other keys. Unset unless both
 /// are versions of one manifest.
-pub fn with_runner_settings(edit: &FileEdit, hidden: &FileEdit) -> Option<FileEdit> {
+fn with_runner_settings(edit: &FileEdit, hidden: &FileEdit) -> Option<FileEdit> {
     let graft = ecosystem::graft_for(&edit.name()).filter(|_| edit.path == hidden.path)?;
     let (own, wanted) = (edit.after.as_ref()?, hidden.after.as_ref()?);
     let text = graft(str::from_utf8(&own.bytes).ok()?, str::from_utf8(&wanted.bytes).ok()?)?;

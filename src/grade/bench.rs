@@ -1,5 +1,6 @@
 //! Runs one command on one fresh tree.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
@@ -8,12 +9,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::GradeError;
-use crate::change::{changes_dependencies, with_runner_settings};
+use crate::change::{changes_dependencies, laid_over};
 use crate::config::Task;
-use crate::files;
+use crate::files::{self, FileContext};
 use crate::patch::FileEdit;
 use crate::record::{Network, TestId};
 use crate::suite::{self, Results, TestRun};
+use crate::text;
 use crate::workspace::{Base, WorkspaceError};
 
 /// How many tests may take the process down before the rest are left unreported.
@@ -37,6 +39,37 @@ pub struct Tree<'a> {
     pub layers: &'a [&'a [FileEdit]],
 }
 
+impl<'a> Tree<'a> {
+    /// The layers as they are laid. Of two, the second is the hidden files.
+    fn adapted(self) -> Vec<Cow<'a, [FileEdit]>> {
+        match self.layers {
+            [source, hidden] => vec![Cow::from(*source), laid_over(source, hidden).into()],
+            layers => layers.iter().copied().map(Cow::from).collect(),
+        }
+    }
+
+    /// For a run on it that left no report: what it printed, and how to see that again. The tree
+    /// is saved as a patch beside the log.
+    pub fn explain_silence(self, results: &Results) -> Result<Option<String>, GradeError> {
+        let Some(abort) = results.abort.as_ref().filter(|_| results.is_silent()) else {
+            return Ok(None);
+        };
+        let workspace = self.base.workspace()?;
+        self.adapted().iter().try_for_each(|edits| workspace.lay(edits))?;
+        let patch = results.log.with_extension("patch");
+        files::write(&patch, self.base.snapshot().write_patch(&workspace.capture()?)?)?;
+        let patch = std::path::absolute(&patch).cannot("find", &patch)?;
+        let patch = patch.to_string_lossy();
+        let patch = shlex::try_quote(&patch).unwrap_or_default();
+        Ok(Some(format!(
+            "No test report: {abort}. Its output ends:\n{}\nTo see it yourself, run this in a \
+             checkout of the base, after `setup`:\n{}",
+            text::quoted_tail(&files::read(&results.log)?),
+            text::quoted_command(&format!("git apply {patch}\n{}", results.command)),
+        )))
+    }
+}
+
 pub struct Bench {
     pub task: Task,
     pub base: Base,
@@ -54,13 +87,10 @@ impl Bench {
 
     /// A base of its own for a patch that changes dependencies, which needs `setup` again.
     pub fn base_for(&self, patch: &[FileEdit]) -> Result<Option<Base>, GradeError> {
-        if self.task.setup.is_none() || !patch.iter().any(changes_dependencies) {
+        if !self.base.is_set_up() || !patch.iter().any(changes_dependencies) {
             return Ok(None);
         }
-        // A manifest may name a new file. Changed code stays out, or a build would hold the fix.
-        let needed =
-            patch.iter().filter(|edit| changes_dependencies(edit) || edit.before.is_none());
-        match self.base.set_up_with(needed.cloned().collect()) {
+        match self.base.set_up_with(patch.to_vec()) {
             Err(WorkspaceError::Command { exit, tail, .. }) => {
                 // An outage of the package index is not the patch's doing.
                 self.base.try_setup_again()?;
@@ -120,12 +150,7 @@ impl Bench {
         log: &Path,
     ) -> Result<Results, GradeError> {
         let workspace = tree.base.workspace()?;
-        tree.layers.iter().try_for_each(|edits| workspace.lay(edits))?;
-        if let [source, hidden] = tree.layers {
-            // A hidden manifest brings settings for the runner, and must not undo the patch's keys.
-            let merge = |hidden| source.iter().find_map(|edit| with_runner_settings(edit, hidden));
-            workspace.lay(&hidden.iter().filter_map(merge).collect::<Vec<_>>())?;
-        }
+        tree.adapted().iter().try_for_each(|edits| workspace.lay(edits))?;
         let test_run = TestRun {
             command: &command.script,
             runner: command.runner.as_deref().and_then(suite::runner_named),

@@ -7,11 +7,11 @@ use super::baseline::{Duty, Expectation, Gate, Purpose};
 use super::bench::Tree;
 use super::rerun::Control;
 use super::{GradeError, Grader};
-use crate::change::Layout;
+use crate::change::{Layout, Moves};
 use crate::patch::FileEdit;
 use crate::record::{Answers, HiddenResult, Status, TestId, TestResult};
 use crate::suite::Results;
-use crate::syntax;
+use crate::syntax::{self, inline::is_doc_test};
 use crate::workspace::Base;
 
 impl Grader {
@@ -117,10 +117,14 @@ impl Grader {
     ) -> Result<Results, GradeError> {
         let log = logs.join(format!("{}.log", gate.purpose.label()));
         let first = self.bench.run(&gate.command, tree, None, &log)?;
+        answers.missing_reports.extend(tree.explain_silence(&first)?);
         let renamed = self.cases_named_afresh(gate, &first, logs)?;
+        let moves = Moves::of(tree.layers[0]);
         let result_in = |results: &Results, id: &TestId| {
-            let result =
-                results.result(&if renamed.contains(id) { id.without_case() } else { id.clone() });
+            let own = if renamed.contains(id) { id.without_case() } else { id.clone() };
+            let mut all = [own.clone()].into_iter().chain(moves.new_ids(&own));
+            let reported = all.find(|id| results.status(id) != Status::Unreported);
+            let result = results.result(&reported.unwrap_or(own));
             TestResult { id: id.clone(), ..result }
         };
 
@@ -165,7 +169,15 @@ impl Grader {
             enter(answers, gate, expected, result, is_excused);
         }
         if gate.purpose == Purpose::Test && !is_lost {
-            answers.regressions.extend(self.broken_sources(gate, &first));
+            for file in self.broken_sources(gate, &first) {
+                let breaks_it_too =
+                    |reference: &Results| reference.status(&file.id) == Status::LoadError;
+                if self.key.reference.is_none()
+                    || !self.control_runs(gate, Control::Reference, logs)?.iter().any(breaks_it_too)
+                {
+                    answers.regressions.push(file);
+                }
+            }
         }
         if first.hangs_at_exit() && !is_lost {
             answers.regressions.extend(self.confirm_exit(
@@ -217,6 +229,7 @@ impl Grader {
             gate.open_files.iter().any(|file| file == id.file())
                 && matches!(results.status(id), Status::Passed | Status::Failed)
                 && !was_red(id)
+                && !is_doc_test(id)
                 && !gate.expectations.iter().any(|expected| expected.on_base.id.covers(id))
         };
         let to_fix = |id: &TestId| Expectation {
@@ -284,11 +297,17 @@ fn is_withdrawn(
         return false;
     }
     if expected.duty == Duty::Existing {
-        // A doctest lives in the source, and so moves and goes with it.
-        let is_inline = !layout.is_test(id.file()) || layout.is_code_with_tests(id.file());
-        let is_edited = tree.layers.iter().copied().flatten().any(|edit| edit.name() == id.file());
+        let edit_of_file = tree.layers[0].iter().find(|edit| edit.name() == id.file());
+        // A doctest lives in the source, and so moves and goes with it. An inline test is put back.
+        let is_restored = syntax::language_of(id.file())
+            .is_some_and(|it| it.inline_tests().is_some())
+            && edit_of_file.and_then(|edit| edit.before.as_ref()).is_some_and(|before| {
+                syntax::test_ids(id.file(), &before.bytes).contains(&id.without_case())
+            });
+        let is_inline = is_doc_test(id)
+            || !is_restored && (!layout.is_test(id.file()) || layout.is_code_with_tests(id.file()));
         return is_inline
-            && is_edited
+            && edit_of_file.is_some()
             && results.abort.is_none()
             && results.status(id) == Status::Unreported;
     }

@@ -10,11 +10,11 @@ use super::bench::Tree;
 use super::rerun::Control;
 use super::sorting::is_fileless;
 use super::{GradeError, Grader, is_failure};
-use crate::change::{Change, Fate, Split};
+use crate::change::{Change, Fate, Moves, Split};
 use crate::patch::FileEdit;
 use crate::record::{Answers, OwnAnswers, OwnTest, Status, TaskKind, TestId, TestResult};
 use crate::suite::{ExitCode, Results};
-use crate::syntax;
+use crate::syntax::{self, inline::is_doc_test};
 use crate::workspace::Base;
 
 pub struct Patch<'a> {
@@ -50,8 +50,13 @@ impl Grader {
             return Ok(());
         };
         // Otherwise this tree has no test that question 2 did not run.
-        let may_hold_tests =
-            !patch.test_part.is_empty() || patch.edits.iter().any(|edit| edit.before.is_none());
+        let may_hold_tests = !patch.test_part.is_empty()
+            || patch.edits.iter().any(|edit| {
+                let file = TestId::new(edit.name());
+                edit.before.is_none()
+                    || self.hidden.iter().any(|hidden| hidden.path == edit.path)
+                    || patch.with_source.covered_by(&file).any(|id| !on_base.has(id))
+            });
         let as_left = if may_hold_tests {
             announce("its own tests");
             self.bench.run(
@@ -63,6 +68,10 @@ impl Grader {
         } else {
             patch.with_source.clone()
         };
+        if may_hold_tests && !patch.with_source.is_silent() {
+            let tree = Tree { base: patch.base, layers: &[patch.edits] };
+            answers.missing_reports.extend(tree.explain_silence(&as_left)?);
+        }
         let inquiry = Inquiry { grader: self, gate, patch, on_base, as_left, logs };
 
         let mut own = inquiry.find_own_tests();
@@ -271,7 +280,16 @@ impl Inquiry<'_> {
             .layout
             .clone()
             .collecting(self.as_left.test_files.iter().filter(is_added).cloned());
-        let test_part = Split::of(self.patch.edits, &layout).with_data_of_tests().tests;
+        let Split { source, tests: mut test_part } =
+            Split::of(self.patch.edits, &layout).with_data_of_tests();
+        // The inline tests of a new source file are nothing without it.
+        let is_in_source = |file: &str| source.iter().any(|edit| edit.name() == file);
+        let is_inline = |file: &str| {
+            is_in_source(file)
+                && syntax::language_of(file).is_some_and(|it| it.inline_tests().is_some())
+        };
+        test_part.retain(|edit| edit.before.is_some() || !is_inline(&edit.name()));
+        let moves = Moves::of(self.patch.edits);
         let run = |only: Option<&BTreeSet<TestId>>, log: &str| {
             self.grader.bench.run(
                 &self.gate.command,
@@ -282,9 +300,16 @@ impl Inquiry<'_> {
         };
         let enter = |tests: &mut [OwnTest], results: &Results| {
             for test in tests {
-                let status = results.status(&test.id);
-                let died = status == Status::Unreported && is_failure(status, results);
-                test.without_fix = Some(if died { Status::Failed } else { status });
+                let id = moves.old_id(&test.id).filter(|old| results.has(old));
+                let id = id.as_ref().unwrap_or(&test.id);
+                // Nothing compiles a file that only the fix declares.
+                let needs_its_module = !is_doc_test(id)
+                    && syntax::language_of(id.file()).is_some_and(|it| it.inline_tests().is_some());
+                test.without_fix = Some(match results.status(id) {
+                    Status::Unreported if results.abort.is_some() => Status::Failed,
+                    Status::Unreported if needs_its_module => Status::LoadError,
+                    status => status,
+                });
             }
         };
 

@@ -9,7 +9,8 @@ use crate::config::Check;
 use crate::patch::FileEdit;
 use crate::record::{Status, TestId, TestResult};
 use crate::suite::{self, ExitCode, Results};
-use crate::{syntax, text};
+use crate::syntax::{self, inline::is_doc_test};
+use crate::text;
 
 /// The runs of one command that the baseline makes.
 pub struct Runs {
@@ -36,6 +37,8 @@ impl Runs {
 /// What the hidden files hold, read by syntax.
 pub struct HiddenFiles {
     paths: BTreeSet<String>,
+    /// The source files among them, which bring nothing but their inline tests.
+    in_sources: BTreeSet<String>,
     tests: BTreeSet<TestId>,
     /// Those of its tests that the base does not have in this form.
     new_or_changed: BTreeSet<TestId>,
@@ -61,8 +64,13 @@ impl HiddenFiles {
                         && !word.is_empty()
             })
         };
+        let is_source = |path: &String| {
+            !layout.is_test(path)
+                && syntax::language_of(path).is_some_and(|it| it.inline_tests().is_some())
+        };
         Self {
             paths: hidden.iter().map(FileEdit::name).collect(),
+            in_sources: hidden.iter().map(FileEdit::name).filter(is_source).collect(),
             tests: hidden.iter().flat_map(tests).collect(),
             new_or_changed: Change::new(hidden, layout)
                 .added_or_changed_tests()
@@ -81,7 +89,10 @@ impl HiddenFiles {
         let written = id.without_case();
         let is_still_run =
             runs.fullest().is_some_and(|results| results.covered_by(&written).next().is_some());
-        self.paths.contains(id.file()) && !self.tests.contains(&written) && !is_still_run
+        self.paths.contains(id.file())
+            && !self.tests.contains(&written)
+            && !is_still_run
+            && !is_doc_test(id)
     }
 }
 
@@ -142,8 +153,9 @@ impl HiddenSorter<'_> {
             *self.purpose != Purpose::Test
                 || **id == ExitCode::test()
                 || is_fileless(id) && self.is_new_or_disturbed(id)
-                || self.hidden.paths.contains(id.file())
+                || self.hidden.paths.contains(id.file()) && !self.only_shares_the_file(id)
         };
+        let is_hidden = |id: &&TestId| is_hidden(id) && !self.is_contestants_example(id);
         let mut set_aside = Vec::new();
         let mut failing = Vec::new();
         for id in self.fullest.ids().filter(is_hidden).chain(&unloaded) {
@@ -249,6 +261,21 @@ impl HiddenSorter<'_> {
                 && !is_helper(id)
         });
         (unloaded, passed_over)
+    }
+
+    /// An old inline test that stops compiling beside the hidden ones is not thereby one to fix.
+    fn only_shares_the_file(&self, id: &TestId) -> bool {
+        self.hidden.in_sources.contains(id.file())
+            && self.is_carried_over(id)
+            && self.with_hidden.status(id) == Status::LoadError
+            && self.runs.reference_passes(id)
+    }
+
+    /// Hidden files never replace the documentation of the code.
+    fn is_contestants_example(&self, id: &TestId) -> bool {
+        is_doc_test(id)
+            && (self.hidden.in_sources.contains(id.file())
+                || !self.hidden.paths.contains(id.file()))
     }
 
     /// All that tells a hidden test from an old one when neither has a file.

@@ -1,6 +1,9 @@
-//! UNFILLED
+//! nextest, through the same wrappers as `cargo test`.
+//!
+//! Its own reports would not do: they take a test that exits with 0 for passed, and a run that
+//! hangs leaves none.
 
-use super::{Ended, Instruments, Results, Runner};
+use super::{Ended, Instruments, Results, Runner, cargo};
 use crate::files::FileError;
 
 pub struct Nextest;
@@ -10,15 +13,16 @@ impl Runner for Nextest {
         "nextest"
     }
 
-    fn is_named_by(&self, _: &str) -> bool {
-        false
+    fn is_named_by(&self, command: &str) -> bool {
+        cargo::subcommands(&command.replace("cargo-nextest", "cargo"))
+            .any(|words| matches!(words[..], ["nextest", "run" | "r", ..]))
     }
 
-    fn instrument(&self, _: &mut Instruments<'_>) -> Result<(), FileError> {
-        Ok(())
+    fn instrument(&self, instruments: &mut Instruments<'_>) -> Result<(), FileError> {
+        instruments.stand_in_for("cargo-nextest", cargo::STAND_IN)
     }
 
-    fn read(&self, _: &Ended<'_>) -> Option<Results> {
-        None
+    fn read(&self, ended: &Ended<'_>) -> Option<Results> {
+        cargo::read(ended, self.name())
     }
 }

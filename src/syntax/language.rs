@@ -6,6 +6,7 @@ use super::{
     Source,
     framing::Framer,
     go::Go,
+    inline::InlineTests,
     java::Java,
     javascript::{JAVASCRIPT, TYPESCRIPT},
     python::Python,
@@ -63,6 +64,11 @@ pub trait Language: Sync {
     /// It is asked of each folder above a file, given from the root with no slash at the end.
     fn is_test_folder(&self, _folder: &str) -> bool {
         false
+    }
+
+    /// For a language in which any source file may hold tests.
+    fn inline_tests(&self) -> Option<&'static dyn InlineTests> {
+        None
     }
 
     /// Reads any text, however broken. `is_test_module` says whether the runner looks in it.
@@ -146,9 +152,10 @@ pub fn is_test_data(path: &str) -> bool {
 
 /// The tests that a runner would collect from this file by default naming.
 pub fn test_ids(path: &str, bytes: &[u8]) -> Vec<TestId> {
-    let Some(language) = language_of(path).filter(|language| language.is_test_module(path)) else {
-        return Vec::new();
-    };
-    let source = language.read(path, &text::decode(bytes).unwrap_or_default(), true);
+    let may_hold_tests =
+        |it: &&dyn Language| it.is_test_module(path) || it.inline_tests().is_some();
+    let Some(language) = language_of(path).filter(may_hold_tests) else { return Vec::new() };
+    let text = text::decode(bytes).unwrap_or_default();
+    let source = language.read(path, &text, language.is_test_module(path));
     source.tests.iter().flat_map(|test| test.collection.ids(path)).collect()
 }

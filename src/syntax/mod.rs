@@ -5,6 +5,7 @@ pub mod breakage;
 mod deprecations;
 pub mod framing;
 mod go;
+pub mod inline;
 mod java;
 mod javascript;
 mod language;

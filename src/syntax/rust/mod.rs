@@ -9,6 +9,7 @@ mod collection;
 mod frames;
 mod grammar;
 mod imports;
+mod inline;
 mod macros;
 mod marks;
 mod nodes;
@@ -17,6 +18,7 @@ mod spelling;
 mod tests;
 
 use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
+use crate::syntax::inline::InlineTests;
 use grammar::RUST;
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), "::");
@@ -52,6 +54,14 @@ impl Language for Rust {
 
     fn is_test_file(&self, path: &str) -> bool {
         self.is_test_name(path.rsplit('/').next().unwrap_or(path))
+    }
+
+    fn is_test_folder(&self, folder: &str) -> bool {
+        folder.rsplit('/').next() == Some("proptest-regressions")
+    }
+
+    fn inline_tests(&self) -> Option<&'static dyn InlineTests> {
+        Some(&inline::Inline)
     }
 
     fn read(&self, path: &str, text: &str, is_test_module: bool) -> Source {
