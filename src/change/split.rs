@@ -77,6 +77,9 @@ impl Split {
 /// The hidden files as they go over a patch's source part. Where both have a file, the hidden one
 /// brings its tests and its runner's settings, and undoes nothing else.
 pub fn laid_over(source: &[FileEdit], hidden: &[FileEdit]) -> Vec<FileEdit> {
+    if hidden.is_empty() {
+        return Vec::new();
+    }
     let moves = Moves::of(source);
     let adapt = |hidden: &FileEdit| {
         let merged = || source.iter().find_map(|edit| with_runner_settings(edit, hidden));

@@ -168,17 +168,6 @@ impl Grader {
                     });
             enter(answers, gate, expected, result, is_excused);
         }
-        if gate.purpose == Purpose::Test && !is_lost {
-            for file in self.broken_sources(gate, &first) {
-                let breaks_it_too =
-                    |reference: &Results| reference.status(&file.id) == Status::LoadError;
-                if self.key.reference.is_none()
-                    || !self.control_runs(gate, Control::Reference, logs)?.iter().any(breaks_it_too)
-                {
-                    answers.regressions.push(file);
-                }
-            }
-        }
         if first.hangs_at_exit() && !is_lost {
             answers.regressions.extend(self.confirm_exit(
                 gate,
@@ -189,32 +178,6 @@ impl Grader {
             )?);
         }
         Ok(first)
-    }
-
-    /// Source files that the suite builds and that no longer compile, though they hold no test to
-    /// say so: an example, a program, a package with no tests.
-    fn broken_sources(&self, gate: &Gate, results: &Results) -> Vec<TestResult> {
-        let is_broken = |file: &TestResult| {
-            let known = gate.expectations.iter().map(|expected| &expected.on_base.id);
-            let path = file.id.file();
-            syntax::language_of(path).is_some()
-                && !self.layout.is_test(path)
-                && self.hidden.iter().all(|edit| edit.name() != path)
-                && self
-                    .baseline
-                    .existing
-                    .as_ref()
-                    .is_some_and(|existing| existing.status(&file.id) == Status::Unreported)
-                && !known.chain(&self.baseline.broken_by_reference).any(|id| file.id.covers(id))
-        };
-        // Beside a test that does not load, the cause may be an outdated expectation.
-        let has_unloaded_test = gate
-            .expectations
-            .iter()
-            .map(|expected| &expected.on_base.id)
-            .chain(&self.baseline.broken_by_reference)
-            .any(|id| results.status(id) == Status::LoadError);
-        results.load_errors().filter(|file| !has_unloaded_test && is_broken(file)).collect()
     }
 
     /// Hidden tests that the base could not show, such as one that a class inherits.

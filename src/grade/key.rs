@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::GradeError;
 use super::bench::Bench;
 use super::soundness::Flaw;
-use crate::change::{Layout, Split};
+use crate::change::{Layout, Split, changes_dependencies, laid_over};
 use crate::patch::FileEdit;
 use crate::workspace::{self, Base};
 use crate::{files, syntax};
@@ -33,15 +33,16 @@ impl AnswerKey {
         let hidden =
             task.hidden_tests.as_ref().map(|path| read("hidden_tests", path)).transpose()?;
         let reference = task.reference.as_ref().map(|path| read("reference", path)).transpose()?;
-        let reference_base = bench.base_for(reference.as_deref().unwrap_or_default()).map_err(
-            |error| match error {
+        let hidden = hidden.unwrap_or_default();
+        let to_set_up = reference.as_deref().map(|edits| with_dependencies_of(&hidden, edits));
+        let reference_base =
+            bench.base_for(&to_set_up.unwrap_or_default()).map_err(|error| match error {
                 GradeError::BreaksSetup { tail, .. } => {
                     GradeError::Unsound(vec![Flaw::ReferenceBreaksSetup { tail }])
                 }
                 other => other,
-            },
-        )?;
-        Ok(Self { hidden: hidden.unwrap_or_default(), reference, reference_base })
+            })?;
+        Ok(Self { hidden, reference, reference_base })
     }
 
     /// The hidden files, less their changes to the base's code: laying those down would install
@@ -61,4 +62,18 @@ impl AnswerKey {
         tests.extend(others);
         tests
     }
+}
+
+/// A patch as `setup` must see it: a hidden manifest may add a package that only hidden tests use.
+pub(super) fn with_dependencies_of(hidden: &[FileEdit], patch: &[FileEdit]) -> Vec<FileEdit> {
+    let manifests: Vec<FileEdit> = hidden
+        .iter()
+        .filter(|it| it.before.is_some() && changes_dependencies(it))
+        .cloned()
+        .collect();
+    let mut manifests = Split::of(&manifests, &Layout::default()).tests;
+    manifests.retain(changes_dependencies);
+    let manifests = laid_over(patch, &manifests);
+    let others = patch.iter().filter(|edit| manifests.iter().all(|it| it.path != edit.path));
+    others.chain(&manifests).cloned().collect()
 }

@@ -187,7 +187,7 @@ impl Grader {
         logs: &Path,
         announce: &dyn Fn(&'static str),
     ) -> Result<(Change, Answers), GradeError> {
-        let own_base = self.bench.base_for(edits)?;
+        let own_base = self.bench.base_for(&key::with_dependencies_of(&self.key.hidden, edits))?;
         let base = own_base.as_ref().unwrap_or(self.base());
         let split = Split::of(edits, &self.layout);
         let change = Change::new(edits, &self.layout);

@@ -75,10 +75,13 @@ impl Grader {
         let inquiry = Inquiry { grader: self, gate, patch, on_base, as_left, logs };
 
         let mut own = inquiry.find_own_tests();
+        if may_hold_tests && self.trusts_updated_tests() {
+            inquiry.excuse_updated_tests(answers);
+        }
+        if answers.regressions.is_empty() && answers.unmet().next().is_none() {
+            answers.regressions = inquiry.broken_sources()?;
+        }
         if may_hold_tests {
-            if self.trusts_updated_tests() {
-                inquiry.excuse_updated_tests(answers);
-            }
             inquiry.confirm_failures(&mut own, answers)?;
             own.no_longer_run = inquiry.no_longer_run();
         }
@@ -156,6 +159,34 @@ impl Inquiry<'_> {
                 !self.patch.test_part.is_empty() && self.as_left.covered_by(&test).count() > cases
             }
         }
+    }
+
+    /// Source files that the suite builds and that no longer compile, though they hold no test to
+    /// say so: an example, a program, a package with no tests.
+    fn broken_sources(&self) -> Result<Vec<TestResult>, GradeError> {
+        let grader = self.grader;
+        let mut broken = Vec::new();
+        for file in self.as_left.load_errors() {
+            let path = file.id.file();
+            let is_old_source = syntax::language_of(path).is_some()
+                && !grader.layout.is_test(path)
+                && grader.base().snapshot().tracks(Path::new(path));
+            let is_untested = self.on_base.status(&file.id) == Status::Unreported
+                && !self.patch.change.added_or_changed_tests().iter().any(|id| file.id.covers(id));
+            if !is_old_source || !is_untested {
+                continue;
+            }
+            let breaks_it_too = |results: &Results| results.status(&file.id) == Status::LoadError;
+            if grader.key.reference.is_none()
+                || !grader
+                    .control_runs(self.gate, Control::Reference, self.logs)?
+                    .iter()
+                    .any(breaks_it_too)
+            {
+                broken.push(file);
+            }
+        }
+        Ok(broken)
     }
 
     fn excuse_updated_tests(&self, answers: &mut Answers) {
