@@ -45,6 +45,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &jest::Jest,
     &vitest::Vitest,
     &mocha::Mocha,
+    &tap::Tape,
     &go::Go,
     &maven::Maven,
     &gradle::Gradle,
