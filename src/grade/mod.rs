@@ -4,6 +4,7 @@ mod baseline;
 mod bench;
 mod existing;
 mod hidden;
+mod inspection;
 mod key;
 mod layout;
 mod own;
@@ -15,6 +16,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 pub use baseline::{Baseline, Duty};
+pub use inspection::{Inspection, Reach};
 pub use key::AnswerKey;
 
 use crate::audit::{self, BaseTree, Evidence};
@@ -86,7 +88,13 @@ impl Grader {
     ) -> Result<Self, GradeError> {
         let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
         let key = AnswerKey::read(&bench)?;
-        let baseline = Baseline::get(&bench, &key, measure, announce)?;
+        let baseline = Baseline::get(&bench, &key, measure, announce).map_err(|mut error| {
+            if let GradeError::Unsound(flaws) = &mut error {
+                // A missing submodule or an uncommitted fix may be the cause.
+                flaws.extend(bench.base.notes().iter().cloned().map(Flaw::Noted));
+            }
+            error
+        })?;
         let layout = layout::layout(task, baseline.existing.as_ref(), &key);
         Ok(Self {
             hidden: key.hidden_tests(&layout),
@@ -188,7 +196,8 @@ impl Grader {
         } else {
             "hidden and existing tests"
         });
-        let (mut answers, with_source) = self.ask_hidden_and_existing(base, &split.source, logs)?;
+        let (mut answers, with_source) =
+            self.ask_hidden_and_existing(base, edits, &split.source, logs)?;
         if let Some(with_source) = with_source {
             let patch = own::Patch {
                 base,
