@@ -202,7 +202,7 @@ fn squeezed(title: &str) -> String {
     title.replace([' ', ':', '>', '›', '.', '/'], "")
 }
 
-fn id_of(file: &str, mut groups: Vec<&str>, case: &Case) -> TestId {
+fn id_of<'a>(file: &str, mut groups: Vec<&'a str>, case: &'a Case) -> TestId {
     groups.push(&case.name);
     groups.retain(|group| !group.is_empty());
     groups.dedup();
