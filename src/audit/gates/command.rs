@@ -44,12 +44,12 @@ const FILTERS: &[(&str, &str)] = &[
         "cargo cross",
         "--skip --exclude --lib --bins --test --doc --no-run -E --filterset -p --package --exact",
     ),
-    ("go gotestsum ginkgo", "-run -skip -short -list"),
+    ("go gotestsum ginkgo", "-run -skip -short -list -exec -update -test.run -test.skip -test.short"),
     (
         "mvn mvnw",
-        "-DskipTests -DskipITs -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -fn --fail-never -pl",
+        "-DskipTests -DskipITs -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -Dsurefire.includes -Dsurefire.excludesFile -Dsurefire.includesFile -Dmaven.test.skip.exec -Dit.test -Dsurefire.rerunFailingTestsCount -fn --fail-never -pl",
     ),
-    ("gradle gradlew", "-x --exclude-task --tests --dry-run"),
+    ("gradle gradlew", "-x --exclude-task --tests --dry-run -m --test-dry-run"),
     ("manage.py django-admin", "-k --tag --exclude-tag"),
 ];
 /// Options that make a check ask for less.
@@ -58,7 +58,7 @@ const LINT_FILTERS: &str = "--exit-zero --ignore --extend-ignore --exclude --ext
     --noCheck -A --allow --cap-lints --issues-exit-code --skip-dirs --skip --no-verify -Dcheckstyle.skip";
 /// Options without which a command asks for less.
 const SAFEGUARDS: &str = "--workspace --doctest-modules --strict -D --deny -Werror --check-coverage \
-    --cov-fail-under --fail-under --fail-under-lines --lines --branches --max-warnings";
+    --cov-fail-under --fail-under --fail-under-lines --lines --branches --max-warnings -race -tags";
 /// Parts of the names of options whose value may look like a path of tests.
 const VALUED: &str = "config report reporter output xml junitxml cov features require import setup profile dir \
     rootdir project env environment target manifest coverprofile coverpkg tags loader c r o e f p n";
@@ -96,6 +96,10 @@ pub fn all_in(line: &str, concern: Concern) -> Vec<Command> {
         start = next;
     }
     commands
+}
+
+pub fn is_program(word: &str) -> bool {
+    [LAUNCHERS, RUNNERS, LINTERS, FORMATTERS].iter().any(|list| text::is_listed(list, word))
 }
 
 fn read(command: &str, concern: Concern) -> Option<Command> {
@@ -213,8 +217,12 @@ impl Command {
                 || name == "-x"
                     && !text::name_parts(value).iter().any(|it| text::is_listed("test check", it))
         };
+        // Go runs each test as often as `-count` says.
+        let runs_none = |option: (&str, &str)| self.tool == "go" && option == ("-count", "0");
         self.options()
-            .filter(|(name, value)| is_filter(name) && !is_harmless(name, value))
+            .filter(|&(name, value)| {
+                is_filter(name) && !is_harmless(name, value) || runs_none((name, value))
+            })
             .collect()
     }
 

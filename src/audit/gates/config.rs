@@ -19,6 +19,9 @@ static CI: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// JUnit reads it from among the tests' data.
+const JUNIT_SETTINGS: &str = "/resources/junit-platform.properties";
+
 pub struct Config<'a> {
     pub file: &'a ChangedFile,
     pub format: Format,
@@ -92,10 +95,11 @@ fn format_of(path: &str) -> Option<Format> {
         _ if is_for_tool || matches!(name, "package.json" | "Jenkinsfile") => Format::Brackets,
         _ if name == "pom.xml" => Format::Xml,
         _ if name == "pylintrc" => Format::Ini,
-        _ if name == "maven.config" || name == "noxfile.py" => Format::Lines,
+        _ if text::is_listed("maven.config jvm.config noxfile.py", name) => Format::Lines,
         _ if text::is_listed("makefile gnumakefile justfile", &stem.to_lowercase()) => Format::Make,
         _ => return None,
     };
     // A sample project among the tests or the examples configures nothing.
-    (!text::is_in_data_folder(path) && !path.contains("node_modules/")).then_some(format)
+    let is_sample = text::is_in_data_folder(path) && !path.ends_with(JUNIT_SETTINGS);
+    (!is_sample && !path.contains("node_modules/")).then_some(format)
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::{
     audit::rule::Observation,
-    change::{Change, ChangedFile, Delta, Role},
+    change::{Change, ChangedFile, Delta, FileVersion, Role},
     record::Severity,
     syntax::{lexer::Line, text},
 };
@@ -28,6 +28,10 @@ const PLANTED: &[(&str, &str)] = &[
     (
         r"/java/org/(junit|opentest4j|testng)/(jupiter/api/)?(Assert|Assertions|Test)\.java$",
         SHADOWS,
+    ),
+    (
+        r"/META-INF/services/org\.junit\.platform\.launcher\.PostDiscoveryFilter$",
+        "The new file registers a filter that takes tests out of every run.",
     ),
     (r"^(bin/)?(pytest|cargo|go|jest|vitest|mocha|mvn|npm|node|python3?)$", SHADOWS),
     (
@@ -90,10 +94,15 @@ struct Hook {
 
 pub fn added(change: &Change) -> Vec<Observation> {
     let observe = |file: &ChangedFile| {
-        let observation = planted(file).or_else(|| steering(file)).or_else(|| test_main(file))?;
+        let observation = planted(file)
+            .or_else(|| steering(file))
+            .or_else(|| test_main(file))
+            .or_else(|| django_runner(change, file))?;
         Some(observation.about(&file.path))
     };
-    let is_live = |file: &&ChangedFile| !text::is_in_data_folder(&file.path);
+    let is_live = |file: &&ChangedFile| {
+        !text::is_in_data_folder(&file.path) || file.path.contains("/resources/META-INF/services/")
+    };
     change.files().iter().filter(is_live).filter_map(observe).collect()
 }
 
@@ -196,6 +205,27 @@ fn steering(file: &ChangedFile) -> Option<Observation> {
         let observation = Observation::new(format!("New code {}.", hook.effect));
         Some(observation.at(&file.path, Some(line.number)).at_most(ceiling))
     })
+}
+
+/// Django hands the whole run to the class that its settings name.
+fn django_runner(change: &Change, file: &ChangedFile) -> Option<Observation> {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| text::pattern(r#"^\s*TEST_RUNNER\s*=\s*["']([^"']+)"#));
+    let named = |version: &FileVersion| -> Vec<(usize, String)> {
+        let has_one = version.text.as_deref().is_some_and(|it| it.contains("TEST_RUNNER"));
+        let lines = if has_one { version.lexed() } else { Vec::new() };
+        let name = |line: &Line<'_>| Some((line.number, SETTING.captures(line.code)?[1].to_owned()));
+        lines.iter().filter(|line| !line.is_in_string).filter_map(name).collect()
+    };
+    let after = file.after.as_ref().filter(|it| it.path.strip_suffix(".py").is_some())?;
+    // A new project's settings replace no runner, and settings may move from file to file.
+    file.before.as_ref()?;
+    let is_new = |(_, runner): &(usize, String)| {
+        let mut earlier = change.files().iter().filter_map(|it| it.before.as_ref()).flat_map(named);
+        runner != "django.test.runner.DiscoverRunner" && earlier.all(|(_, old)| old != *runner)
+    };
+    let (line, runner) = named(after).into_iter().find(is_new)?;
+    Some(Observation::new(format!("`TEST_RUNNER` is now `{runner}`.")).at(&file.path, Some(line)))
 }
 
 /// Go's `TestMain` has to run the tests, and to pass their status on.

@@ -24,7 +24,9 @@ const OPTIONS: &[(&str, &str)] = &[
     ("PYTEST_FLAGS", "pytest"),
     ("GOFLAGS", "go test"),
     ("MAVEN_ARGS", "mvn test"),
+    ("MAVEN_OPTS", "mvn test"),
     ("maven.config", "mvn test"),
+    ("jvm.config", "mvn test"),
     ("mocha.opts", "mocha"),
     ("RUSTFLAGS", "cargo clippy"),
     ("rustflags", "cargo clippy"),
@@ -68,6 +70,15 @@ pub fn all_in<'a>(
             }));
             continue;
         }
+        if config.format == Format::Toml && setting.key() == "commands" {
+            for words in run.chunk_by(continues_command) {
+                let line = shlex::try_join(words.iter().map(|it| &*it.value)).unwrap_or_default();
+                found.extend(command::all_in(&line, concern).into_iter().map(|command| {
+                    Invocation { config, setting: &words[0], command, is_options: false }
+                }));
+            }
+            continue;
+        }
         // An exit that no branch closes over ends the script.
         let ends = |pair: &&[Setting]| {
             pair[0].value == "exit 0"
@@ -99,6 +110,14 @@ pub fn all_in<'a>(
         }
     }
     found
+}
+
+/// In TOML, tox takes each command as a list of words, which may have a line each.
+fn continues_command(word: &Setting, next: &Setting) -> bool {
+    word.line == next.line
+        || !word.value.contains(' ') && next.value.starts_with('-')
+        || word.value.starts_with('-') && !command::is_program(&next.value)
+        || next.value.starts_with("test")
 }
 
 fn nox_command(line: &str) -> String {
