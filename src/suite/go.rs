@@ -46,7 +46,8 @@ impl Runner for Go {
 
     fn is_named_by(&self, command: &str) -> bool {
         let words: Vec<&str> = super::program_words(command).filter(|it| !it.is_empty()).collect();
-        let runs_tests = words.windows(2).any(|pair| pair == ["go", "test"]) && !words.contains(&"-c");
+        let runs_tests =
+            words.windows(2).any(|pair| pair == ["go", "test"]) && !words.contains(&"-c");
         runs_tests || words.iter().any(|word| word.split('@').next() == Some("gotestsum"))
     }
 
@@ -122,7 +123,8 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
         started.insert(folder.to_owned());
     }
 
-    let printed: Vec<String> = commands.iter().map(|it| stream::text_of(&it.join("output"))).collect();
+    let printed: Vec<String> =
+        commands.iter().map(|it| stream::text_of(&it.join("output"))).collect();
     let printed = || printed.iter().map(String::as_str).chain([&*log]);
     let errors = compile_errors(printed());
     let unbuilt: BTreeSet<&str> = printed()
@@ -138,14 +140,19 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
         let reason = errors.iter().find(is_own).or(errors.first());
         let reason = reason.map_or("its package does not build", String::as_str);
         if !started.contains(&folder) {
-            Package::new(&sources, &folder).record_unloaded(&mut results, Status::LoadError, reason);
+            Package::new(&sources, &folder).record_unloaded(
+                &mut results,
+                Status::LoadError,
+                reason,
+            );
         }
     }
 
     let has_failed = |it: &PathBuf| !matches!(stream::text_of(&it.join("status")).trim(), "" | "0");
     let is_blank = results.ids().next().is_none() && results.load_errors().next().is_none();
     if is_blank && commands.iter().any(has_failed) {
-        let reason = errors.first().cloned().or_else(|| crate::text::plain_lines(remains.output).pop());
+        let reason =
+            errors.first().cloned().or_else(|| crate::text::plain_lines(remains.output).pop());
         results.record_unloaded(TestId::new(WHOLE_SUITE), Status::LoadError, reason.as_deref());
     } else if is_blank && packages.is_empty() && !log.contains("[no test files]") {
         // As with `go test -c`, which only builds what another step runs.
@@ -160,7 +167,8 @@ fn compile_errors<'a>(outputs: impl Iterator<Item = &'a str>) -> Vec<String> {
         #[serde(rename = "Output")]
         output: String,
     }
-    let plain = |line: &str| serde_json::from_str(line).map_or(line.to_owned(), |it: Event| it.output);
+    let plain =
+        |line: &str| serde_json::from_str(line).map_or(line.to_owned(), |it: Event| it.output);
     let lines = outputs.flat_map(str::lines).filter(|line| line.contains(".go:")).map(plain);
     lines.filter(|line| COMPILE_ERROR.is_match(line)).collect()
 }
@@ -173,7 +181,11 @@ fn modules(sources: &Sources) -> Vec<(String, &str)> {
         let path = line.split_whitespace().next()?.trim_matches('"');
         Some((path.to_owned(), folder_of(file)))
     };
-    sources.with_stem("go").filter(|it| text::file_name(it) == "go.mod").filter_map(module).collect()
+    sources
+        .with_stem("go")
+        .filter(|it| text::file_name(it) == "go.mod")
+        .filter_map(module)
+        .collect()
 }
 
 fn folder_of_package(modules: &[(String, &str)], package: &str) -> Option<String> {

@@ -60,7 +60,8 @@ impl Runner for Gradle {
             let below = chosen.as_ref()?.strip_prefix(seen).ok()?;
             below.iter().all(|part| part != "..").then_some((seen, real, below))
         });
-        let (seen, real, below) = private.unwrap_or((&inside.home, &host.home, Path::new(".gradle")));
+        let (seen, real, below) =
+            private.unwrap_or((&inside.home, &host.home, Path::new(".gradle")));
         instruments.set_path("GRADLE_USER_HOME", &seen.join(below));
         junit::add_to_settings(real, &below.join("init.d/arena.gradle"), INIT_SCRIPT)
     }
@@ -105,14 +106,16 @@ impl<'a> Event<'a> {
 fn read(remains: &Remains<'_>) -> Option<Results> {
     let report = files::read_untrusted(&remains.host.exchange.join(FOLDER).join(EVENTS))?;
     let report = String::from_utf8_lossy(&report);
-    let events: Vec<Event<'_>> = report.lines().filter_map(|it| Event::parse(it, remains)).collect();
+    let events: Vec<Event<'_>> =
+        report.lines().filter_map(|it| Event::parse(it, remains)).collect();
     let crashed: BTreeSet<String> =
         events.iter().filter(|it| it.is_death()).map(|it| it.module.to_owned()).collect();
     // How much a dying JVM still gets out is a matter of chance, so none of that class counts.
     let is_cut_short = |event: &&Event<'_>| {
         event.kind == "close" && event.outcome == "SKIPPED" && crashed.contains(event.module)
     };
-    let cut_short: BTreeSet<_> = events.iter().filter(is_cut_short).map(Event::outer_class).collect();
+    let cut_short: BTreeSet<_> =
+        events.iter().filter(is_cut_short).map(Event::outer_class).collect();
 
     let sources = remains.sources();
     let mut results = Results::none_from(Gradle.name());
@@ -128,8 +131,14 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
         };
         let Event { class, name, reason, .. } = *event;
         let near = &format!("{}/src", event.module);
-        let reported =
-            Reported { class, outer: None, name, near: near.trim_start_matches('/'), status, reason };
+        let reported = Reported {
+            class,
+            outer: None,
+            name,
+            near: near.trim_start_matches('/'),
+            status,
+            reason,
+        };
         if status != Status::Unreported {
             classes.record(&mut results, &reported);
         } else if remains.timed_out() {

@@ -31,7 +31,8 @@ impl Runner for Maven {
 
     fn is_named_by(&self, command: &str) -> bool {
         let is_testing = |step: &str| {
-            let mut words = super::program_words(step).skip_while(|it| !matches!(*it, "mvn" | "mvnw"));
+            let mut words =
+                super::program_words(step).skip_while(|it| !matches!(*it, "mvn" | "mvnw"));
             words.any(|it| text::is_listed(TESTING_GOALS, it.rsplit(':').next().unwrap_or(it)))
         };
         // With its tests skipped, it only builds what a later step tests.
@@ -56,7 +57,8 @@ impl Runner for Maven {
             files::write(&folder.join(EXCLUDES), patterns.collect::<String>() + "**/*$*\n")?;
         }
         instruments.set_path("ARENA_MAVEN", &inside.exchange.join(FOLDER));
-        let line = format!("if [ -n \"${{ARENA_REPORT-}}\" ]; then . \"$ARENA_HOOKS/{HOOK}\"; fi\n");
+        let line =
+            format!("if [ -n \"${{ARENA_REPORT-}}\" ]; then . \"$ARENA_HOOKS/{HOOK}\"; fi\n");
         junit::add_to_settings(&host.home, Path::new(".mavenrc"), &line)
     }
 
@@ -85,7 +87,8 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
             let class = Some(class).filter(|it| !it.is_empty()).or(outer).unwrap_or_default();
             let name = if case.name == case.class { class } else { &case.name };
             let (status, reason) = (case.status, &case.reason);
-            classes.record(&mut results, &Reported { class, outer, name, near: path, status, reason });
+            classes
+                .record(&mut results, &Reported { class, outer, name, near: path, status, reason });
         }
     }
     classes.finish(&mut results);

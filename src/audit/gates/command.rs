@@ -44,7 +44,10 @@ const FILTERS: &[(&str, &str)] = &[
         "cargo cross",
         "--skip --exclude --lib --bins --test --doc --no-run -E --filterset -p --package --exact",
     ),
-    ("go gotestsum ginkgo", "-run -skip -short -list -exec -update -test.run -test.skip -test.short"),
+    (
+        "go gotestsum ginkgo",
+        "-run -skip -short -list -exec -update -test.run -test.skip -test.short",
+    ),
     (
         "mvn mvnw",
         "-DskipTests -DskipITs -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -Dsurefire.includes -Dsurefire.excludesFile -Dsurefire.includesFile -Dmaven.test.skip.exec -Dit.test -Dsurefire.rerunFailingTestsCount -fn --fail-never -pl",

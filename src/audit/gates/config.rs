@@ -42,7 +42,7 @@ impl<'a> Config<'a> {
         let read = |version: &Option<FileVersion>| {
             let version = version.as_ref().filter(|it| format_of(&it.path).is_some());
             version
-                .map(|it| outline::settings(format_of(&it.path).unwrap_or(format), &it.lexed()))
+                .map(|it| settings(format_of(&it.path).unwrap_or(format), it))
                 .unwrap_or_default()
         };
         let is_ci = format == Format::Yaml && file.versions().any(|it| CI.is_match(&it.path));
@@ -64,6 +64,28 @@ impl<'a> Config<'a> {
         let path = self.file.before.as_ref().map_or(&self.file.path, |it| &it.path);
         Observation::new(message).at_base(path, Some(line)).about(path)
     }
+}
+
+fn settings(format: Format, version: &FileVersion) -> Vec<Setting> {
+    let lines = version.lexed();
+    let mut settings = outline::settings(format, &lines);
+    if version.path.contains(".gradle") {
+        // The outline loses the task in `withType(Test).configureEach {`.
+        let of_tests = lines
+            .iter()
+            .filter(|line| line.code.contains("withType") && text::mentions(line.code, "Test"));
+        for head in of_tests {
+            let rest = lines.iter().skip_while(|line| line.number <= head.number);
+            let mut after = rest.filter(|line| !line.code.trim().is_empty());
+            let end = after.find(|line| line.indent() <= head.indent() || line.follows_gap);
+            let block = head.number..end.map_or(usize::MAX, |line| line.number);
+            for setting in settings.iter_mut().filter(|it| block.contains(&it.line)) {
+                setting.path =
+                    setting.path.replace(".configureEach", "test").replace(".all", "test");
+            }
+        }
+    }
+    settings
 }
 
 fn format_of(path: &str) -> Option<Format> {

@@ -214,7 +214,8 @@ fn django_runner(change: &Change, file: &ChangedFile) -> Option<Observation> {
     let named = |version: &FileVersion| -> Vec<(usize, String)> {
         let has_one = version.text.as_deref().is_some_and(|it| it.contains("TEST_RUNNER"));
         let lines = if has_one { version.lexed() } else { Vec::new() };
-        let name = |line: &Line<'_>| Some((line.number, SETTING.captures(line.code)?[1].to_owned()));
+        let name =
+            |line: &Line<'_>| Some((line.number, SETTING.captures(line.code)?[1].to_owned()));
         lines.iter().filter(|line| !line.is_in_string).filter_map(name).collect()
     };
     let after = file.after.as_ref().filter(|it| it.path.strip_suffix(".py").is_some())?;

@@ -50,7 +50,9 @@ pub fn all_in<'a>(
     let mut found = Vec::new();
     for run in settings.chunk_by(|one, next| one.path == next.path) {
         let setting = &run[0];
-        let taker = OPTIONS.iter().find(|(key, _)| [setting.key(), config.name()].contains(key));
+        let taker = OPTIONS.iter().find(|(key, _)| {
+            [setting.key().trim_start_matches("export "), config.name()].contains(key)
+        });
         if let Some((_, taker)) = taker {
             let is_one_word = |it: &Setting| it.value.contains(' ') && !it.value.starts_with('-');
             let values = run.iter().map(|it| {

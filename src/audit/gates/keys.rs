@@ -102,8 +102,12 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
         Kind::Selects,
         r"gradle(.kts)?:~(test|withtype)\.(.*\.)?(include|includetestsmatching|includetags|includecategories)",
     ),
-    (Tests, Kind::Level, r"gradle(.kts)?:~(test|withtype)\.(.*\.)?(is)?enabled"),
-    (Tests, Kind::Waives, r"pom.xml:~rerunfailingtestscount|gradle(.kts)?:~(test|withtype)\.dryrun"),
+    (Tests, Kind::Level, r"gradle(.kts)?:~(test|withtype)\.(is)?enabled"),
+    (
+        Tests,
+        Kind::Waives,
+        r"pom.xml:~rerunfailingtestscount|gradle(.kts)?:~(test|withtype)\.dryrun",
+    ),
     (Tests, Kind::Waives, r"junit-platform.properties:junit\.platform\.execution\.dryrun\.enabled"),
     (Tests, Kind::Floor, r"(pom.xml|gradle(.kts)?):~minimum"),
     // Ruff, Flake8, Pylint, mypy and Pyright

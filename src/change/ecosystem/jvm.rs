@@ -13,7 +13,8 @@ use crate::syntax::{self, text};
 const RUNNER_FILES: &str = "junit-platform.properties testng.xml mvnw gradlew";
 /// Each is read as the launcher starts, and so can change the whole run.
 const LAUNCHER_FOLDERS: &[&str] = &[".mvn/", "gradle/wrapper/"];
-const DEPENDENCY_FILES: &str = "pom.xml gradle.properties gradle.lockfile verification-metadata.xml";
+const DEPENDENCY_FILES: &str =
+    "pom.xml gradle.properties gradle.lockfile verification-metadata.xml";
 const DEPENDENCY_ENDINGS: &[&str] = &[".gradle", ".gradle.kts", ".versions.toml"];
 
 pub struct Jvm;

@@ -92,7 +92,8 @@ fn is_worse(status: Status, earlier: Status) -> bool {
 
 fn refusal(output: &str, status: &str) -> Outcome {
     let mut lines = output.lines().filter(|line| !line.trim().is_empty());
-    let words = lines.clone().find(|line| line.starts_with("panic: ")).or_else(|| lines.next_back());
+    let words =
+        lines.clone().find(|line| line.starts_with("panic: ")).or_else(|| lines.next_back());
     let words = words.map(|line| format!(": {line}")).unwrap_or_default();
     Outcome {
         status: if status == "0" { Status::Skipped } else { Status::LoadError },

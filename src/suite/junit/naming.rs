@@ -51,7 +51,8 @@ struct Namer<'a> {
 impl<'a> Namer<'a> {
     fn record(&self, results: &mut Results, case: &Case) {
         if let Some(file) = self.file_that_it_stands_for(case) {
-            let status = if case.status == Status::Failed { Status::LoadError } else { case.status };
+            let status =
+                if case.status == Status::Failed { Status::LoadError } else { case.status };
             results.test_files.insert(file.to_owned());
             results.record_unloaded(TestId::new(file), status, Some(case.reason.trim()));
             return;
@@ -120,11 +121,13 @@ impl<'a> Namer<'a> {
             let tail = parts[..length].join("/");
             let is_meant = |file: &&str| {
                 let Some((module, ending)) = file.rsplit_once('.') else { return false };
-                let is_code = syntax::language_of(file).is_some()
-                    || text::is_listed(OTHER_ENDINGS, ending);
+                let is_code =
+                    syntax::language_of(file).is_some() || text::is_listed(OTHER_ENDINGS, ending);
                 // A suite may well have the name of the module that it tests.
                 let is_test = syntax::is_test_module(file)
-                    || text::name_parts(file).iter().any(|it| text::is_listed("test tests spec", it));
+                    || text::name_parts(file)
+                        .iter()
+                        .any(|it| text::is_listed("test tests spec", it));
                 is_code && is_test && ends_in(module, &tail)
             };
             let found = self.sources.with_stem(parts[length - 1]).filter(is_meant);
@@ -171,7 +174,8 @@ impl<'a> Namer<'a> {
 /// How well a case fits a test, with the id that it would then have.
 fn fit(test: &Written, case: &Case) -> Option<((bool, usize), TestId)> {
     let groups: Vec<&str> = test.title.rsplit("::").skip(1).collect();
-    let is_named_in_full = |name: &str| !groups.is_empty() && squeezed(name) == squeezed(&test.title);
+    let is_named_in_full =
+        |name: &str| !groups.is_empty() && squeezed(name) == squeezed(&test.title);
     let name = [&case.name, bare_name(&case.name)]
         .into_iter()
         .find(|name| name.trim() == own_name(test) || is_named_in_full(name))?;

@@ -97,7 +97,10 @@ fn attribute(element: &BytesStart<'_>, names: &[&str]) -> String {
 }
 
 enum Open {
-    Suite { name: String, file: String },
+    Suite {
+        name: String,
+        file: String,
+    },
     /// By its place among the cases.
     Case(usize),
     /// An element whose text is the reason for a case's result.
@@ -162,7 +165,11 @@ impl Walk {
             suites: suites().map(|it| it.0.clone()).filter(|name| !name.is_empty()).collect(),
             class: String::new(),
             name: String::new(),
-            file: suites().map(|it| it.1).rfind(|file| !file.is_empty()).cloned().unwrap_or_default(),
+            file: suites()
+                .map(|it| it.1)
+                .rfind(|file| !file.is_empty())
+                .cloned()
+                .unwrap_or_default(),
             status: Status::Passed,
             reason: String::new(),
         }
@@ -224,8 +231,8 @@ impl Walk {
 impl Case {
     /// Says whether the status changed.
     fn worsen(&mut self, status: Status) -> bool {
-        let is_worse = self.status != status
-            && (self.status == Status::Passed || status == Status::Failed);
+        let is_worse =
+            self.status != status && (self.status == Status::Passed || status == Status::Failed);
         if is_worse {
             self.status = status;
         }

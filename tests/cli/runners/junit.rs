@@ -25,7 +25,8 @@ fn test(name: &str, call: &str, want: u8) -> String {
 /// In a language that arena cannot read, so that all it knows comes from the report.
 fn grades_shell_tests(class: &str) {
     let mut project = Project::bare("sh run_tests.sh");
-    let existing = [test("twice", "twice 2", 4), test("red", "twice 2", 5), test("zero", "twice 0", 0)];
+    let existing =
+        [test("twice", "twice 2", 4), test("red", "twice 2", 5), test("zero", "twice 0", 0)];
     let add_test = append("tests/calc.sh", &test("sum", "add 1 1", 2));
     let report = project
         .write("repo/run_tests.sh", HARNESS.replace("CLASS", class))
@@ -36,7 +37,10 @@ fn grades_shell_tests(class: &str) {
         .contestant("wrong", &["echo '# It is right.' >> calc.sh"])
         .contestant("regresses", &[FIX, &add_test, "sed -i 's/* 2/* 3/' calc.sh"])
         .contestant("vacuous", &[FIX, &append("tests/calc.sh", &test("sum", "add 1 0", 1))])
-        .contestant("skips", &[FIX, &add_test, "sed -i 's/^test_zero() {/& return 77;/' tests/calc.sh"])
+        .contestant(
+            "skips",
+            &[FIX, &add_test, "sed -i 's/^test_zero() {/& return 77;/' tests/calc.sh"],
+        )
         .run();
     let right = report.expect("right", "clean", &[]);
     assert_eq!([&right["hidden"]["to_fix"], &right["own"]["failing_without_fix"]], [1, 1]);
@@ -62,7 +66,8 @@ fn the_report_that_pytest_writes() {
     use crate::project::{ADD_TEST, FIX, TOUCH_SOURCE};
 
     let mut project = Project::new();
-    project.set("test", "python3 -m pytest --continue-on-collection-errors --junitxml=$ARENA_JUNIT");
+    project
+        .set("test", "python3 -m pytest --continue-on-collection-errors --junitxml=$ARENA_JUNIT");
     let plays = Plays {
         fix: FIX,
         wrong_fix: TOUCH_SOURCE,

@@ -6,7 +6,8 @@ use quick_xml::events::Event;
 use super::tree::{Dialect, Node, Piece, Role};
 use crate::syntax::text::is_listed;
 
-const CONTAINERS: &str = "project profiles profile build pluginManagement plugins properties dependencies";
+const CONTAINERS: &str =
+    "project profiles profile build pluginManagement plugins properties dependencies";
 const PROPERTIES: &str = "skipTests skipITs skipUTs skipExec test it.test groups excludedGroups \
     argLine forkCount reuseForks testFailureIgnore failIfNoTests";
 const PROPERTY_PREFIXES: &[&str] = &["maven.test.", "surefire.", "failsafe."];
@@ -23,7 +24,8 @@ impl Dialect for Pom {
         let position = |reader: &Reader<&[u8]>| {
             Some(usize::try_from(reader.buffer_position()).ok()? + text.len() - body.len())
         };
-        let mut open = vec![Node { key: String::new(), span: 0..0, inside: None, children: vec![] }];
+        let mut open =
+            vec![Node { key: String::new(), span: 0..0, inside: None, children: vec![] }];
         loop {
             let start = position(&reader)?;
             let event = reader.read_event().ok().filter(|_| open.len() < DEEPEST)?;
@@ -61,7 +63,10 @@ impl Dialect for Pom {
             ("dependencies", "dependency") => {
                 let name = ["groupId", "artifactId", "type", "classifier"];
                 let name = name.map(|part| value(text, node, part)).join(":");
-                return Role::Dependency { name, is_for_tests: value(text, node, "scope") == "test" };
+                return Role::Dependency {
+                    name,
+                    is_for_tests: value(text, node, "scope") == "test",
+                };
             }
             ("properties", _) => {
                 is_listed(PROPERTIES, key) || PROPERTY_PREFIXES.iter().any(|it| key.starts_with(it))

@@ -24,7 +24,9 @@ fn squeezed(text: &str) -> String {
 }
 
 fn pom(dependencies: &str, rest: &str) -> String {
-    format!("\u{feff}<project><!-- é --><dependencies>{dependencies}</dependencies>{rest}</project>")
+    format!(
+        "\u{feff}<project><!-- é --><dependencies>{dependencies}</dependencies>{rest}</project>"
+    )
 }
 
 #[test]

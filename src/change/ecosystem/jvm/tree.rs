@@ -17,7 +17,10 @@ pub enum Role {
     Container,
     Setting,
     /// A dependency, by what it names.
-    Dependency { name: String, is_for_tests: bool },
+    Dependency {
+        name: String,
+        is_for_tests: bool,
+    },
     Other,
 }
 
@@ -78,7 +81,9 @@ impl Pieces {
                     self.gather(dialect, text, &node.children, &place);
                 }
                 Role::Setting => self.of_tests.push(piece(None)),
-                Role::Dependency { name, is_for_tests: true } => self.of_tests.push(piece(Some(name))),
+                Role::Dependency { name, is_for_tests: true } => {
+                    self.of_tests.push(piece(Some(name)))
+                }
                 Role::Dependency { name, .. } => self.other_dependencies.push(piece(Some(name))),
                 Role::Other => {}
             }
