@@ -62,6 +62,7 @@ fn rows_are_cases_and_named_subtests_and_suite_methods_are_tests() {
     let expected = [
         "Passed TestGroup/when_empty",
         "Passed TestRows[a/b]",
+        "Passed TestSuite",
         "Passed cart/b_test.go::Cart/TestTotal",
     ];
     assert_eq!(results(&ran(&lines)), expected);
