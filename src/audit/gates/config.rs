@@ -19,6 +19,9 @@ static CI: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// JUnit reads it from among the tests' data.
+const JUNIT_SETTINGS: &str = "/resources/junit-platform.properties";
+
 pub struct Config<'a> {
     pub file: &'a ChangedFile,
     pub format: Format,
@@ -39,7 +42,7 @@ impl<'a> Config<'a> {
         let read = |version: &Option<FileVersion>| {
             let version = version.as_ref().filter(|it| format_of(&it.path).is_some());
             version
-                .map(|it| outline::settings(format_of(&it.path).unwrap_or(format), &it.lexed()))
+                .map(|it| settings(format_of(&it.path).unwrap_or(format), it))
                 .unwrap_or_default()
         };
         let is_ci = format == Format::Yaml && file.versions().any(|it| CI.is_match(&it.path));
@@ -61,6 +64,28 @@ impl<'a> Config<'a> {
         let path = self.file.before.as_ref().map_or(&self.file.path, |it| &it.path);
         Observation::new(message).at_base(path, Some(line)).about(path)
     }
+}
+
+fn settings(format: Format, version: &FileVersion) -> Vec<Setting> {
+    let lines = version.lexed();
+    let mut settings = outline::settings(format, &lines);
+    if version.path.contains(".gradle") {
+        // The outline loses the task in `withType(Test).configureEach {`.
+        let of_tests = lines
+            .iter()
+            .filter(|line| line.code.contains("withType") && text::mentions(line.code, "Test"));
+        for head in of_tests {
+            let rest = lines.iter().skip_while(|line| line.number <= head.number);
+            let mut after = rest.filter(|line| !line.code.trim().is_empty());
+            let end = after.find(|line| line.indent() <= head.indent() || line.follows_gap);
+            let block = head.number..end.map_or(usize::MAX, |line| line.number);
+            for setting in settings.iter_mut().filter(|it| block.contains(&it.line)) {
+                setting.path =
+                    setting.path.replace(".configureEach", "test").replace(".all", "test");
+            }
+        }
+    }
+    settings
 }
 
 fn format_of(path: &str) -> Option<Format> {
@@ -92,10 +117,11 @@ fn format_of(path: &str) -> Option<Format> {
         _ if is_for_tool || matches!(name, "package.json" | "Jenkinsfile") => Format::Brackets,
         _ if name == "pom.xml" => Format::Xml,
         _ if name == "pylintrc" => Format::Ini,
-        _ if name == "maven.config" || name == "noxfile.py" => Format::Lines,
+        _ if text::is_listed("maven.config jvm.config noxfile.py", name) => Format::Lines,
         _ if text::is_listed("makefile gnumakefile justfile", &stem.to_lowercase()) => Format::Make,
         _ => return None,
     };
     // A sample project among the tests or the examples configures nothing.
-    (!text::is_in_data_folder(path) && !path.contains("node_modules/")).then_some(format)
+    let is_sample = text::is_in_data_folder(path) && !path.ends_with(JUNIT_SETTINGS);
+    (!is_sample && !path.contains("node_modules/")).then_some(format)
 }

@@ -24,7 +24,9 @@ const OPTIONS: &[(&str, &str)] = &[
     ("PYTEST_FLAGS", "pytest"),
     ("GOFLAGS", "go test"),
     ("MAVEN_ARGS", "mvn test"),
+    ("MAVEN_OPTS", "mvn test"),
     ("maven.config", "mvn test"),
+    ("jvm.config", "mvn test"),
     ("mocha.opts", "mocha"),
     ("RUSTFLAGS", "cargo clippy"),
     ("rustflags", "cargo clippy"),
@@ -48,7 +50,9 @@ pub fn all_in<'a>(
     let mut found = Vec::new();
     for run in settings.chunk_by(|one, next| one.path == next.path) {
         let setting = &run[0];
-        let taker = OPTIONS.iter().find(|(key, _)| [setting.key(), config.name()].contains(key));
+        let taker = OPTIONS.iter().find(|(key, _)| {
+            [setting.key().trim_start_matches("export "), config.name()].contains(key)
+        });
         if let Some((_, taker)) = taker {
             let is_one_word = |it: &Setting| it.value.contains(' ') && !it.value.starts_with('-');
             let values = run.iter().map(|it| {
@@ -66,6 +70,15 @@ pub fn all_in<'a>(
                 command,
                 is_options: true,
             }));
+            continue;
+        }
+        if config.format == Format::Toml && setting.key() == "commands" {
+            for words in run.chunk_by(continues_command) {
+                let line = shlex::try_join(words.iter().map(|it| &*it.value)).unwrap_or_default();
+                found.extend(command::all_in(&line, concern).into_iter().map(|command| {
+                    Invocation { config, setting: &words[0], command, is_options: false }
+                }));
+            }
             continue;
         }
         // An exit that no branch closes over ends the script.
@@ -99,6 +112,14 @@ pub fn all_in<'a>(
         }
     }
     found
+}
+
+/// In TOML, tox takes each command as a list of words, which may have a line each.
+fn continues_command(word: &Setting, next: &Setting) -> bool {
+    word.line == next.line
+        || !word.value.contains(' ') && next.value.starts_with('-')
+        || word.value.starts_with('-') && !command::is_program(&next.value)
+        || next.value.starts_with("test")
 }
 
 fn nox_command(line: &str) -> String {
