@@ -92,17 +92,18 @@ impl<'a> Gauge<'a> {
     }
 
     fn is_over_memory(&self, processes: &[Pid]) -> bool {
-        let is_over = |file: &str, fields: [&str; 2]| {
-            let of_one = |pid: &Pid| {
-                let text = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-                let text = String::from_utf8_lossy(&text);
-                fields.iter().filter_map(|field| kilobytes(&text, field)).sum::<u64>()
-            };
-            processes.iter().map(of_one).sum::<u64>() >> 10 > self.memory_mb
+        let read = |pid: Pid, file: &str, fields: [&str; 2]| -> Option<u64> {
+            let report = fs::read(format!("/proc/{pid}/{file}")).ok()?;
+            fields.iter().map(|field| kilobytes(&String::from_utf8_lossy(&report), field)).sum()
         };
-        // The first figure is cheap, but counts a page once for each worker that shares it.
-        is_over("status", ["RssAnon:", "RssShmem:"])
-            && is_over("smaps_rollup", ["Pss_Anon:", "Pss_Shmem:"])
+        // This figure is cheap, but counts a page once for each worker that shares it.
+        let resident = |&pid: &Pid| read(pid, "status", ["RssAnon:", "RssShmem:"]);
+        let share = |pid: &Pid| {
+            read(*pid, "smaps_rollup", ["Pss_Anon:", "Pss_Shmem:"]).or_else(|| resident(pid))
+        };
+        let is_over = |kilobytes: u64| kilobytes >> 10 > self.memory_mb;
+        is_over(processes.iter().filter_map(resident).sum())
+            && is_over(processes.iter().filter_map(share).sum())
     }
 
     fn is_over_disk(&mut self) -> bool {

@@ -172,8 +172,10 @@ fn plain_path(word: &str) -> String {
 
 /// What a reply says in words. Its edits would name every test that they touch, mentioned or not.
 pub fn without_edits(reply: &str) -> String {
+    const LONGEST_SNIPPET: usize = 10;
     let is_edit = |block: &Block| {
-        block.title.is_some()
+        block.content.lines().count() > LONGEST_SNIPPET
+            || block.title.is_some()
             || !block.mentioned.is_empty()
             || block.is_diff()
             || block.content.contains(SEARCH)

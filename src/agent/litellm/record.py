@@ -8,6 +8,7 @@ output, in the form that calls.rs describes, and the program's own output to sta
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -36,7 +37,11 @@ class Recorder:
             print(json.dumps(entry, default=str), file=self.events, flush=True)
 
     def watch_litellm(self) -> None:
+        # Collecting garbage takes a third of this long import, and finds none.
+        gc.disable()
         litellm: Any = import_module("litellm")
+        gc.freeze()
+        gc.enable()
         litellm.disable_hf_tokenizer_download = True
         for name in ("completion", "responses"):
             if hasattr(litellm, name):
