@@ -165,7 +165,7 @@ pub fn read_env_files(paths: impl IntoIterator<Item = PathBuf>) -> Saved {
     for path in paths {
         let bytes = files::read(&path).unwrap_or_default();
         let lines = String::from_utf8_lossy(&text::without_byte_order_mark(&bytes)).into_owned();
-        let variables = lines.lines().filter_map(assignment);
+        let variables = lines.split(['\n', '\r']).filter_map(assignment);
         saved.extend(variables.map(|(name, value)| (name, (value, path.clone()))));
     }
     saved

@@ -20,7 +20,7 @@ impl Server {
     fn start(answers: Vec<(&'static str, &'static str, String)>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { port: listener.local_addr().unwrap().port(), heard: Arc::default() };
-        let heard = Arc::clone(&server.heard);
+        let requests = Arc::clone(&server.heard);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let mut reader = BufReader::new(&stream);
@@ -35,7 +35,7 @@ impl Server {
                 let body = reader.take(length.unwrap().parse().unwrap());
                 let body: Value = serde_json::from_reader(body).unwrap();
                 let (_, status, answer) = answers.iter().find(|it| body["model"] == it.0).unwrap();
-                heard.lock().unwrap().push((head, body));
+                requests.lock().unwrap().push((head, body));
                 write!(&stream, "HTTP/1.1 {status}\r\nConnection: close\r\n\r\n{answer}").unwrap();
             }
         });
