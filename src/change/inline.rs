@@ -104,10 +104,8 @@ impl<'a> InlineSplit<'a> {
             split.source.push(edit.clone());
             if let Some(heir) = self.moves.heir_of(&path).and_then(|heir| self.versions(heir)) {
                 split.source.extend(self.test_files_moved_with(&path));
-                split.tests.push(with_text(
-                    edit,
-                    language.graft(versions.before, heir.after, &self.seams),
-                ));
+                let tests = language.graft(versions.before, heir.after, &self.seams);
+                split.tests.extend((tests != versions.before).then(|| with_text(edit, tests)));
             }
             return true;
         }
@@ -164,10 +162,10 @@ impl<'a> InlineSplit<'a> {
             (language.parts(&staying, &self.seams).tests.into_iter())
                 .partition(|old| written.iter().any(|test| test.title == old.title));
         language.replace_tests(versions.after, &|test| {
-            let arrival = arrivals.iter().find(|it| it.to.title() == test.title).map(|it| &it.text);
-            let old =
-                arrival.or(kept.iter().find(|it| it.title == test.title).map(|it| &it.text))?;
-            let beside = dropped.iter().filter(|_| test.title == first.to.title());
+            let arrival = arrivals.iter().find(|it| it.arrives_as(test)).map(|it| &it.text);
+            let own = kept.iter().find(|it| (&it.title, it.twin) == (&test.title, test.twin));
+            let old = arrival.or(own.map(|it| &it.text))?;
+            let beside = dropped.iter().filter(|_| first.arrives_as(test));
             Some(beside.fold(old.clone(), |text, dropped| format!("{text}\n{}", dropped.text)))
         })
     }

@@ -91,12 +91,12 @@ impl Layout {
     }
 
     fn is_known_test(&self, path: &str) -> bool {
+        // insta keeps those of inline tests beside the source.
+        let is_snapshot = matches!(path.rsplit_once('.'), Some((_, "snap")));
         self.is_runner_file(path)
             || match &self.test_paths {
                 Some(test_paths) => test_paths.is_match(path),
-                None => {
-                    self.is_collected(path) || self.is_in_test_folder(path) || is_snapshot(path)
-                }
+                None => self.is_collected(path) || self.is_in_test_folder(path) || is_snapshot,
             }
     }
 
@@ -121,9 +121,4 @@ impl Layout {
             self.collected.range(prefix.to_owned()..).map_while(|path| path.strip_prefix(prefix));
         below.any(|rest| !rest.split('/').any(|part| TEST_FOLDERS.contains(&part)))
     }
-}
-
-/// insta keeps those of inline tests beside the source.
-fn is_snapshot(path: &str) -> bool {
-    [".snap", ".snap.new", ".pending-snap"].iter().any(|ending| path.ends_with(ending))
 }

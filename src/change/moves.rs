@@ -17,6 +17,8 @@ pub struct Moves {
 pub(super) struct Move {
     pub from: TestId,
     pub to: TestId,
+    /// Which of the tests with that id it is.
+    pub twin: usize,
     /// As the base has it.
     pub text: String,
 }
@@ -42,9 +44,9 @@ impl Moves {
             })
         };
         let files: Vec<File> = edits.into_iter().filter_map(read).collect();
-        let mut arrivals: Vec<TestId> = files
+        let mut arrivals: Vec<(TestId, usize)> = files
             .iter()
-            .flat_map(|file| missing(&file.after, &file.before).map(|test| file.id(test)))
+            .flat_map(|file| missing(&file.after, &file.before).map(|it| (file.id(it), it.twin)))
             .collect();
         let mut moves = Self::default();
         for file in &files {
@@ -54,17 +56,14 @@ impl Moves {
                 let from = file.id(test);
                 let is_it = |to: &TestId| to.file() != file.path && to.name() == from.name();
                 let likeness = |at: &usize| {
-                    let to = &arrivals[*at];
-                    (Some(to.file()) == successor, to.title() == from.title())
+                    let (to, twin) = &arrivals[*at];
+                    (Some(to.file()) == successor, to.title() == from.title(), *twin == test.twin)
                 };
                 let found =
-                    (0..arrivals.len()).filter(|&at| is_it(&arrivals[at])).max_by_key(likeness);
+                    (0..arrivals.len()).filter(|&at| is_it(&arrivals[at].0)).max_by_key(likeness);
                 if let Some(at) = found {
-                    moves.tests.push(Move {
-                        from,
-                        to: arrivals.remove(at),
-                        text: test.text.clone(),
-                    });
+                    let (to, twin) = arrivals.remove(at);
+                    moves.tests.push(Move { from, to, twin, text: test.text.clone() });
                 }
             }
             let places: BTreeSet<&str> =
@@ -101,6 +100,12 @@ impl Moves {
     /// The id that a test of the patch has where the base's files stand.
     pub fn old_id(&self, id: &TestId) -> Option<TestId> {
         self.ancestor_of(id.file()).map(|file| TestId::new(format!("{file}::{}", id.title())))
+    }
+}
+
+impl Move {
+    pub fn arrives_as(&self, test: &InlineTest) -> bool {
+        (self.to.title(), self.twin) == (&test.title, test.twin)
     }
 }
 

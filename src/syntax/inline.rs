@@ -47,6 +47,8 @@ pub struct Parts {
 #[derive(Clone, Debug)]
 pub struct InlineTest {
     pub title: String,
+    /// How many before it have the same title, under other conditions.
+    pub twin: usize,
     /// With its attributes.
     pub text: String,
 }

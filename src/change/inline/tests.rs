@@ -134,3 +134,10 @@ fn a_file_of_tests_moves_with_the_file_that_declares_it() {
     ];
     assert_eq!(shown(&parts.source), expected);
 }
+
+#[test]
+fn two_tests_of_one_name_each_move_as_they_are() {
+    let base = file("1", "a=1 a=2");
+    let source = split(&[edit("src/a.rs", &base, ""), edit("src/b.rs", "", &base)]).source;
+    assert_eq!(shown(&source)[1], format!("src/b.rs: {base}"));
+}

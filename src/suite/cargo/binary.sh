@@ -36,7 +36,7 @@ if [ ! -d "$record" ]; then
     printf '%s\n' "${CARGO_MANIFEST_DIR:-$(pwd -P)}" >"$draft/package"
     [ -n "${NEXTEST-}" ] && : >"$run/nextest"
     # Only the built-in harness holds this text. Another would take `--list` for an order to run.
-    if grep -q RUST_TEST_NOCAPTURE "$binary" && grep -q 'Write logs to the specified file' "$binary"; then
+    if grep -q RUST_TEST_SHUFFLE_SEED "$binary"; then
         : >"$draft/libtest"
         start --list >"$draft/all" 2>/dev/null </dev/null || : >"$draft/unlisted"
     fi

@@ -9,7 +9,7 @@ mod tests;
 use std::ops::Range;
 
 use crate::syntax::inline::{InlineTest, InlineTests, Module, Parts, Seams};
-use plan::{Plan, Unit};
+use plan::{Plan, Test, Unit};
 
 pub struct Inline;
 
@@ -79,8 +79,8 @@ impl InlineTests for Inline {
     fn replace_tests(&self, text: &str, replace: &dyn Fn(&InlineTest) -> Option<String>) -> String {
         let mut splices = Vec::new();
         for unit in Plan::of(text, &Seams::new()).test_code().filter(|it| !it.tests.is_empty()) {
-            let replaced = |test: &(String, Range<usize>)| {
-                (test.1.clone(), replace(&written(text, test)).unwrap_or_default())
+            let replaced = |test: &Test| {
+                (test.range.clone(), replace(&written(text, test)).unwrap_or_default())
             };
             let tests: Vec<_> = unit.tests.iter().map(replaced).collect();
             if tests.iter().all(|(_, text)| text.is_empty()) {
@@ -101,8 +101,8 @@ impl InlineTests for Inline {
     }
 }
 
-fn written(text: &str, (title, range): &(String, Range<usize>)) -> InlineTest {
-    InlineTest { title: title.clone(), text: text[range.clone()].to_owned() }
+fn written(text: &str, Test { title, twin, range }: &Test) -> InlineTest {
+    InlineTest { title: title.clone(), twin: *twin, text: text[range.clone()].to_owned() }
 }
 
 /// The ranges do not overlap. Insertions at one place keep their order.

@@ -1,6 +1,6 @@
 //! Where a file's test code stands, and which names each side binds and uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::imports::Import;
@@ -42,7 +42,7 @@ pub struct Unit {
     pub imports: Vec<Import>,
     /// The names that it looks up in its scope.
     pub words: BTreeSet<String>,
-    pub tests: Vec<(String, Range<usize>)>,
+    pub tests: Vec<Test>,
     /// Also true of `mod tests;`, and of a macro that writes tests.
     pub holds_tests: bool,
     pub is_import: bool,
@@ -51,6 +51,12 @@ pub struct Unit {
     pub is_seam: bool,
     /// Every name in it.
     all_words: BTreeSet<String>,
+}
+
+pub struct Test {
+    pub title: String,
+    pub twin: usize,
+    pub range: Range<usize>,
 }
 
 impl Unit {
@@ -67,6 +73,10 @@ impl Plan {
             reader.plan
         })
         .unwrap_or_default();
+        let mut counts = BTreeMap::new();
+        for test in plan.units.iter_mut().flat_map(|unit| &mut unit.tests) {
+            test.twin = *counts.entry(test.title.clone()).and_modify(|it| *it += 1).or_default();
+        }
         plan.seams.extend(seams.iter().cloned());
         let is_new_seam = |unit: &Unit, seams: &Seams| {
             !unit.is_seam && !unit.holds_tests && unit.names.iter().any(|it| seams.contains(it))
@@ -260,12 +270,12 @@ impl<'a> Reader<'a> {
         item: &Item<'a>,
         range: &Range<usize>,
         modules: &[&str],
-        found: &mut Vec<(String, Range<usize>)>,
+        found: &mut Vec<Test>,
     ) {
         let mut path = modules.to_vec();
         path.extend(Some(item.name()).filter(|name| !name.is_empty()));
         if item.attributes.iter().any(Attribute::marks_test) {
-            found.push((path.join("::"), range.clone()));
+            found.push(Test { title: path.join("::"), twin: 0, range: range.clone() });
         } else if let Some(body) =
             item.node.child("body").filter(|it| it.kind == "declaration_list")
         {
