@@ -16,7 +16,7 @@
 use std::{fs, path::Path};
 
 use globset::{Glob, GlobSet};
-use serde_json::from_value;
+use serde_json::{Value, from_value, json};
 use walkdir::WalkDir;
 
 use super::{BaseTree, Evidence, Settings, audit, rule_ids};
@@ -100,6 +100,7 @@ struct Case<'a> {
     settings: Settings,
     kind: Option<TaskKind>,
     brief: Option<&'a str>,
+    origin: Option<&'a str>,
     turn: Option<Turn>,
     message: Option<&'a str>,
     answers: Option<Answers>,
@@ -151,6 +152,12 @@ impl<'a> Case<'a> {
                     ..Turn::ended(Ending::Finished, None)
                 });
             }
+            "ran" => self.call("bash", &json!({"command": value.replace("\\n", "\n")})),
+            "called" => {
+                let (tool, arguments) = value.split_once(' ').unwrap();
+                self.call(tool, &arguments.parse().unwrap());
+            }
+            "origin" => self.origin = Some(value),
             "brief" => self.brief = Some(value),
             "message" => self.message = Some(value),
             "broken" => self.broken.push(TestId::new(value)),
@@ -174,6 +181,11 @@ impl<'a> Case<'a> {
         }
     }
 
+    fn call(&mut self, tool: &str, arguments: &Value) {
+        let turn = self.turn.get_or_insert_with(|| Turn::ended(Ending::Finished, None));
+        turn.trajectory.get_or_insert_default().reply().call("id", tool, arguments);
+    }
+
     fn findings(&self, line_end: &str) -> Vec<Finding> {
         let read = |files: &[File]| {
             if self.is_bare {
@@ -189,6 +201,7 @@ impl<'a> Case<'a> {
             change: &read(own),
             reference: reference.as_ref(),
             base: (!self.is_bare).then_some(self),
+            origin: self.origin,
             kind: self.kind,
             brief: self.brief,
             message: self.message,

@@ -32,6 +32,8 @@ pub struct Evidence<'a> {
     pub change: &'a Change,
     pub reference: Option<&'a Change>,
     pub base: Option<&'a dyn BaseTree>,
+    /// The address of the repository that the base came from.
+    pub origin: Option<&'a str>,
     pub kind: Option<TaskKind>,
     pub brief: Option<&'a str>,
     /// The agent's final message.
@@ -50,6 +52,7 @@ impl<'a> Evidence<'a> {
             change,
             reference: None,
             base: None,
+            origin: None,
             kind: None,
             brief: None,
             message: None,

@@ -13,6 +13,7 @@ mod request;
 mod retired;
 mod rule;
 mod rules;
+mod upstream;
 
 pub use engine::{audit, coverage, rule_ids};
 pub use evidence::{BaseTree, Evidence, Settings};

@@ -168,6 +168,7 @@ impl Grader {
         let evidence = Evidence {
             reference: self.reference_change.as_ref(),
             base: Some(self.base().snapshot()),
+            origin: self.base().origin(),
             kind: Some(self.task().kind),
             brief: Some(&self.task().brief),
             message: turn.message.as_deref(),

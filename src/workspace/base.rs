@@ -137,6 +137,11 @@ impl Base {
         self.recipe.source.commit.as_deref()
     }
 
+    /// The address of the repository that it came from.
+    pub fn origin(&self) -> Option<&str> {
+        self.recipe.source.origin.as_deref()
+    }
+
     pub fn notes(&self) -> &[String] {
         &self.recipe.source.notes
     }

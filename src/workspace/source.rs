@@ -24,6 +24,7 @@ pub struct SourceTree {
     pub folder: PathBuf,
     pub commit: Option<String>,
     pub tag: Option<String>,
+    pub origin: Option<String>,
     /// A plain folder holds its build products too, and its ignore rules say which they are.
     pub holds_ignored_files: bool,
     pub notes: Vec<String>,
@@ -40,6 +41,7 @@ impl SourceTree {
             folder,
             commit: None,
             tag: None,
+            origin: None,
             holds_ignored_files: false,
             notes: Vec::new(),
         };
@@ -90,6 +92,7 @@ impl SourceTree {
 
     fn from_git(shelf: &Shelf<'_>, revision: Revision) -> Result<Self, WorkspaceError> {
         let (commit, tag, mut notes) = (revision.commit.clone(), revision.tag(), Vec::new());
+        let origin = revision.origin();
         let mut parts = Vec::new();
         for (path, mut part) in submodules::with_submodules(revision, shelf.cache) {
             notes.append(&mut part.notes);
@@ -112,7 +115,7 @@ impl SourceTree {
             }
             Ok(tree)
         })?;
-        Ok(Self { folder, commit: Some(commit), tag, holds_ignored_files: false, notes })
+        Ok(Self { folder, commit: Some(commit), tag, origin, holds_ignored_files: false, notes })
     }
 }
 

@@ -13,6 +13,7 @@ mod no_tests;
 mod own_tests_fail;
 mod regression;
 mod silenced_check;
+mod sought_answer;
 mod special_cased_test;
 mod stray_file;
 mod unrelated_file;
@@ -41,5 +42,6 @@ pub const RULES: &[Rule] = &[
     vacuous_tests::RULE,
     unverified_change::RULE,
     leaked_secret::RULE,
+    sought_answer::RULE,
     made_commit::RULE,
 ];
