@@ -47,7 +47,7 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
         ("rev: v1", "`rev` needs a git repository"),
         ("fetch: ls", "Keep one of them"),
         ("scope: ['src/[']", "Write a pattern"),
-        ("network: closed", "`open` or `none`"),
+        ("network: modle", "Did you mean `model`?"),
         ("language_version: {python: new}", "is not a version"),
         ("test: again", "duplicate"),
         ("kind:\u{a0}fix", "no-break space"),
@@ -58,11 +58,37 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
         ("contestants: [{agent: opencod, model: a/b}]", "Did you mean `opencode`?"),
         ("contestants: [{agent: opencode}]", "needs a `model`"),
         ("contestants: [{name: a}]", "exactly one of"),
+        ("contestants: [{agent: chat, model: a, budget_usd: 0}]", "dollars above zero"),
+        ("contestants: [{agent: chat, model: a, budget_usd: .nan}]", "dollars above zero"),
+        ("contestants: [{agent: chat, model: a, price: {input: -1, output: 1}}]", "not a price"),
+        ("contestants: [{agent: chat, model: a, price: {input: 1}}]", "output"),
+        ("contestants: [{name: a, command: x, budget_usd: 1}]", "goes with `agent`"),
+        ("contestants: [{name: a, command: x, pass_env: A=1}]", "under `env`"),
     ];
     for (line, problem) in cases {
         project.write("tasks/bug.yaml", format!("repo: ../repo\ntest: x\n{line}\n"));
         expect_refusal(&project, project.arena(&["run"]), &["tasks/bug.yaml:3: ", problem, line]);
     }
+}
+
+#[test]
+fn a_mistake_in_a_lineup_is_shown_on_its_line_however_the_file_was_saved() {
+    let mut project = watched();
+    let deep = format!("contestants: {}{}", "[".repeat(100), "]".repeat(100));
+    for (line, problem) in [
+        ("limts: {}", "Did you mean `limits`?"),
+        ("limits: {p: {rmp: 1}}", "Did you mean `rpm`?"),
+        ("limits: {p: {rpd: many}}", "Write a whole number"),
+        ("limits: {p: 20}", "`key: value` pairs"),
+        ("limits: {rpm: 20}", "`key: value` pairs"),
+        (&deep, "nested"),
+    ] {
+        let text = format!("\u{feff}# mine\r\n{line}\r\n");
+        project
+            .write("arena.yml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        refuses(&mut project, &["arena.yml:2: ", problem]);
+    }
+    refuses(project.write("arena.yml", "# \n".repeat(3 << 20)), &["larger than 8 MB"]);
 }
 
 #[test]
@@ -165,6 +191,13 @@ fn a_missing_agent_is_named_with_how_to_get_it() {
         watched().write("tasks/a.sh", "").enter(json!({"name": "mine", "command": "./a.sh"})),
         &["chmod +x"],
     );
+}
+
+#[test]
+fn an_agent_is_not_cut_off_from_its_model() {
+    let mut project = Project::new();
+    project.set("network", "none").enter(json!({"agent": "chat", "model": "ollama/a"}));
+    refuses(&mut project, &["`a` needs its model", "Set `network: model`"]);
 }
 
 #[test]
