@@ -1,12 +1,13 @@
 //! Reads a YAML file, and points at the line of whatever is wrong with it.
 
+mod advice;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 pub use serde_saphyr::Spanned;
-use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use super::{ConfigError, values};
 use crate::files::FileContext;
@@ -53,11 +54,9 @@ impl Document {
             budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false, max_depth: DEEPEST_NESTING },
         };
         serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
-            let problem = describe(error.without_snippet());
-            match error.location() {
-                Some(location) => self.error_on_line(location.line(), problem),
-                None => self.error(problem),
-            }
+            let line = error.location().map_or(0, |location| location.line());
+            let lines: Vec<_> = self.lines().zip(0..line).map(|(text, _)| text).collect();
+            self.error_on_line(line, advice::describe(error.without_snippet(), &lines))
         })
     }
 
@@ -73,7 +72,7 @@ impl Document {
         let line = usize::try_from(line).unwrap_or(0);
         match line.checked_sub(1).and_then(|index| self.text.lines().nth(index)) {
             Some(excerpt) => {
-                let problem = paste_damage(excerpt).map_or(problem.clone(), |advice| {
+                let problem = advice::paste_damage(excerpt).map_or(problem.clone(), |advice| {
                     format!("{}. {advice}", problem.trim_end_matches('.'))
                 });
                 let excerpt = text::shorten(excerpt, 160);
@@ -145,24 +144,4 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
     let problem = || "this is not UTF-8 text. Save the file as UTF-8.".to_owned();
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| ConfigError::InFile { path: path.to_owned(), problem: problem() })
-}
-
-/// What copying from a web page does to a line, and no one can see.
-fn paste_damage(line: &str) -> Option<&'static str> {
-    if line.starts_with("```") {
-        Some("Remove the Markdown fence around the YAML.")
-    } else if line.contains('\u{a0}') {
-        Some("This line has a no-break space. Replace it with a plain one.")
-    } else {
-        line.trim_start_matches(' ').starts_with('\t').then_some("Indent with spaces, not tabs.")
-    }
-}
-
-fn describe(error: &Error) -> String {
-    match error {
-        Error::SerdeUnknownField { field, expected, .. } => {
-            format!("unknown key `{field}`. {}", text::suggestion(field, expected))
-        }
-        _ => UserMessageFormatter.format_message(error).into_owned(),
-    }
 }

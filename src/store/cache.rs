@@ -18,7 +18,7 @@ use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
 const SHELVES: [&str; 3] = ["bases", "repositories", "sources"];
-/// Git LFS objects, which are not held one by one.
+/// The one entry that has a name, and no hash, for its key.
 const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";
 const TRASH: &str = "trash";
@@ -73,7 +73,8 @@ fn held_keys(cache: &Path) -> Result<BTreeSet<String>, FileError> {
 /// Unset for what arena did not put on a shelf.
 fn key_of(entry: &Path) -> Option<&str> {
     let key = entry.file_stem()?.to_str()?;
-    (key.len() == 16 && key.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(key)
+    let is_hash = key.len() == 16 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (is_hash || key == LARGE_FILES).then_some(key)
 }
 
 fn entries(cache: &Path) -> impl Iterator<Item = PathBuf> {
@@ -148,9 +149,6 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
         let held = held_keys(cache)?;
-        if held.is_empty() {
-            cleaned.bytes += free(&cache.join(LARGE_FILES))?;
-        }
         for entry in entries(cache).collect::<Vec<_>>() {
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
                 cleaned.spared += usize::from(entry.is_dir());

@@ -49,6 +49,11 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
         ("scope: ['src/[']", "Write a pattern"),
         ("network: modle", "Did you mean `model`?"),
         ("language_version: {python: new}", "is not a version"),
+        ("setup: [make, make install]", "`&&` between its steps"),
+        ("setup: echo a: b", "goes in single quotes"),
+        (r#"setup: "grep \d""#, "only in single quotes"),
+        ("env: [A=1]", "For example: `env: {NAME: value}`"),
+        ("checks: {a: x}", "a list belongs here"),
         ("test: again", "duplicate"),
         ("kind:\u{a0}fix", "no-break space"),
         ("checks: [{name: a, run: x}, {name: a, run: y}]", "two checks"),
@@ -61,7 +66,7 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
         ("contestants: [{agent: chat, model: a, budget_usd: 0}]", "dollars above zero"),
         ("contestants: [{agent: chat, model: a, budget_usd: .nan}]", "dollars above zero"),
         ("contestants: [{agent: chat, model: a, price: {input: -1, output: 1}}]", "not a price"),
-        ("contestants: [{agent: chat, model: a, price: {input: 1}}]", "output"),
+        ("contestants: [{agent: chat, model: a, price: {input: 1}}]", "`output` is missing"),
         ("contestants: [{name: a, command: x, budget_usd: 1}]", "goes with `agent`"),
         ("contestants: [{name: a, command: x, pass_env: A=1}]", "under `env`"),
     ];
@@ -74,13 +79,13 @@ fn a_mistake_in_a_task_is_shown_on_its_line() {
 #[test]
 fn a_mistake_in_a_lineup_is_shown_on_its_line_however_the_file_was_saved() {
     let mut project = watched();
-    let deep = format!("contestants: {}{}", "[".repeat(100), "]".repeat(100));
+    let deep = format!("audit: {{deprecated: {}{}}}", "[".repeat(100), "]".repeat(100));
     for (line, problem) in [
         ("limts: {}", "Did you mean `limits`?"),
-        ("limits: {p: {rmp: 1}}", "Did you mean `rpm`?"),
+        ("limits: {p: {paralel: 1}}", "Did you mean `parallel`?"),
         ("limits: {p: {rpd: many}}", "Write a whole number"),
         ("limits: {p: 20}", "`key: value` pairs"),
-        ("limits: {rpm: 20}", "`key: value` pairs"),
+        ("limits: {rpm: 20}", "For example: `limits: {openrouter: {"),
         (&deep, "nested"),
     ] {
         let text = format!("\u{feff}# mine\r\n{line}\r\n");
