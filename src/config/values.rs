@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::Regex;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -207,7 +209,12 @@ pub(super) fn is_safe_name(name: &str) -> bool {
 }
 
 pub(super) fn is_name_character(character: char) -> bool {
-    character.is_alphanumeric() || "-_.+".contains(character)
+    // Many scripts need combining marks, and macOS writes even `é` with one.
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\p{M}").expect("the pattern is ours"));
+    character.is_alphanumeric()
+        || "-_.+".contains(character)
+        || !character.is_ascii() && MARK.is_match(character.encode_utf8(&mut [0; 4]))
 }
 
 pub(super) const SAFE_NAME_ADVICE: &str =
@@ -225,6 +232,12 @@ mod tests {
         for text in ["0", "-5", "soon", "", "inf", "nan"] {
             assert_eq!(TimeLimit::parse(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_name_can_be_in_any_script_and_cannot_be_a_path() {
+        assert!(["café", "cafe\u{301}", "हिन्दी", "修复"].into_iter().all(is_safe_name));
+        assert!(!["a/b", "..", "a b", "a@1", "a\u{202e}b", ""].into_iter().any(is_safe_name));
     }
 
     #[test]
