@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod clean;
 mod console;
+mod doctor;
 mod progress;
 mod report;
 mod resume;
@@ -57,6 +58,8 @@ enum Command {
     /// List the rules, or explain one
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
+    /// See which sandboxes, agents and logins work here, and what to install
+    Doctor,
     /// Free the cache of sources and bases, but for what live runs are using
     Clean,
 }
@@ -130,6 +133,7 @@ pub fn main() -> Exit {
         }
         Command::Audit(arguments) => audit::main(&arguments),
         Command::Rules(arguments) => rules::main(&arguments),
+        Command::Doctor => interruptible(doctor::main),
         Command::Clean => clean::main(),
     };
     outcome.unwrap_or_else(|error| {
