@@ -7,11 +7,11 @@ use super::baseline::{Duty, Expectation, Gate, Purpose};
 use super::bench::Tree;
 use super::rerun::Control;
 use super::{GradeError, Grader};
-use crate::change::Layout;
+use crate::change::{Layout, Moves};
 use crate::patch::FileEdit;
 use crate::record::{Answers, HiddenResult, Status, TestId, TestResult};
 use crate::suite::Results;
-use crate::syntax;
+use crate::syntax::{self, inline::is_doc_test};
 use crate::workspace::Base;
 
 impl Grader {
@@ -117,10 +117,14 @@ impl Grader {
     ) -> Result<Results, GradeError> {
         let log = logs.join(format!("{}.log", gate.purpose.label()));
         let first = self.bench.run(&gate.command, tree, None, &log)?;
+        answers.missing_reports.extend(tree.explain_silence(&first)?);
         let renamed = self.cases_named_afresh(gate, &first, logs)?;
+        let moves = Moves::of(tree.layers[0]);
         let result_in = |results: &Results, id: &TestId| {
-            let result =
-                results.result(&if renamed.contains(id) { id.without_case() } else { id.clone() });
+            let own = if renamed.contains(id) { id.without_case() } else { id.clone() };
+            let mut all = [own.clone()].into_iter().chain(moves.new_ids(&own));
+            let reported = all.find(|id| results.status(id) != Status::Unreported);
+            let result = results.result(&reported.unwrap_or(own));
             TestResult { id: id.clone(), ..result }
         };
 
@@ -164,9 +168,6 @@ impl Grader {
                     });
             enter(answers, gate, expected, result, is_excused);
         }
-        if gate.purpose == Purpose::Test && !is_lost {
-            answers.regressions.extend(self.broken_sources(gate, &first));
-        }
         if first.hangs_at_exit() && !is_lost {
             answers.regressions.extend(self.confirm_exit(
                 gate,
@@ -177,32 +178,6 @@ impl Grader {
             )?);
         }
         Ok(first)
-    }
-
-    /// Source files that the suite builds and that no longer compile, though they hold no test to
-    /// say so: an example, a program, a package with no tests.
-    fn broken_sources(&self, gate: &Gate, results: &Results) -> Vec<TestResult> {
-        let is_broken = |file: &TestResult| {
-            let known = gate.expectations.iter().map(|expected| &expected.on_base.id);
-            let path = file.id.file();
-            syntax::language_of(path).is_some()
-                && !self.layout.is_test(path)
-                && self.hidden.iter().all(|edit| edit.name() != path)
-                && self
-                    .baseline
-                    .existing
-                    .as_ref()
-                    .is_some_and(|existing| existing.status(&file.id) == Status::Unreported)
-                && !known.chain(&self.baseline.broken_by_reference).any(|id| file.id.covers(id))
-        };
-        // Beside a test that does not load, the cause may be an outdated expectation.
-        let has_unloaded_test = gate
-            .expectations
-            .iter()
-            .map(|expected| &expected.on_base.id)
-            .chain(&self.baseline.broken_by_reference)
-            .any(|id| results.status(id) == Status::LoadError);
-        results.load_errors().filter(|file| !has_unloaded_test && is_broken(file)).collect()
     }
 
     /// Hidden tests that the base could not show, such as one that a class inherits.
@@ -217,6 +192,7 @@ impl Grader {
             gate.open_files.iter().any(|file| file == id.file())
                 && matches!(results.status(id), Status::Passed | Status::Failed)
                 && !was_red(id)
+                && !is_doc_test(id)
                 && !gate.expectations.iter().any(|expected| expected.on_base.id.covers(id))
         };
         let to_fix = |id: &TestId| Expectation {
@@ -284,11 +260,17 @@ fn is_withdrawn(
         return false;
     }
     if expected.duty == Duty::Existing {
-        // A doctest lives in the source, and so moves and goes with it.
-        let is_inline = !layout.is_test(id.file()) || layout.is_code_with_tests(id.file());
-        let is_edited = tree.layers.iter().copied().flatten().any(|edit| edit.name() == id.file());
+        let edit_of_file = tree.layers[0].iter().find(|edit| edit.name() == id.file());
+        // A doctest lives in the source, and so moves and goes with it. An inline test is put back.
+        let is_restored = syntax::language_of(id.file())
+            .is_some_and(|it| it.inline_tests().is_some())
+            && edit_of_file.and_then(|edit| edit.before.as_ref()).is_some_and(|before| {
+                syntax::test_ids(id.file(), &before.bytes).contains(&id.without_case())
+            });
+        let is_inline = is_doc_test(id)
+            || !is_restored && (!layout.is_test(id.file()) || layout.is_code_with_tests(id.file()));
         return is_inline
-            && is_edited
+            && edit_of_file.is_some()
             && results.abort.is_none()
             && results.status(id) == Status::Unreported;
     }
