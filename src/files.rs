@@ -28,13 +28,15 @@ pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     fs::read(path).cannot("read", path)
 }
 
-/// Reads a file that sandboxed code could have swapped for a link or a pipe. Those read as absent.
+/// Reads a file that sandboxed code could have swapped for a link or a pipe. Those read as absent,
+/// and so does one that is too large to be a report or a transcript.
 pub fn read_untrusted(path: &Path) -> Option<Vec<u8>> {
+    const LARGEST: u64 = 256 << 20;
     let mut options = File::options();
     let mut file =
         options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
     let mut bytes = Vec::new();
-    file.metadata().ok().filter(fs::Metadata::is_file)?;
+    file.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST)?;
     file.read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }

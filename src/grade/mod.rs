@@ -26,7 +26,7 @@ use crate::files::FileError;
 use crate::patch::FileEdit;
 use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind, Turn};
 use crate::sandbox::{Exit, SandboxError};
-use crate::workspace::{Base, Site, Snapshot, Tree, WorkspaceError};
+use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
 use soundness::Flaw;
@@ -148,6 +148,9 @@ impl Grader {
                 });
             }
         };
+        if let Some(reason) = workspace::excess_of(&edits) {
+            return Ok(Grade::Rejected { reason });
+        }
         let files = edits.iter().map(FileEdit::name).collect();
         if edits.is_empty() {
             let own = self.baseline.existing.as_ref().map(|_| OwnAnswers::default());

@@ -11,6 +11,12 @@ use super::WorkspaceError;
 use crate::digest;
 use crate::files::{self, FileContext};
 
+/// Source code shrinks to about a tenth.
+const MOST_EXPANSION: u64 = 100;
+const LEAST_ROOM: u64 = 1 << 30;
+const MOST_ENTRIES: usize = 1_000_000;
+const LARGEST_DOWNLOAD: u64 = 4 << 30;
+
 #[derive(Clone, Copy)]
 enum Format {
     Zip,
@@ -38,6 +44,41 @@ impl Format {
             .find(|&(offset, signature, _)| has(offset, signature))
             .map(|(.., format)| format)
     }
+
+    /// Unset for a zip.
+    fn as_tar(self, archive: &[u8]) -> Option<tar::Archive<Box<dyn Read + '_>>> {
+        Some(tar::Archive::new(match self {
+            Self::Zip => return None,
+            Self::Tar => Box::new(archive),
+            Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(archive)),
+            Self::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(archive)),
+            Self::Xz => Box::new(lzma_rust2::XzReader::new(archive, true)),
+        }))
+    }
+
+    /// Reads through the archive, and writes nothing.
+    fn fits(self, archive: &[u8], most_bytes: u64) -> io::Result<bool> {
+        let mut bytes: u64 = 0;
+        if let Some(mut tar) = self.as_tar(archive) {
+            for (count, entry) in (1..).zip(tar.entries()?) {
+                bytes = bytes.saturating_add(entry?.size());
+                if bytes > most_bytes || count > MOST_ENTRIES {
+                    return Ok(false);
+                }
+            }
+            return Ok(true);
+        }
+        // A zip's stated sizes need not be true.
+        let mut zip = zip::ZipArchive::new(Cursor::new(archive))?;
+        for index in 0..zip.len() {
+            bytes +=
+                io::copy(&mut zip.by_index(index)?.take(most_bytes - bytes + 1), &mut io::sink())?;
+            if bytes > most_bytes || index >= MOST_ENTRIES {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 pub fn is_archive(path: &Path) -> bool {
@@ -56,7 +97,7 @@ pub fn download(url: &str, time_limit: Duration) -> Result<Vec<u8>, WorkspaceErr
         .into();
     let download = || {
         let response = client.get(url).header("Accept-Encoding", "identity").call()?;
-        response.into_body().into_with_config().read_to_vec()
+        response.into_body().into_with_config().limit(LARGEST_DOWNLOAD).read_to_vec()
     };
     download()
         .map_err(|error| WorkspaceError::Download { url: url.to_owned(), cause: error.to_string() })
@@ -74,22 +115,20 @@ pub fn verify(archive: &[u8], expected: Option<&str>) -> Result<(), WorkspaceErr
 
 /// Unpacks into `folder` and gives the tree's root there.
 pub fn unpack(archive: &[u8], name: &str, folder: &Path) -> Result<PathBuf, WorkspaceError> {
-    files::create_folder(folder)?;
-    let untar = |tar: &mut dyn Read| tar::Archive::new(tar).unpack(folder);
-    let unpacked = match Format::of(archive) {
-        Some(Format::Zip) => zip::ZipArchive::new(Cursor::new(archive))
-            .and_then(|mut zip| zip.extract(folder))
-            .map_err(io::Error::from),
-        Some(Format::Tar) => untar(&mut &archive[..]),
-        Some(Format::Gzip) => untar(&mut flate2::read::MultiGzDecoder::new(archive)),
-        Some(Format::Bzip2) => untar(&mut bzip2::read::MultiBzDecoder::new(archive)),
-        Some(Format::Xz) => untar(&mut lzma_rust2::XzReader::new(archive, true)),
-        None => Err(io::Error::other("it is not an archive")),
-    };
-    unpacked.map_err(|cause| WorkspaceError::Archive {
+    let failed = |cause: io::Error| WorkspaceError::Archive {
         name: name.to_owned(),
         cause: cause.to_string(),
-    })?;
+    };
+    let format =
+        Format::of(archive).ok_or_else(|| failed(io::Error::other("it is not an archive")))?;
+    let most_bytes = LEAST_ROOM.max(archive.len() as u64 * MOST_EXPANSION);
+    if !format.fits(archive, most_bytes).map_err(failed)? {
+        let limit = format!("{} MB or {MOST_ENTRIES} files", most_bytes >> 20);
+        return Err(WorkspaceError::ArchiveTooLarge { name: name.to_owned(), limit });
+    }
+    files::create_folder(folder)?;
+    let unzip = || Ok(zip::ZipArchive::new(Cursor::new(archive))?.extract(folder)?);
+    format.as_tar(archive).map_or_else(unzip, |mut tar| tar.unpack(folder)).map_err(failed)?;
     // The Finder adds this beside the folder that it compresses.
     files::remove(&folder.join("__MACOSX"))?;
     tree_root(folder)

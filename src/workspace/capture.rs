@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::Gitignore;
 
+use super::allowance::Allowance;
 use super::{Snapshot, WorkspaceError};
 use crate::files::{self, FileContext, FileError};
 use crate::patch::{Content, FileEdit, FileMode};
@@ -109,6 +110,8 @@ pub fn capture(
     let mut ignore_rules = IgnoreRules::of(frozen);
     let mut unseen: BTreeSet<&Path> = snapshot.paths().collect();
     let mut edits = Vec::new();
+    let mut added = Vec::new();
+    let mut allowance = Allowance::default();
     let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
         grant_owner(&workspace.join(&folder), 0o500)?;
@@ -116,7 +119,8 @@ pub fn capture(
             let path = folder.join(entry.file_name().unwrap_or_default());
             let metadata = entry.symlink_metadata().cannot("read", &entry)?;
             let is_left_out = !snapshot.tracks(&path)
-                && (is_never_source(&path)
+                && (!allowance.admits(&path)
+                    || is_never_source(&path)
                     || is_tool_folder(&entry)
                     || came_with_the_base(&frozen.join(&path))
                     || ignore_rules.cover(&path, metadata.is_dir()));
@@ -128,19 +132,38 @@ pub fn capture(
                 continue;
             }
             unseen.remove(path.as_path());
-            if !is_untouched(&path, &metadata) {
-                grant_owner(&entry, 0o400)?;
-                edits.push(FileEdit {
-                    before: snapshot.read(&path)?,
-                    after: read_content(workspace, &path)?,
-                    path,
-                });
+            if is_untouched(&path, &metadata) || !allowance.take(metadata.len()) {
+                continue;
+            }
+            grant_owner(&entry, 0o400)?;
+            let Some(before) = snapshot.read(&path)? else {
+                added.push(path);
+                continue;
+            };
+            let after = read_content(workspace, &path)?;
+            if after.as_ref() == Some(&before) {
+                allowance.give_back(metadata.len());
+            } else {
+                edits.push(FileEdit { path, before: Some(before), after });
             }
         }
     }
     for path in unseen {
-        edits.push(FileEdit { path: path.to_owned(), before: snapshot.read(path)?, after: None });
+        let size = frozen.join(path).symlink_metadata().map_or(0, |metadata| metadata.len());
+        if allowance.take(size) {
+            edits.push(FileEdit {
+                path: path.to_owned(),
+                before: snapshot.read(path)?,
+                after: None,
+            });
+        }
     }
+    if !allowance.is_exceeded() {
+        for path in added {
+            edits.push(FileEdit { before: None, after: read_content(workspace, &path)?, path });
+        }
+    }
+    edits.extend(allowance.notice());
     snapshot.restore_line_endings(&mut edits)?;
     edits.retain(|edit| edit.before != edit.after);
     edits.sort_by(|left, right| left.path.cmp(&right.path));

@@ -1,5 +1,6 @@
 //! A task's source, the base that `setup` makes of it, and private copies of that base.
 
+mod allowance;
 mod archive;
 mod base;
 mod capture;
@@ -21,6 +22,7 @@ mod warm_up;
 
 use std::path::{Path, PathBuf};
 
+pub use allowance::excess_of;
 pub use base::{Base, Site};
 pub use capture::folder_as_edits;
 pub use checkout::{BaseCommit, Checkout};
@@ -53,6 +55,11 @@ pub enum WorkspaceError {
         "cannot unpack {name}: {cause}. An archive must be zip or tar, plain or with gzip, bzip2 or xz."
     )]
     Archive { name: String, cause: String },
+    #[error(
+        "{name} would unpack to more than {limit}, which no source archive of its size does. If it is \
+         right, unpack it yourself and give `repo` the folder."
+    )]
+    ArchiveTooLarge { name: String, limit: String },
     #[error(
         "the archive's sha256 is {actual}, not {expected}. If the new archive is right, update `sha256`."
     )]

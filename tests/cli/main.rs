@@ -21,6 +21,7 @@ mod layouts;
 mod limits;
 mod network;
 mod opencode;
+mod outsized;
 mod own_tests;
 mod refusals;
 mod reports;
