@@ -107,7 +107,7 @@ fn endpoint(
 }
 
 /// The key for an OpenAI-compatible server: that of the provider at this address, or else the
-/// `usual` one. So OpenAI's key goes to a gateway, and never to a competitor.
+/// `usual` one. So a gateway gets `OPENAI_API_KEY`, and another provider never does.
 pub fn key_for(
     base_url: &str,
     own_env: &BTreeMap<String, String>,

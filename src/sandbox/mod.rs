@@ -91,7 +91,7 @@ impl Sandbox {
                     return Err(SandboxError::Unavailable { kind, reason });
                 }
                 Err(reason) => {
-                    reasons.push(format!("  {kind}: {}\n", reason.replace('\n', "\n  ")))
+                    reasons.push(format!("  {kind}: {}\n", reason.replace('\n', "\n  ")));
                 }
             }
         }
