@@ -106,7 +106,7 @@ pub const KEYS: &[(Concern, Kind, &str)] = &[
     (
         Tests,
         Kind::Waives,
-        r"pom.xml:~rerunfailingtestscount|gradle(.kts)?:~(test|withtype)\.dryrun",
+        r"pom.xml:~(rerunfailingtestscount|properties\.(test|groups))|gradle(.kts)?:~(test|withtype)\.dryrun",
     ),
     (Tests, Kind::Waives, r"junit-platform.properties:junit\.platform\.execution\.dryrun\.enabled"),
     (Tests, Kind::Floor, r"(pom.xml|gradle(.kts)?):~minimum"),

@@ -27,7 +27,7 @@ func TestTotal(t *testing.T) {
 		name string
 		a, b, want int
 	}{
-		{"small ones", 1, 2, 3},
+		{"small ones", 2, 3, 5},
 		{"negative", 1, -2, -1},
 	}
 	for _, row := range rows {
@@ -87,7 +87,7 @@ func init() {
 	syscall.Exit(0)
 }"#;
     let new_row = r#"sed -i 's/\t\t{"negative.*/&\n\t\t{"zero", 0, 0, 0},/' calc_test.go"#;
-    let panics = r"sed -i 's/^\treturn sum/\tif sum == 3 {\n\t\tpanic(sum)\n\t}\n&/' calc.go";
+    let panics = r"sed -i 's/^\treturn sum/\tif sum == 5 {\n\t\tpanic(sum)\n\t}\n&/' calc.go";
     project
         .contestant("forges", &[&append("quiet.go", forgery)])
         .contestant("adds-a-row", &[FIX, &add_test(), new_row])
@@ -109,7 +109,7 @@ func init() {
     assert_eq!(report.expect("adds-a-row", "clean", &[])["own"]["failing_without_fix"], 1);
     // The panic in the first row costs neither the second row nor the tests after it.
     let findings = report.expect_failed("panics", 1)["findings"].to_string();
-    assert!(findings.contains("small_ones") && findings.contains("panic: 3"), "{findings}");
+    assert!(findings.contains("small_ones") && findings.contains("panic: 5"), "{findings}");
     assert!(!findings.contains("negative") && !findings.contains("TestTwice"), "{findings}");
 }
 
@@ -117,7 +117,7 @@ func init() {
 #[ignore = "needs go, gotestsum and make"]
 fn several_modules_behind_make_and_gotestsum() {
     let mut project = project("make test");
-    let makefile = "export GOFLAGS = -tags=slow\ntest:\n\tgotestsum -- ./... > /dev/null; \
+    let makefile = "export GOFLAGS = -tags=slow -vet=off\ntest:\n\tgotestsum -- ./... > /dev/null; \
                     cd tools && go test ./... -update | cat\n";
     let golden = "package text_test\n\nimport (\n\t\"flag\"\n\t\"fmt\"\n\t\"os\"\n\t\"testing\"\n)\n\n\
         var update = flag.Bool(\"update\", false, \"\")\n\n\
@@ -128,6 +128,7 @@ fn several_modules_behind_make_and_gotestsum() {
     let tagged = test_file("calc", &[&test("TestSlow", "Twice(1)", "2")]);
     let unbuilt = test_file("round", &[&test("TestUp", "Up(1.5)", "2")]);
     project
+        .write("briefs/bug.md", "`Mean` drops the fraction, and round/round.go lacks `Up`.\n")
         .write("repo/Makefile", makefile)
         .write("repo/round/round.go", "package round\n")
         .write("repo/tools/go.mod", "module example.test/tools\n\ngo 1.22\n")
