@@ -48,27 +48,26 @@ pub fn conclude(
     if remains.timed_out() {
         return;
     }
-    let test_files = || sources.paths().filter(|file| is_test_source(file));
+    let selection = selection(remains.host);
+    let wanted: Option<BTreeSet<&str>> =
+        selection.as_ref().map(|ids| ids.iter().map(TestId::file).collect());
+    let is_wanted = |file: &&str| wanted.as_ref().is_none_or(|files| files.contains(file));
+    let test_files = || sources.paths().filter(|file| is_test_source(file)).filter(is_wanted);
     let has_crashed = |file: &&str| {
         crashed.iter().any(|module| module.is_empty() || file.starts_with(&format!("{module}/")))
     };
-    let selection = selection(remains.host);
     for file in test_files().filter(has_crashed) {
         for test in sources.tests(file).iter().filter(|test| !test.is_off) {
             if results.status(&test.id) != Status::Unreported {
                 continue;
             }
-            match &selection {
-                None => {
-                    results.collect(test.id.clone(), false);
-                    (results.is_complete, results.died_unseen) = (false, true);
-                }
+            if wanted.is_some() {
                 // Each class had a JVM to itself, so this one's is the one that died.
-                Some(wanted) if wanted.iter().any(|id| id.file() == file) => {
-                    let reason = "the JVM died while its class ran";
-                    results.record(test.id.clone(), Status::Failed, Some(reason));
-                }
-                Some(_) => {}
+                let reason = "the JVM died while its class ran";
+                results.record(test.id.clone(), Status::Failed, Some(reason));
+            } else {
+                results.collect(test.id.clone(), false);
+                (results.is_complete, results.died_unseen) = (false, true);
             }
         }
     }

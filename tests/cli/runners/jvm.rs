@@ -112,11 +112,11 @@ fn maven() {
 #[ignore = "needs gradle and Debian's junit4"]
 fn gradle() {
     let mut project = Project::bare("./gradlew test --fail-fast");
+    let lib = project.shell(r#"dirname "$(readlink -f "$(command -v gradle)")""#) + "/../lib";
     // With the very options that the build asks for, Gradle needs no second JVM to run it.
     let launcher = format!(
         "#!/bin/sh\n{SHARE_CLASSES}options=\"{QUICK} -Xms256m -Xmx256m $classes\"\n\
-         lib=$(dirname \"$(readlink -f \"$(command -v gradle)\")\")/../lib\n\
-         exec java $options $GRADLE_OPTS -jar \"$lib\"/gradle-gradle-cli-main-*.jar \
+         exec java $options $GRADLE_OPTS -jar \"{lib}\"/gradle-gradle-cli-main-*.jar \
          \"-Dorg.gradle.jvmargs=-XX:-UsePerfData $options\" \"$@\"\n"
     );
     let script = format!(

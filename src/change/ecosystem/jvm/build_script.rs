@@ -80,7 +80,7 @@ fn statements(text: &str, tokens: &mut Tokens<'_>, depth: usize) -> Option<Vec<N
             has_ended = brackets == 0 && !nodes.last().is_some_and(goes_on);
             continue;
         }
-        if has_ended && !(word.starts_with(['.', '{']) && !nodes.is_empty()) {
+        if has_ended && (nodes.is_empty() || !word.starts_with(['.', '{'])) {
             let (key, children) = (String::new(), Vec::new());
             nodes.push(Node { key, span: token.range(), inside: None, children });
         }

@@ -82,7 +82,7 @@ impl Pieces {
                 }
                 Role::Setting => self.of_tests.push(piece(None)),
                 Role::Dependency { name, is_for_tests: true } => {
-                    self.of_tests.push(piece(Some(name)))
+                    self.of_tests.push(piece(Some(name)));
                 }
                 Role::Dependency { name, .. } => self.other_dependencies.push(piece(Some(name))),
                 Role::Other => {}
