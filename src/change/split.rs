@@ -82,9 +82,13 @@ pub fn laid_over(source: &[FileEdit], hidden: &[FileEdit]) -> Vec<FileEdit> {
     }
     let moves = Moves::of(source);
     let adapt = |hidden: &FileEdit| {
-        let merged = || source.iter().find_map(|edit| with_runner_settings(edit, hidden));
-        inline::lay_into(source, &moves, hidden)
-            .unwrap_or_else(|| vec![merged().unwrap_or_else(|| hidden.clone())])
+        match source.iter().find(|edit| edit.path == hidden.path) {
+            // One that the patch has broken or removed stays so.
+            Some(manifest) if ecosystem::graft_for(&hidden.name()).is_some() => {
+                Vec::from_iter(with_runner_settings(manifest, hidden))
+            }
+            _ => inline::lay_into(source, &moves, hidden).unwrap_or_else(|| vec![hidden.clone()]),
+        }
     };
     hidden.iter().flat_map(adapt).collect()
 }
@@ -229,6 +233,16 @@ mod tests {
         let source_only = edit("pyproject.toml", Some(&manifest("1", "-q")), &manifest("2", "-q"));
         let split = Split::of(std::slice::from_ref(&source_only), &Layout::default());
         assert_eq!((split.source, split.tests), (vec![source_only], vec![]));
+    }
+
+    #[test]
+    fn a_hidden_manifest_does_not_mend_a_broken_one() {
+        let base = "[package]\nname = 'a'\n";
+        let patched = |rest: &str| [edit("Cargo.toml", Some(base), &format!("{base}{rest}"))];
+        let hidden = patched("[dev-dependencies]\nb = '1'\n");
+        assert_eq!(laid_over(&patched("[["), &hidden), []);
+        let merged = after(&laid_over(&patched("version = '2'\n"), &hidden));
+        assert!(merged.contains("version = '2'") && merged.contains("b = '1'"), "{merged}");
     }
 
     #[test]

@@ -77,3 +77,23 @@ pub(super) fn with_dependencies_of(hidden: &[FileEdit], patch: &[FileEdit]) -> V
     let others = patch.iter().filter(|edit| manifests.iter().all(|it| it.path != edit.path));
     others.chain(&manifests).cloned().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::patch::{Content, FileMode};
+
+    #[test]
+    fn setup_sees_the_packages_of_hidden_tests_and_not_the_tests() {
+        let content = |text: &str| Some(Content { mode: FileMode::Regular, bytes: text.into() });
+        let base = "[package]\nname = 'a'\n";
+        let manifest = FileEdit {
+            path: "Cargo.toml".into(),
+            before: content(base),
+            after: content(&format!("{base}[dev-dependencies]\nb = '1'\n")),
+        };
+        let test = FileEdit { path: "tests/a.rs".into(), before: None, after: content("") };
+        let seen = with_dependencies_of(&[manifest, test], &[]);
+        assert!(matches!(&seen[..], [only] if changes_dependencies(only)), "{seen:?}");
+    }
+}
