@@ -240,7 +240,9 @@ impl Reader<'_> {
                 (None, None) => {
                     let first =
                         harness::listed(&selected).find(is_pending).and_then(|it| ids.get(it));
-                    first.into_iter().for_each(|id| self.unfinished(id.clone(), is_over));
+                    if let Some(id) = first {
+                        self.unfinished(id.clone(), is_over);
+                    }
                 }
                 _ => {}
             }

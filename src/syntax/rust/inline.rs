@@ -108,12 +108,12 @@ fn written(text: &str, Test { title, twin, range }: &Test) -> InlineTest {
 /// The ranges do not overlap. Insertions at one place keep their order.
 fn splice(text: &str, mut splices: Vec<(Range<usize>, String)>) -> String {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut spliced = String::new();
+    let mut result = String::new();
     let mut at = 0;
     for (range, replacement) in splices {
-        spliced.push_str(&text[at..range.start.max(at)]);
-        spliced.push_str(&replacement);
+        result.push_str(&text[at..range.start.max(at)]);
+        result.push_str(&replacement);
         at = range.end.max(at);
     }
-    spliced + &text[at..]
+    result + &text[at..]
 }
