@@ -26,6 +26,10 @@ const HOOKS: &[(&str, &str)] = &[
     ("vitest_reporter.mjs", include_str!("node/hooks/vitest_reporter.mjs")),
 ];
 
+/// Turborepo and Nx would replay a cached log in place of the tests, or drop arena's variables.
+const TASK_RUNNERS: [(&str, &str); 3] =
+    [("TURBO_FORCE", "true"), ("TURBO_ENV_MODE", "loose"), ("NX_SKIP_NX_CACHE", "true")];
+
 /// Node.js reads `--watch` before any hook can. A version manager's shim searches the PATH, and
 /// must not find the stand-in again.
 const STAND_IN: &str = r#"if [ -n "$ARENA_REPORT" ]; then
@@ -63,6 +67,7 @@ impl Runner for Node {
     fn instrument(&self, instruments: &mut Instruments<'_>) -> Result<(), FileError> {
         let preload = instruments.hooks_folder().join("preload.cjs");
         instruments.prepend("NODE_OPTIONS", &format!("--require \"{}\"", preload.display()), " ");
+        instruments.env.extend(TASK_RUNNERS.map(|(name, value)| (name.into(), value.into())));
         instruments.stand_in_for("node", STAND_IN)
     }
 

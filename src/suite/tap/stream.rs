@@ -243,6 +243,8 @@ impl Point {
             !is_escaped(at) && (DIRECTIVE.is_match(rest) || REMARK.is_match(rest))
         });
         let title = &text[..remarks.clone().next().unwrap_or(text.len())];
+        // AVA puts a file's name in front, but only when it runs several.
+        let title = title.rsplit(" › ").next().unwrap_or(title);
         let directive = remarks.find_map(|at| DIRECTIVE.captures(&text[at + 1..]));
         Self {
             title: DURATION.replace(title.trim(), "").replace(r"\#", "#").replace(r"\\", r"\"),

@@ -43,8 +43,6 @@ module.exports = class Reporter {
       const runsNothing = argv.listTests || argv.showConfig || argv.clearCache;
       if (runsNothing || !report.claim("jest")) return readConfigs.apply(this, arguments);
       report.emit("start", { runner: "jest" });
-      // With no test file to run, Jest exits before it makes any reporter.
-      process.on("exit", (code) => code === 0 && !Reporter.isMade && report.emit("finish"));
       Object.assign(argv, { watch: false, watchAll: false });
       const read = readConfigs.apply(this, arguments);
       return read.then ? read.then((it) => adjust(argv, it)) : adjust(argv, read);
@@ -57,12 +55,10 @@ module.exports = class Reporter {
       if (report.owner() !== "jest") return sort.apply(this, arguments);
       const wanted = files.filter((file) => report.isFileSelected(file.path));
       wanted.forEach((file) => report.emit("planned", { file: report.inWorkspace(file.path) }));
+      // With no file to run, Jest exits before it makes any reporter.
+      if (wanted.length === 0) report.emit("finish");
       return sort.call(this, wanted);
     };
-  }
-
-  constructor() {
-    Reporter.isMade = true;
   }
 
   onTestResult(file, { testExecError, testResults }) {

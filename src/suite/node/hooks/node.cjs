@@ -6,7 +6,7 @@
 "use strict";
 
 const { createHook } = require("async_hooks");
-const { readFileSync } = require("fs");
+const { existsSync, readFileSync } = require("fs");
 const report = require("./report.cjs");
 
 /** A file with no `test()` in it passes or fails by its exit code. */
@@ -25,7 +25,7 @@ function mayReport() {
 function entryOf(test, main) {
   if (entries.has(test) || !test.parent) return entries.get(test);
   const above = test.parent.parent && entryOf(test.parent, main);
-  const file = above ? above.file : report.declaringFile() || main || test.loc.file;
+  const file = above ? above.file : report.declaringFile() || main || ".";
   const entry = { file, titles: [...(above ? above.titles : []), test.name] };
   entries.set(test, entry);
   if (isSuite(test) || report.isSelected(file, entry.titles, true)) {
@@ -91,7 +91,7 @@ function patch(prototype, main) {
 
 /** Speaks for a file that dies as it loads, or that holds no `test()`. */
 function reportFile(main, isChild, code, crash) {
-  if (!main || (hasTests && (hasBegun || !crash))) return;
+  if (!existsSync(main) || report.owner() === "tape" || (hasTests && (hasBegun || !crash))) return;
   if (!hasTests && !isChild && !crash) return;
   const text = readFileSync(main, "utf8");
   const isTestFile = /["']node:test["']/.test(text);
@@ -117,7 +117,7 @@ exports.watch = function (main) {
     },
   }).enable();
 
-  const isChild = process.env.NODE_TEST_CONTEXT !== undefined;
+  const isChild = process.env.NODE_TEST_CONTEXT !== undefined && mayReport();
   let crash;
   process.on("uncaughtExceptionMonitor", (error) => (crash = crash || { error }));
   process.on("exit", (code) => reportFile(main, isChild, code, crash));

@@ -4,9 +4,9 @@
 "use strict";
 
 const { ChildProcess } = require("child_process");
-const fs = require("fs");
 const Module = require("module");
 const path = require("path");
+const { isMainThread } = require("worker_threads");
 const report = require("./report.cjs");
 
 /** What to do with a runner's module once it has loaded, by the end of its path. */
@@ -51,14 +51,16 @@ function keepStandInsFirst() {
 
 function mainFile() {
   try {
-    return fs.realpathSync(process.argv[1]);
+    return require.resolve(path.resolve(process.argv[1]));
   } catch (error) {
     return "";
   }
 }
 
-if (report.isUnclaimed()) {
+if (isMainThread && report.isUnclaimed()) {
   const main = mainFile();
+  // One package's failure must not hide the tests of the next.
+  if (/\/pnpm(\.[cm]?js)?$/.test(main)) process.env.npm_config_bail = process.env.pnpm_config_bail = "false";
   keepStandInsFirst();
   watchModules();
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.js)$/.test(main)) {

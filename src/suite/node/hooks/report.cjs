@@ -14,6 +14,7 @@ const COMPUTED = "…";
 /** Process ids repeat, and threads share one. */
 const WRITER = `${process.pid}-${Math.random().toString(36).slice(2, 8)}`;
 
+const installedCopies = new Map();
 let descriptor;
 let owner;
 let tests = 0;
@@ -41,6 +42,10 @@ function claim(runner) {
   if (options) process.env.NODE_OPTIONS = options;
   else delete process.env.NODE_OPTIONS;
   process.on("uncaughtExceptionMonitor", (error) => emit("crash", { reason: reasonOf(error) }));
+  // Only a runner's imports count: a linter may well use the published package.
+  process.prependListener("exit", () => {
+    installedCopies.forEach((folder, name) => emit("installed-copy", { package: name, folder }));
+  });
   return true;
 }
 
@@ -189,7 +194,7 @@ function noteImport(importer, file) {
   for (let at = dirname(importer); isTreeFile(join(at, "x")); at = dirname(at)) {
     try {
       if (parse(readFileSync(join(at, "package.json"), "utf8")).name !== name) return;
-      return emit("installed-copy", { package: name, folder });
+      return installedCopies.set(name, folder);
     } catch (error) {
       if (at === dirname(at)) return;
     }
@@ -202,6 +207,8 @@ module.exports = {
   declaringFile,
   emit,
   failFile,
+  handOver: (runner) => (owner = runner),
+  hasNoTest: () => tests === 0,
   inWorkspace,
   isFileSelected,
   isSelected,

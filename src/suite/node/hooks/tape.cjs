@@ -8,8 +8,10 @@ let isExiting = false;
 
 /** Under `node --test`, tape's tests count among that runner's. */
 function begin() {
-  if (!report.claim("tape")) return;
-  report.emit("start", { runner: process.env.NODE_TEST_CONTEXT ? "node" : "tape" });
+  const isUnderNode = report.owner() === "node" && report.hasNoTest();
+  if (isUnderNode) report.handOver("tape");
+  else if (!report.claim("tape")) return;
+  report.emit("start", { runner: isUnderNode ? "node" : "tape" });
   report.emit("finish");
   // As the process ends, tape fails every test that has not had its turn.
   process.prependListener("exit", () => (isExiting = true));

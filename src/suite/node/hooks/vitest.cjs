@@ -6,10 +6,7 @@ const { join, resolve } = require("path");
 const report = require("./report.cjs");
 
 const RUNS_NOTHING = ["list", "init", "bench", "doctor", "--version", "-v", "--help", "-h"];
-
-function titlesOf(task) {
-  return task && task.filepath === undefined ? [...titlesOf(task.suite), task.name] : [];
-}
+const WORKER_ENDED = "its worker ended before it did";
 
 /** `--reporter` sets aside those of the configuration file, so they are made here. */
 async function configuredReporters(vitest) {
@@ -41,6 +38,7 @@ class Reporter {
     const projects = vitest.projects || [];
     for (const { config } of [vitest, ...projects]) {
       config.bail = 0;
+      if (report.selects) config.passWithNoTests = true;
       config.snapshotOptions.updateSnapshot = "none";
       const named = [].concat(config.setupFiles || [], config.globalSetup || []);
       report.runnerFiles(named.map((file) => resolve(config.root, file)));
@@ -60,9 +58,9 @@ class Reporter {
     }
   }
 
-  collect(task, file = task.filepath) {
-    if (task.tasks) task.tasks.forEach((inner) => this.collect(inner, file));
-    else if (!this.tests.has(task.id)) this.tests.set(task.id, new report.Test(file, titlesOf(task)));
+  collect(task, file = task.filepath, titles = []) {
+    if (task.tasks) task.tasks.forEach((it) => this.collect(it, file, [...titles, it.name]));
+    else if (!this.tests.has(task.id)) this.tests.set(task.id, new report.Test(file, titles));
   }
 
   update(task) {
@@ -76,18 +74,19 @@ class Reporter {
     else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state)) test.decline();
   }
 
-  conclude(task, file, failure) {
+  conclude(task, file, titles, failure) {
     const { state, errors } = task.result || {};
     const error = state === "fail" && errors && errors[0];
     if (task.tasks) {
-      if (error) new report.Test(file, titlesOf(task), { group: true }).fail(error);
-      return task.tasks.forEach((it) => this.conclude(it, file, error || failure));
+      if (error) new report.Test(file, titles, { group: true }).fail(error);
+      for (const it of task.tasks) this.conclude(it, file, [...titles, it.name], error || failure);
+      return;
     }
     this.update(task);
     const test = this.tests.get(task.id);
     // After a failed `beforeAll`, Vitest calls the tests skipped.
     if (failure && state === "skip" && !task.result.pending) test.fail(failure);
-    else if (!test.status) test.fail(failure || "its worker ended before it did");
+    else if (!test.status) test.fail(failure || WORKER_ENDED);
   }
 
   onCollected(files) {
@@ -115,7 +114,9 @@ class Reporter {
     for (const file of this.vitest.state.getFiles()) {
       if (!report.isFileSelected(file.filepath)) continue;
       this.collect(file);
-      this.conclude(file, file.filepath);
+      this.conclude(file, file.filepath, []);
+      const hasEnded = ["pass", "fail", "skip"].includes((file.result || {}).state);
+      if (!hasEnded && !file.tasks.length) report.failFile(file.filepath, WORKER_ENDED);
     }
     report.emit("finish");
   }
