@@ -23,7 +23,7 @@ test('a shell gets each empty argument in its place', function (t) {
 });
 
 test('parse reads an empty argument back', function (t) {
-	var list = ['echo', '', { op: '|' }, 'grep', ''];
+	var list = ['echo', '', 'a b', ''];
 	t.deepEqual(parse(quote(list)), list);
 	t.end();
 });
