@@ -5,7 +5,12 @@
 const { join } = require("path");
 const report = require("./report.cjs");
 
-const PROJECT_FILES = ["setupFiles", "setupFilesAfterEnv", "snapshotSerializers", "testEnvironment"];
+const PROJECT_FILES = [
+  "setupFiles",
+  "setupFilesAfterEnv",
+  "snapshotSerializers",
+  "testEnvironment",
+];
 const GLOBAL_FILES = ["globalSetup", "globalTeardown", "testResultsProcessor", "testSequencer"];
 
 function adjust(argv, read) {

@@ -10,7 +10,8 @@ function titlesOf(block) {
 }
 
 function testsIn(block) {
-  if (block.children) return block.children.flatMap((it) => (it.type === "test" ? it : testsIn(it)));
+  if (block.children)
+    return block.children.flatMap((it) => (it.type === "test" ? it : testsIn(it)));
   return [];
 }
 
@@ -58,7 +59,14 @@ module.exports = async function (globalConfig, config, environment, runtime, fil
     return theirs && theirs.call(this, event, state);
   };
   report.emit("loading", { file: report.inWorkspace(file) });
-  const result = await (loaded.default || loaded)(globalConfig, config, environment, runtime, file, ...rest);
+  const result = await (loaded.default || loaded)(
+    globalConfig,
+    config,
+    environment,
+    runtime,
+    file,
+    ...rest,
+  );
   // Jasmine, the default before Jest 27, sends no events.
   for (const it of tests.size ? [] : result.testResults) {
     const test = new report.Test(file, [...it.ancestorTitles, it.title]);

@@ -58,7 +58,8 @@ async function loadEach(mocha, load) {
 function listen(mocha, runner, tests) {
   const testOf = (subject) => {
     const original = subject._retriedTest || subject;
-    if (!tests.has(original)) tests.set(original, new report.Test(fileOf(original), titlesOf(original)));
+    if (!tests.has(original))
+      tests.set(original, new report.Test(fileOf(original), titlesOf(original)));
     return tests.get(original);
   };
   const failHook = (hook, error) => {
@@ -68,7 +69,8 @@ function listen(mocha, runner, tests) {
     if (isLast && hook.parent.root) return;
     hook.parent.eachTest((subject) => {
       const test = testOf(subject);
-      const isHit = isLast || (current && /^"\w+ each"/.test(hook.title) && test === testOf(current));
+      const isHit =
+        isLast || (current && /^"\w+ each"/.test(hook.title) && test === testOf(current));
       if (!test.status || (isHit && test.status === "passed")) test.fail(reason);
     });
   };
@@ -130,7 +132,9 @@ exports.patchCommand = function ({ exports: helpers }) {
   helpers.runMocha = function (mocha, options) {
     if (!isSuites(mocha)) return runMocha.apply(this, arguments);
     const named = [].concat(options.config || [], options.require || [], options.file || []);
-    const files = named.flatMap((name) => ["", ".js", ".cjs", ".ts"].map((it) => resolve(name + it)));
+    const files = named.flatMap((name) =>
+      ["", ".js", ".cjs", ".ts"].map((it) => resolve(name + it)),
+    );
     report.runnerFiles(files.filter((file) => existsSync(file)));
     return runMocha.call(this, mocha, { ...options, watch: false });
   };

@@ -60,7 +60,8 @@ function mainFile() {
 if (isMainThread && report.isUnclaimed()) {
   const main = mainFile();
   // One package's failure must not hide the tests of the next.
-  if (/\/pnpm(\.[cm]?js)?$/.test(main)) process.env.npm_config_bail = process.env.pnpm_config_bail = "false";
+  if (/\/pnpm(\.[cm]?js)?$/.test(main))
+    process.env.npm_config_bail = process.env.pnpm_config_bail = "false";
   keepStandInsFirst();
   watchModules();
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.js)$/.test(main)) {

@@ -120,7 +120,8 @@ function readSelection() {
 const selection = readSelection();
 
 function fits(written, title) {
-  const literal = (text) => text.trim().replace(/[^\w\s]/g, (sign) => (sign > "~" ? sign : "\\" + sign));
+  const literal = (text) =>
+    text.trim().replace(/[^\w\s]/g, (sign) => (sign > "~" ? sign : "\\" + sign));
   if (!written.includes(COMPUTED)) return written === title;
   return new RegExp(`^${written.split(COMPUTED).map(literal).join(".*")} ?$`).test(title);
 }
@@ -138,7 +139,9 @@ function isSelected(file, titles, mayHoldTests) {
     parts.every((part) => path.some((title) => fits(part, title))) &&
     (row === undefined || row === path.filter((title) => !parts.includes(title)).join(" > "));
   const isAbove = ({ parts, row }) =>
-    path.every((title) => parts.slice(0, -1).some((it) => fits(it, title)) || (row || "").includes(title));
+    path.every(
+      (title) => parts.slice(0, -1).some((it) => fits(it, title)) || (row || "").includes(title),
+    );
   return (selection.get(stem(file)) || []).some(
     (wanted) =>
       wanted.parts.length === 0 ||

@@ -15,12 +15,16 @@ async function configuredReporters(vitest) {
   // Vitest 5 has overwritten them by now.
   if (test === vitest.config && configFile && readFileSync(configFile).includes("reporters")) {
     const settings = (await load(configFile)).default;
-    ({ test } = await (typeof settings === "function" ? settings({ command: "serve", mode }) : settings));
+    ({ test } = await (typeof settings === "function"
+      ? settings({ command: "serve", mode })
+      : settings));
   }
   const make = async (entry) => {
     const [name, options] = [].concat(entry);
     if (typeof name !== "string") return name;
-    const { ReportersMap } = await load("vitest/node").then((it) => (it.ReportersMap ? it : load("vitest/reporters")));
+    const { ReportersMap } = await load("vitest/node").then((it) =>
+      it.ReportersMap ? it : load("vitest/reporters"),
+    );
     return new (ReportersMap[name] || (await load(name)).default)(options || {});
   };
   const entries = [].concat((test && test.reporters) || []);
@@ -51,7 +55,8 @@ class Reporter {
         return super.sort(files.filter((it) => report.isFileSelected(it.moduleId || it[1] || it)));
       }
     };
-    const displaced = Reporter.displaces && (await configuredReporters(vitest).catch(console.error));
+    const displaced =
+      Reporter.displaces && (await configuredReporters(vitest).catch(console.error));
     for (const reporter of displaced || []) {
       vitest.reporters.push(reporter);
       if (reporter.onInit) await reporter.onInit(vitest);
@@ -71,7 +76,8 @@ class Reporter {
     else if (state === "pass") test.end("passed");
     else if (state === "run") test.start();
     else if (state === "skip" && task.result.pending) test.end("skipped", task.result.note);
-    else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state)) test.decline();
+    else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state))
+      test.decline();
   }
 
   conclude(task, file, titles, failure) {
@@ -133,7 +139,11 @@ exports.enter = function () {
   if (["watch", "dev"].includes(words[0])) words[0] = "run";
   const kept = words.filter((word) => !/^(-w|--watch(=.*)?|--run)$/.test(word));
   Reporter.displaces = !kept.some((word) => /^--reporter(=|$)/.test(word));
-  const added = ["--run", ...(Reporter.displaces ? ["--reporter=default"] : []), `--reporter=${Reporter.file}`];
+  const added = [
+    "--run",
+    ...(Reporter.displaces ? ["--reporter=default"] : []),
+    `--reporter=${Reporter.file}`,
+  ];
   kept.splice(kept.includes("--") ? kept.indexOf("--") : kept.length, 0, ...added);
   process.argv.splice(2, Infinity, ...kept);
 };
