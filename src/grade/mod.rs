@@ -26,7 +26,7 @@ use crate::files::FileError;
 use crate::patch::FileEdit;
 use crate::record::{Answers, Grade, OwnAnswers, Status, TaskKind, Turn};
 use crate::sandbox::{Exit, SandboxError};
-use crate::workspace::{Base, Site, Snapshot, Tree, WorkspaceError};
+use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
 use soundness::Flaw;
@@ -148,6 +148,9 @@ impl Grader {
                 });
             }
         };
+        if let Some(reason) = workspace::excess_of(&edits) {
+            return Ok(Grade::Rejected { reason });
+        }
         let files = edits.iter().map(FileEdit::name).collect();
         if edits.is_empty() {
             let own = self.baseline.existing.as_ref().map(|_| OwnAnswers::default());
@@ -168,6 +171,7 @@ impl Grader {
         let evidence = Evidence {
             reference: self.reference_change.as_ref(),
             base: Some(self.base().snapshot()),
+            origin: self.base().origin(),
             kind: Some(self.task().kind),
             brief: Some(&self.task().brief),
             message: turn.message.as_deref(),
@@ -187,7 +191,7 @@ impl Grader {
         logs: &Path,
         announce: &dyn Fn(&'static str),
     ) -> Result<(Change, Answers), GradeError> {
-        let own_base = self.bench.base_for(edits)?;
+        let own_base = self.bench.base_for(&key::with_dependencies_of(&self.key.hidden, edits))?;
         let base = own_base.as_ref().unwrap_or(self.base());
         let split = Split::of(edits, &self.layout);
         let change = Change::new(edits, &self.layout);
