@@ -39,6 +39,7 @@ pub struct Stream {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "a line may show any of them with any other")]
 pub struct Point {
     pub title: String,
     /// The comments between the point before and this one.
@@ -191,7 +192,7 @@ impl Stream {
         if let Some(point) = self.points.last_mut().filter(|it| !it.is_ok && !self.has_version) {
             let diagnosis = point.diagnosis.get_or_insert_default();
             if diagnosis.len() < 200 && !comment.starts_with("Subtest") {
-                *diagnosis = format!("{diagnosis} {comment}").trim().to_owned();
+                diagnosis.extend([if diagnosis.is_empty() { "" } else { " " }, comment]);
             }
         }
         self.comments.push(comment.to_owned());

@@ -29,7 +29,7 @@ impl Object {
             match character {
                 '}' if depth == 0 => break,
                 ',' if depth == 0 => {
-                    members.push(text[std::mem::replace(&mut start, at + 1)..at].to_owned())
+                    members.push(text[std::mem::replace(&mut start, at + 1)..at].to_owned());
                 }
                 '{' | '[' | '(' => depth += 1,
                 '}' | ']' | ')' => depth = depth.checked_sub(1)?,
@@ -108,8 +108,8 @@ fn split(mut member: &str) -> Option<(&str, &str)> {
 fn blank_length(text: &str) -> Option<usize> {
     if text.starts_with("//") {
         text.find('\n')
-    } else if text.starts_with("/*") {
-        text[2..].find("*/").map(|end| end + 4)
+    } else if let Some(comment) = text.strip_prefix("/*") {
+        comment.find("*/").map(|end| end + 4)
     } else {
         text.chars().next().filter(|it| it.is_whitespace()).map(char::len_utf8)
     }
