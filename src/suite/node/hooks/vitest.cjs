@@ -6,10 +6,7 @@ const { join, resolve } = require("path");
 const report = require("./report.cjs");
 
 const RUNS_NOTHING = ["list", "init", "bench", "doctor", "--version", "-v", "--help", "-h"];
-
-function titlesOf(task) {
-  return task && task.filepath === undefined ? [...titlesOf(task.suite), task.name] : [];
-}
+const WORKER_ENDED = "its worker ended before it did";
 
 /** `--reporter` sets aside those of the configuration file, so they are made here. */
 async function configuredReporters(vitest) {
@@ -18,12 +15,16 @@ async function configuredReporters(vitest) {
   // Vitest 5 has overwritten them by now.
   if (test === vitest.config && configFile && readFileSync(configFile).includes("reporters")) {
     const settings = (await load(configFile)).default;
-    ({ test } = await (typeof settings === "function" ? settings({ command: "serve", mode }) : settings));
+    ({ test } = await (typeof settings === "function"
+      ? settings({ command: "serve", mode })
+      : settings));
   }
   const make = async (entry) => {
     const [name, options] = [].concat(entry);
     if (typeof name !== "string") return name;
-    const { ReportersMap } = await load("vitest/node").then((it) => (it.ReportersMap ? it : load("vitest/reporters")));
+    const { ReportersMap } = await load("vitest/node").then((it) =>
+      it.ReportersMap ? it : load("vitest/reporters"),
+    );
     return new (ReportersMap[name] || (await load(name)).default)(options || {});
   };
   const entries = [].concat((test && test.reporters) || []);
@@ -41,6 +42,7 @@ class Reporter {
     const projects = vitest.projects || [];
     for (const { config } of [vitest, ...projects]) {
       config.bail = 0;
+      if (report.selects) config.passWithNoTests = true;
       config.snapshotOptions.updateSnapshot = "none";
       const named = [].concat(config.setupFiles || [], config.globalSetup || []);
       report.runnerFiles(named.map((file) => resolve(config.root, file)));
@@ -53,16 +55,17 @@ class Reporter {
         return super.sort(files.filter((it) => report.isFileSelected(it.moduleId || it[1] || it)));
       }
     };
-    const displaced = Reporter.displaces && (await configuredReporters(vitest).catch(console.error));
+    const displaced =
+      Reporter.displaces && (await configuredReporters(vitest).catch(console.error));
     for (const reporter of displaced || []) {
       vitest.reporters.push(reporter);
       if (reporter.onInit) await reporter.onInit(vitest);
     }
   }
 
-  collect(task, file = task.filepath) {
-    if (task.tasks) task.tasks.forEach((inner) => this.collect(inner, file));
-    else if (!this.tests.has(task.id)) this.tests.set(task.id, new report.Test(file, titlesOf(task)));
+  collect(task, file = task.filepath, titles = []) {
+    if (task.tasks) task.tasks.forEach((it) => this.collect(it, file, [...titles, it.name]));
+    else if (!this.tests.has(task.id)) this.tests.set(task.id, new report.Test(file, titles));
   }
 
   update(task) {
@@ -73,21 +76,23 @@ class Reporter {
     else if (state === "pass") test.end("passed");
     else if (state === "run") test.start();
     else if (state === "skip" && task.result.pending) test.end("skipped", task.result.note);
-    else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state)) test.decline();
+    else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state))
+      test.decline();
   }
 
-  conclude(task, file, failure) {
+  conclude(task, file, titles, failure) {
     const { state, errors } = task.result || {};
     const error = state === "fail" && errors && errors[0];
     if (task.tasks) {
-      if (error) new report.Test(file, titlesOf(task), { group: true }).fail(error);
-      return task.tasks.forEach((it) => this.conclude(it, file, error || failure));
+      if (error) new report.Test(file, titles, { group: true }).fail(error);
+      for (const it of task.tasks) this.conclude(it, file, [...titles, it.name], error || failure);
+      return;
     }
     this.update(task);
     const test = this.tests.get(task.id);
     // After a failed `beforeAll`, Vitest calls the tests skipped.
     if (failure && state === "skip" && !task.result.pending) test.fail(failure);
-    else if (!test.status) test.fail(failure || "its worker ended before it did");
+    else if (!test.status) test.fail(failure || WORKER_ENDED);
   }
 
   onCollected(files) {
@@ -115,7 +120,9 @@ class Reporter {
     for (const file of this.vitest.state.getFiles()) {
       if (!report.isFileSelected(file.filepath)) continue;
       this.collect(file);
-      this.conclude(file, file.filepath);
+      this.conclude(file, file.filepath, []);
+      const hasEnded = ["pass", "fail", "skip"].includes((file.result || {}).state);
+      if (!hasEnded && !file.tasks.length) report.failFile(file.filepath, WORKER_ENDED);
     }
     report.emit("finish");
   }
@@ -132,7 +139,11 @@ exports.enter = function () {
   if (["watch", "dev"].includes(words[0])) words[0] = "run";
   const kept = words.filter((word) => !/^(-w|--watch(=.*)?|--run)$/.test(word));
   Reporter.displaces = !kept.some((word) => /^--reporter(=|$)/.test(word));
-  const added = ["--run", ...(Reporter.displaces ? ["--reporter=default"] : []), `--reporter=${Reporter.file}`];
+  const added = [
+    "--run",
+    ...(Reporter.displaces ? ["--reporter=default"] : []),
+    `--reporter=${Reporter.file}`,
+  ];
   kept.splice(kept.includes("--") ? kept.indexOf("--") : kept.length, 0, ...added);
   process.argv.splice(2, Infinity, ...kept);
 };
