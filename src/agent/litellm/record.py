@@ -28,6 +28,7 @@ class Recorder:
         os.dup2(2, 1)
         self.lock = threading.Lock()
         self.is_retry = False
+        self.last_cost: float | None = None
 
     def emit(self, event: str, **fields: Any) -> None:
         entry = {"event": event, "at": round(time.monotonic() - STARTED, 3), **fields}
@@ -61,7 +62,7 @@ class Recorder:
                 self.emit("failure", **describe_failure(error))
                 raise
             self.is_retry = self.is_retry and is_aside()
-            cost = price(litellm, response, options.get("model"))
+            cost = self.last_cost = price(litellm, response, options.get("model"))
             self.emit("reply", cost=cost, **describe_reply(response))
             return response
 
@@ -146,6 +147,9 @@ def run_aider(recorder: Recorder, brief: str, arguments: list[str]) -> None:
 def run_mini(recorder: Recorder, brief: str, arguments: list[str]) -> None:
     recorder.emit("start", version=import_module("minisweagent").__version__)
     recorder.watch_litellm()
+    # Its own figure can be 0 for a model that has a price, and its cost limit then never holds.
+    model = import_module("minisweagent.models.litellm_model").LitellmModel
+    model._calculate_cost = lambda *_: {"cost": recorder.last_cost or 0.0}
     app = import_module("minisweagent.run.mini").app
     agent = app([*arguments, f"--task={brief}"], standalone_mode=False)
     outcome = agent.messages[-1].get("extra", {})

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agents::{
-    BRIEF, contestant, expect_failures, expect_valid_trajectories, failing_plays, requests,
-    run_offline, shell,
+    BRIEF, contestant, expect_valid_trajectories, failing_plays, requests, run_offline, shell,
 };
 use crate::project::{ADD_TEST, FIX, Project, SOURCE, TESTS};
 
@@ -74,7 +73,9 @@ fn mini_fixes_the_task_and_each_failure_gets_its_ending() {
     let submit = json!({"shell": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT", "text": "Fixed."});
     let fetch = "python3 -c 'import urllib.request as u; u.urlopen(\"http://fixes.test\")'; env";
     plays["careful"] = json!([shell(FIX), shell(ADD_TEST), shell(fetch), submit]);
-    for model in plays.as_object().unwrap().keys() {
+    // It retries a 500 just as it does a 429, and each start takes seconds of a core.
+    let endings = ["auth", "rate-limit", "context-length"];
+    for model in endings.into_iter().chain(["careful"]) {
         project.enter(contestant("mini", model));
     }
     // LiteLLM knows this model's price.
@@ -96,7 +97,9 @@ fn mini_fixes_the_task_and_each_failure_gets_its_ending() {
         careful["usage"],
         json!({"input_tokens": 4000, "cached_tokens": 1600, "output_tokens": 200, "cost_usd": null})
     );
-    expect_failures(&report);
+    for ending in endings {
+        assert_eq!(report.expect(ending, "error", &[])["ending"], ending);
+    }
     let spent = report.trial("gpt-4o");
     assert_eq!([&spent["ending"], &spent["usage"]["cost_usd"]], [&json!("budget"), &json!(0.0025)]);
     assert!(report.notes().contains("refused fixes.test:80 to careful."), "{}", report.notes());
