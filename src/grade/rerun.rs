@@ -125,8 +125,12 @@ impl Grader {
         let runs: Reruns = (1..=RERUNS).map(run).collect::<Result<_, _>>()?;
 
         // A toolchain that has gone would otherwise fail, or excuse, every patch.
-        let is_dead =
-            |results: &Results| results.ids().next().is_none() || results.exit_code == Some(127);
+        let is_dead = |results: &Results| {
+            // Hidden tests that need the fix to compile may keep every other test from running.
+            let needs_the_fix = control == Control::BaseWithHidden
+                && (results.load_errors().next().is_some() || results.abort.is_some());
+            results.ids().next().is_none() && !needs_the_fix || results.never_started()
+        };
         if runs.iter().all(is_dead) {
             let reason =
                 runs[0].abort.clone().unwrap_or_else(|| "nothing was collected".to_owned());

@@ -105,9 +105,7 @@ fn list_failures(tests: &[(String, Option<String>)]) -> String {
 
 /// What is wrong with the suite on the base alone. Having no test yet is no fault, if it ran.
 pub fn of_suite(existing: &Results) -> Option<Flaw> {
-    // A shell exits so when it cannot find or start the program.
-    let never_started =
-        existing.has(&ExitCode::test()) && matches!(existing.exit_code, Some(126 | 127));
+    let never_started = existing.has(&ExitCode::test()) && existing.never_started();
     let is_broken = existing.ids().next().is_none()
         && (existing.abort.is_some() || existing.load_errors().next().is_some());
     if existing.timed_out() && (existing.abort.is_some() || existing.has(&ExitCode::test())) {

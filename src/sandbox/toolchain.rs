@@ -249,9 +249,21 @@ pub fn installation_of(program: &Path) -> Vec<PathBuf> {
     let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
     let mut paths: Vec<PathBuf> = packages.map(Path::to_owned).into_iter().collect();
     paths.extend(real.parent().into_iter().flat_map(installation_around));
+    paths.extend(folders_of_links(program).filter(|_| real.is_file()));
     // A link to a folder could lead anywhere, and is no program.
     paths.extend(real.is_file().then_some(real));
     paths
+}
+
+/// The folders of the links between a program's name and its file, as Homebrew and Nix chain them.
+fn folders_of_links(program: &Path) -> impl Iterator<Item = PathBuf> {
+    let next =
+        |link: &PathBuf| Some(link.parent()?.canonicalize().ok()?.join(link.read_link().ok()?));
+    let links =
+        std::iter::successors(next(&program.to_owned()), next).filter(|path| path.is_symlink());
+    links
+        .filter_map(|link| link.parent()?.canonicalize().ok())
+        .filter(|folder| folder.ends_with("bin"))
 }
 
 /// The prefix that a `bin` or `shims` folder belongs to, unless more than tools live there.

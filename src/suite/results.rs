@@ -144,6 +144,12 @@ impl Results {
         self.tests.is_empty() && self.unloaded.is_empty() && self.abort.is_some()
     }
 
+    /// Whether the shell could not find or start a program, also in a recipe of `make`.
+    pub fn never_started(&self) -> bool {
+        matches!(self.exit_code, Some(126 | 127))
+            || ["] Error 126", "] Error 127"].iter().any(|end| self.last_words.ends_with(end))
+    }
+
     pub fn timed_out(&self) -> bool {
         self.exit_code.is_none()
     }

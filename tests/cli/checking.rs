@@ -70,3 +70,11 @@ fn a_missing_report_comes_with_the_end_of_the_log_and_the_command() {
         &format!("fresh checkout:\n      {command}\n"),
     ]);
 }
+
+#[test]
+#[ignore = "needs make"]
+fn a_program_that_make_cannot_find_is_not_taken_for_a_failing_test() {
+    let mut project = Project::new();
+    project.write("repo/Makefile", "test:\n\tno-such-runner\n").set("test", "make test");
+    project.check().exits(1).prints(&["reports no test", "no-such-runner"]);
+}

@@ -1,7 +1,5 @@
 //! The user's own toolchains work in the sandbox, and builds are warm and private.
 
-use std::os::unix::fs::symlink;
-
 use crate::project::{ADD_TEST, FIX, Project, UNITTEST};
 
 const SECRET: &str = "the-users-own-secret";
@@ -40,8 +38,11 @@ in_each_sandbox! { confining:
         install(project, ".local/share/uv/tools/lint", "from-uv-tool");
         install(project, ".local/share/uv/python/cpython-3.99.0", "from-uv-python");
         install(project, "sdk/go1.26", "from-go");
-        project.write("home/.local/bin/.keep", "");
-        symlink(project.path("home/.local/share/uv/tools/lint/bin/from-uv-tool"), project.path("home/.local/bin/from-uv-tool")).unwrap();
+        project.shell(
+            "mkdir -p home/.local/bin home/links/bin; cd home
+             ln -s ../../.local/share/uv/tools/lint/bin/from-uv-tool links/bin
+             ln -s ../../links/bin/from-uv-tool .local/bin",
+        );
         let on_path = [".nvm/versions/node/v22.0.0/bin", "miniconda3/envs/work/bin", "sdk/go1.26/bin", ".local/bin", ".cargo/bin"];
         let on_path = on_path.map(|folder| project.path(&format!("home/{folder}")).display().to_string());
         project.env("PATH", &format!("{}:{}", on_path.join(":"), std::env::var("PATH").unwrap()));
