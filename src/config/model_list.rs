@@ -60,7 +60,7 @@ fn read_line(line: &str) -> Result<Option<Limit>, String> {
         return Ok(None);
     }
     let is_foreign = |character: char| {
-        character.is_whitespace() || character.is_control() || ",;\"'".contains(character)
+        character.is_whitespace() || character.is_control() || ",;=\"'".contains(character)
     };
     if model.contains(is_foreign) || model.ends_with(':') || !lineup::can_name_model(model) {
         return Err(format!("`{model}` is not a model's name. {FORM}"));
@@ -74,10 +74,16 @@ fn read_line(line: &str) -> Result<Option<Limit>, String> {
     }))
 }
 
-/// Inside a word, `#` is part of a model's name.
+/// Inside a word, `#` is part of a model's name. A field such as a spreadsheet's `#N/A` is no comment
+/// either, or the limits after it would be lost in silence.
 fn without_comment(line: &str) -> &str {
     let starts_comment = |&start: &usize| {
-        line[..start].chars().next_back().is_none_or(|last| last.is_whitespace() || last == '|')
+        let (before, after) = (&line[..start], &line[start + 1..]);
+        if before.trim_end().ends_with('|') {
+            after.chars().next().is_none_or(char::is_whitespace)
+        } else {
+            before.is_empty() || before.ends_with(char::is_whitespace)
+        }
     };
     let mut marks = line.match_indices('#').map(|(start, _)| start);
     marks.find(starts_comment).map_or(line, |start| &line[..start])
@@ -108,7 +114,7 @@ mod tests {
         let limits: Vec<String> = plain.limits.iter().map(ToString::to_string).collect();
         assert_eq!(limits, ["a/one:free: 20 a minute, 1000 a day", "c/th#ree: 5 a day"]);
         for text in [
-            "\u{feff}# mine\r\n\r\na/one:free | 20 | 1,000 # slow\r\nb/two||\r\n  c/th#ree|0|5",
+            "\u{feff}# mine\r\n\r\na/one:free | 20 | 1,000 # slow\r\nb/two|| # none\r\n  c/th#ree|0|5",
             "model|RPM|RPD\r\"a/one:free\"|20.0|1000|\r||\r\u{feff}b/two|0|0\rc/th#ree| |5\r",
         ] {
             assert_eq!(read(text).unwrap(), plain, "{text:?}");
@@ -121,6 +127,8 @@ mod tests {
             ("b|fast", "`rpm` is `fast`"),
             ("b|1|-1", "`rpd` is `-1`"),
             ("b|1.000", "`rpm` is `1.000`"),
+            ("b|#N/A|5", "`rpm` is `#N/A`"),
+            ("sep=|", "not a model's name"),
             ("b|1|2|3", "4 fields"),
             ("b,20,50", "not a model's name"),
             ("b\t20\t50", "not a model's name"),

@@ -163,7 +163,10 @@ impl PlannedTrial<'_> {
     /// Records that it was not started, since another trial found the contestant's login refused.
     pub fn record_refused_login(&self, reason: &str) -> Result<(), FileError> {
         self.folder.set_try_aside()?;
-        let turn = Turn::ended(Ending::Auth, Some(format!("not started, because {reason}")));
+        let turn = Turn::ended(
+            Ending::Auth,
+            Some(format!("not started, as the login was refused: {reason}")),
+        );
         let grade = self.grader.grade(&[], &turn, &self.folder.logs(), &|_| ());
         self.record(SavedTurn { turn, sandbox: None }, grade.map_err(|error| error.to_string()))
     }
