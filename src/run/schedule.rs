@@ -13,6 +13,7 @@ use super::plan::{Plan, Step};
 use super::quota::DailyCounts;
 use super::trial::{PlannedTrial, Player, Work};
 use super::{Event, Observer, Phase, disk};
+use crate::agent::Agent;
 use crate::config::Limit;
 use crate::files::FileError;
 use crate::record::{TrialId, Turn};
@@ -146,7 +147,7 @@ impl<'a> Schedule<'a> {
             dollars(self.pacer.spent_usd())
         ));
         for (id, player) in self.players() {
-            if let Some(why) = player.agent().and_then(|agent| agent.why_unmetered()) {
+            if let Some(why) = player.agent().and_then(Agent::why_unmetered) {
                 self.note_unmetered(id, why);
             }
         }
@@ -306,12 +307,15 @@ impl<'a> Schedule<'a> {
     }
 
     fn leave(&mut self, index: usize, obstacle: Obstacle<'a>) {
-        let known = self.obstacles.iter().find(|(known, _)| *known == obstacle);
-        let reason = known.map(|(_, reason)| reason.clone()).unwrap_or_else(|| {
+        let reason = if let Some((_, reason)) =
+            self.obstacles.iter().find(|(known, _)| *known == obstacle)
+        {
+            reason.clone()
+        } else {
             let reason = self.explain(&obstacle);
             self.obstacles.push((obstacle, reason.clone()));
             reason
-        });
+        };
         self.outcome.left.entry(reason).or_default().push(self.slots[index].trial.id.clone());
     }
 
