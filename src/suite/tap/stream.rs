@@ -39,6 +39,7 @@ pub struct Stream {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "a line may show any of them with any other")]
 pub struct Point {
     pub title: String,
     /// The comments between the point before and this one.
@@ -191,7 +192,7 @@ impl Stream {
         if let Some(point) = self.points.last_mut().filter(|it| !it.is_ok && !self.has_version) {
             let diagnosis = point.diagnosis.get_or_insert_default();
             if diagnosis.len() < 200 && !comment.starts_with("Subtest") {
-                *diagnosis = format!("{diagnosis} {comment}").trim().to_owned();
+                diagnosis.extend([if diagnosis.is_empty() { "" } else { " " }, comment]);
             }
         }
         self.comments.push(comment.to_owned());
@@ -243,6 +244,8 @@ impl Point {
             !is_escaped(at) && (DIRECTIVE.is_match(rest) || REMARK.is_match(rest))
         });
         let title = &text[..remarks.clone().next().unwrap_or(text.len())];
+        // AVA puts a file's name in front, but only when it runs several.
+        let title = title.rsplit(" › ").next().unwrap_or(title);
         let directive = remarks.find_map(|at| DIRECTIVE.captures(&text[at + 1..]));
         Self {
             title: DURATION.replace(title.trim(), "").replace(r"\#", "#").replace(r"\\", r"\"),
