@@ -189,8 +189,8 @@ pub(super) fn expect_same_key(grader: &Grader, record: &TaskRecord) -> Result<()
     ];
     for part in parts {
         let (Some(path), Some(edits), Some(recorded)) = part else { continue };
-        let patch = grader.base().snapshot().write_patch(edits);
-        if digest::sha256(patch.map_err(|cause| RunError::in_task(task, cause))?) != *recorded {
+        let written = grader.base().snapshot().write_patch(edits);
+        if digest::sha256(written.map_err(|cause| RunError::in_task(task, cause))?) != *recorded {
             return Err(RunError::Altered(path.clone()));
         }
     }

@@ -69,18 +69,18 @@ impl FrozenTask {
             return Ok(());
         }
         for edit in edits {
-            let (path, Some(content)) = (tree.join(&edit.path), &edit.after) else { continue };
+            let (file, Some(content)) = (tree.join(&edit.path), &edit.after) else { continue };
             if content.mode == FileMode::Symlink {
-                files::create_parent(&path)?;
+                files::create_parent(&file)?;
                 let target = OsStr::from_bytes(&content.bytes);
-                std::os::unix::fs::symlink(target, &path).cannot("write", &path)?;
+                std::os::unix::fs::symlink(target, &file).cannot("write", &file)?;
                 continue;
             }
-            self.save(&path, &content.bytes)?;
+            self.save(&file, &content.bytes)?;
             if content.mode == FileMode::Executable {
-                let mode = path.metadata().cannot("read", &path)?.permissions().mode() | 0o100;
-                fs::set_permissions(&path, fs::Permissions::from_mode(mode))
-                    .cannot("write", &path)?;
+                let mode = file.metadata().cannot("read", &file)?.permissions().mode() | 0o100;
+                fs::set_permissions(&file, fs::Permissions::from_mode(mode))
+                    .cannot("write", &file)?;
             }
         }
         Ok(())
