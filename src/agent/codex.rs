@@ -131,24 +131,7 @@ fn locate(
     };
     let has_login = codex.login.is_some() || !codex.env.is_empty();
     if let Some((name, definition)) = saved_provider {
-        if definition.get("requires_openai_auth").and_then(Item::as_bool) != Some(true) {
-            (codex.login, codex.env) = (None, BTreeMap::new());
-        }
-        let key = definition.get("env_key").and_then(Item::as_str);
-        let headers = definition.get("env_http_headers").and_then(Item::as_table_like);
-        let names: Vec<_> = headers
-            .iter()
-            .flat_map(|headers| headers.iter())
-            .filter_map(|(_, name)| name.as_str())
-            .chain(key)
-            .collect();
-        codex.env.extend(Variables::default().or_env_file(folder().join(".env")).only(&names));
-        if let Some(key) =
-            key.filter(|key| !codex.env.contains_key(*key) && !own_env.contains_key(*key))
-        {
-            return Err(format!("your Codex provider `{name}` wants {key}, which is not set."));
-        }
-        codex.choose(&name, definition.clone());
+        codex.adopt(&name, definition, own_env)?;
     } else if let Some(url) = gateway {
         let mut definition = table();
         definition["name"] = value(GATEWAY);
@@ -169,6 +152,34 @@ fn locate(
 }
 
 impl Codex {
+    /// Takes over the user's own provider, with the variables that it names.
+    fn adopt(
+        &mut self,
+        name: &str,
+        mut definition: Item,
+        own_env: &BTreeMap<String, String>,
+    ) -> Result<(), String> {
+        // Under this name its key is masked, whatever the user calls it.
+        const KEY: &str = "CODEX_PROVIDER_KEY";
+        if definition.get("requires_openai_auth").and_then(Item::as_bool) != Some(true) {
+            (self.login, self.env) = (None, BTreeMap::new());
+        }
+        let variables = Variables::default().or_env_file(folder().join(".env"));
+        if let Some(headers) = definition.get("env_http_headers").and_then(Item::as_table_like) {
+            let names: Vec<_> = headers.iter().filter_map(|(_, name)| name.as_str()).collect();
+            self.env.extend(variables.only(&names));
+        }
+        if let Some(variable) = definition.get("env_key").and_then(Item::as_str) {
+            let key = own_env.get(variable).cloned().or_else(|| variables.get(variable));
+            let key = key
+                .ok_or_else(|| format!("your Codex provider `{name}` wants {variable}. Set it."))?;
+            self.env.insert(KEY.to_owned(), key);
+            definition["env_key"] = value(KEY);
+        }
+        self.choose(name, definition);
+        Ok(())
+    }
+
     fn choose(&mut self, name: &str, definition: Item) {
         let url = definition.get("base_url").and_then(Item::as_str);
         self.hosts = url.and_then(provider::host_of).into_iter().collect();

@@ -66,7 +66,7 @@ pub trait Driver: Send + Sync {
 
     fn metering(&self) -> Metering;
 
-    /// The brief also goes to its standard input.
+    /// It has no side effect, since one is also made only to learn the credentials in it.
     fn invocation(&self, setting: &Setting<'_>) -> Invocation;
 
     /// The ending, message, usage and steps. The cost is the program's own figure, or unset. Under
@@ -138,6 +138,8 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     /// Values that are named like credentials are masked in all that is stored.
     pub env: BTreeMap<String, String>,
+    /// Its standard input, if that is not the brief as it stands.
+    pub input: Option<String>,
     /// The host paths that the program is made of.
     pub shown: Vec<PathBuf>,
     /// Written into its HOME for the turn. Credentials in JSON are masked, as they were given and as

@@ -38,6 +38,15 @@ const BY_KEY: &str = "gemini-api-key";
 const BY_ACCOUNT: &str = "oauth-personal";
 const BY_VERTEX: &str = "vertex-ai";
 
+const SWITCHES: &[(&str, &str)] = &[
+    // Its flag for this takes effect too late for the repository's own settings.
+    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+    // It would start a second copy of itself, or a container, or wait for a browser.
+    ("GEMINI_CLI_NO_RELAUNCH", "true"),
+    ("GEMINI_SANDBOX", "false"),
+    ("NO_BROWSER", "true"),
+];
+
 struct Gemini {
     program: PathBuf,
     settings: AgentSettings,
@@ -150,6 +159,8 @@ impl Driver for Gemini {
         let mut settings = json!({
             "security": {"auth": {"selectedType": self.access.method}},
             "privacy": {"usageStatisticsEnabled": false},
+            // Or a decorator in the brief, such as `@retry`, pastes in any file with a like name.
+            "context": {"fileFiltering": {"enableRecursiveFileSearch": false}},
             "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
         });
         if !setting.is_online {
@@ -157,26 +168,14 @@ impl Driver for Gemini {
         }
         let mut files = self.access.files.clone();
         files.push((".gemini/settings.json".into(), settings.to_string()));
-        // It would start a second copy of itself, or a container, and wait for a browser.
-        let switches = [
-            ("GEMINI_CLI_NO_RELAUNCH", "true"),
-            ("GEMINI_SANDBOX", "false"),
-            ("NO_BROWSER", "true"),
-        ];
         let mut env = self.access.env.clone();
-        env.extend(switches.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        env.extend(SWITCHES.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())));
 
         let model = self.settings.model.as_str();
         let bare = ["google/", "gemini/"].into_iter().find_map(|prefix| model.strip_prefix(prefix));
         let bare = bare.filter(|_| !env.contains_key(BASE_URL));
-        let options = [
-            "--output-format",
-            "stream-json",
-            "--yolo",
-            "--skip-trust",
-            "--model",
-            bare.unwrap_or(model),
-        ];
+        let options =
+            ["--output-format", "stream-json", "--yolo", "--model", bare.unwrap_or(model)];
         let arguments = options.into_iter().chain(self.settings.args.iter().map(String::as_str));
         Invocation {
             env,

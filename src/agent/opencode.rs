@@ -266,6 +266,7 @@ fn is_dropping(edit: &FileEdit) -> bool {
     let name = edit.path.file_name().unwrap_or_default().to_string_lossy();
     let in_its_folder = edit.path.parent().is_some_and(|folder| folder.ends_with(".opencode"));
     match (&edit.before, &edit.after) {
+        (None, _) if edit.path.starts_with(".opencode/node_modules") => true,
         (None, Some(_)) => {
             in_its_folder
                 && [".gitignore", "package.json", "package-lock.json", "bun.lock"].contains(&&*name)

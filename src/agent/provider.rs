@@ -110,14 +110,6 @@ impl Provider {
         }
     }
 
-    /// The one whose API is at this address.
-    pub fn serving(url: &str) -> Option<Self> {
-        let host = host_of(url)?;
-        let known =
-            KNOWN.iter().find(|known| known.api.and_then(host_of).as_ref() == Some(&host))?;
-        Some(Self::named(known.names[0]))
-    }
-
     pub fn is_known(&self) -> bool {
         self.known.is_some()
     }

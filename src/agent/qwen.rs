@@ -169,16 +169,18 @@ impl Driver for Qwen {
         ];
         let mut env = env.clone();
         env.extend(switches.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let formats = ["--input-format", "stream-json", "--output-format", "stream-json"];
         let options =
-            ["--output-format", "stream-json", "--yolo", "--auth-type", protocol, "--model", model];
+            formats.into_iter().chain(["--yolo", "--auth-type", protocol, "--model", model]);
+        // It adds blank lines to a brief in plain text.
+        let message =
+            json!({"type": "user", "message": {"role": "user", "content": setting.brief}});
         Invocation {
             env,
+            input: Some(format!("{message}\n")),
             files: vec![(".qwen/settings.json".into(), settings.to_string())],
             records: vec![".qwen/projects".into()],
-            ..Invocation::of(
-                &self.program,
-                options.into_iter().chain(self.args.iter().map(String::as_str)),
-            )
+            ..Invocation::of(&self.program, options.chain(self.args.iter().map(String::as_str)))
         }
     }
 

@@ -12,8 +12,10 @@ use super::{Agent, Assignment, budget, home, provider};
 use crate::files::{self, FileContext, FileError};
 use crate::record::{Ending, Network, TRAJECTORY_FILE, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Folders, Process, SandboxError, Toolchain};
+use crate::text;
 
 const BRIEF: &str = "brief.md";
+const INPUT: &str = "input";
 const STDOUT: &str = "transcript.txt";
 const STDERR: &str = "agent.log";
 const REFUSALS: &str = "refused-hosts.log";
@@ -149,6 +151,8 @@ fn renew(
 
 fn furnish(agent: &Agent, setting: &Setting<'_>, invocation: &Invocation) -> Result<(), FileError> {
     home::write(&setting.host.exchange, Path::new(BRIEF), setting.brief)?;
+    let input = invocation.input.as_deref().unwrap_or(setting.brief);
+    home::write(&setting.host.exchange, Path::new(INPUT), input)?;
     for record in &invocation.records {
         home::remove(&setting.host.home, record)?;
     }
@@ -185,7 +189,7 @@ fn process(
         network: assignment.network,
         hosts: [&own_hosts, assignment.hosts].concat(),
         refusals: Some(logs.join(REFUSALS)),
-        stdin: Some(setting.host.exchange.join(BRIEF)),
+        stdin: Some(setting.host.exchange.join(INPUT)),
         stderr: Some(logs.join(STDERR)),
         ..Process::shell("", assignment.time_limit, &logs.join(STDOUT))
     }
@@ -243,6 +247,15 @@ fn conclude(agent: &Agent, mut turn: Turn, assignment: &Assignment<'_>) -> Resul
             let reason = turn.ending_reason.as_deref().unwrap_or("the login was refused");
             turn.ending_reason = Some(format!("{reason}. {}", built_in.log_in));
         }
+    }
+    // A provider that the proxy kept from it looks like one that is down, or that refuses.
+    if !turn.model_replied
+        && !turn.refused_hosts.is_empty()
+        && matches!(turn.ending, Ending::Auth | Ending::Provider)
+        && let Some(reason) = &mut turn.ending_reason
+    {
+        let hosts = text::some_of(&turn.refused_hosts);
+        *reason = format!("{reason}. If it needs {hosts}, list that under the task's `network`");
     }
     trajectory.complete(name, model, assignment.brief, turn.usage);
 

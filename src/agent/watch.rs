@@ -131,9 +131,7 @@ impl Watch {
     /// Corrects the ending by what only an onlooker can know.
     pub fn amend(&self, turn: &mut Turn, exit: Exit, recent_log: &str) {
         let (seen, driver) = (self.seen(), &self.terms.driver);
-        if let Some((ending, reason)) =
-            seen.stop.clone().filter(|_| turn.ending != Ending::Finished)
-        {
+        if let Some((ending, reason)) = seen.stop.clone() {
             (turn.ending, turn.ending_reason, turn.retry_after) = (ending, reason, None);
             return;
         }

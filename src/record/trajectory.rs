@@ -214,10 +214,9 @@ impl Trajectory {
 
     /// Whether every tool has answered, so that the next move is the model's.
     pub fn awaits_reply(&self) -> bool {
-        self.steps.last().is_none_or(|step| {
-            let answers = step.observation.results.len();
-            step.source != Speaker::Agent || answers >= step.tool_calls.len().max(1)
-        })
+        let is_answered = |step: &Step| step.observation.results.len() >= step.tool_calls.len();
+        let is_final = |step: &Step| step.source == Speaker::Agent && step.tool_calls.is_empty();
+        self.steps.iter().all(is_answered) && !self.steps.last().is_some_and(is_final)
     }
 
     /// The last thing that the model wrote to the user.

@@ -10,7 +10,7 @@ fn each_failure_has_its_ending(project: &mut Project, agent: &str, keys: &Value,
     let mut plays = failing_plays();
     // Agents wait as long as they are told, and far longer when they are not.
     plays["provider"][0]["retry_after"] = 1.into();
-    plays["auth"] = json!([shell(FIX), {"status": 401}]);
+    plays["auth"] = json!([shell(&format!("{FIX}; {ADD_TEST}")), {"status": 401}]);
     for ending in plays.as_object().unwrap().keys() {
         project.enter(with(playing(ending, agent, "scripted"), keys));
     }

@@ -96,11 +96,10 @@ fn each_agent_finds_its_saved_login_and_nothing_personal() {
             trial["message"].as_str().unwrap().starts_with("Fixed with ARENA_MASKED_"),
             "{trial:#}"
         );
-        let last = requests(&project, agent).pop().unwrap();
-        assert!(
-            last["authorization"].as_str().unwrap().ends_with(&format!("dummy-{agent}")),
-            "{agent}"
-        );
+        let requests = requests(&project, agent);
+        let (key, last) =
+            (requests[0]["authorization"].as_str().unwrap(), requests.last().unwrap());
+        assert!(key.ends_with(&format!("dummy-{agent}")), "{agent}: {key}");
         assert!(!last["body"].to_string().contains("personal-"), "{agent}: {}", last["body"]);
     }
     assert_eq!(
@@ -138,6 +137,44 @@ fn an_expired_login_is_renewed_once_and_saved_for_the_user() {
     project.write("home/.codex/auth.json", &spent);
     run_offline(&mut project, &plays, &["--retries", "0"]).exits(3).prints(&["expired", "`codex"]);
     assert_eq!(project.read("home/.codex/auth.json"), spent);
+}
+
+#[test]
+#[ignore = "needs claude and codex"]
+fn a_gateway_in_the_users_settings_gets_its_key_and_a_contestants_own_key_comes_first() {
+    let mut project = Project::new();
+    let url = |play: &str| format!("http://127.0.0.1:{PORT}/play/{play}");
+    let claude = json!({"env": {"ANTHROPIC_BASE_URL": url("claude"), "ANTHROPIC_AUTH_TOKEN": "dummy-claude"}});
+    let codex = format!(
+        "model_provider = 'corp'\n[model_providers.corp]\nname = 'Corp'\nbase_url = '{}/v1'\nenv_key = 'CORP'\n",
+        url("codex")
+    );
+    project
+        .set("network", "model")
+        .env("CORP", "dummy-codex")
+        .write("home/.claude/settings.json", claude.to_string())
+        .write("home/.codex/config.toml", codex)
+        .enter(json!({"name": "claude", "agent": "claude", "model": "scripted"}))
+        .enter(json!({"name": "codex", "agent": "codex", "model": "scripted"}))
+        .enter(with(
+            playing("own", "claude", "scripted"),
+            &json!({"env": {"ANTHROPIC_API_KEY": "dummy-own"}}),
+        ));
+    let play = json!([shell("env"), {"text": "Seen."}]);
+    run_offline(
+        project.save_task(),
+        &json!({"claude": play, "codex": play, "own": play}),
+        &["--retries", "0"],
+    )
+    .exits(0);
+
+    for name in ["claude", "codex", "own"] {
+        let last = requests(&project, name).pop().unwrap();
+        let key = format!("dummy-{name}");
+        assert!(last["authorization"].as_str().unwrap().ends_with(&key), "{name}");
+        assert!(!last.to_string().replace(&key, "").contains("dummy-"), "{last}");
+    }
+    assert_eq!(project.shell("grep -rl dummy- runs || true"), "");
 }
 
 #[test]

@@ -68,8 +68,7 @@ fn each_agent_fixes_the_task_with_a_subagent_and_only_its_own_key() {
         let last = requests(&project, agent).pop().unwrap();
         assert!(last["authorization"].as_str().unwrap().ends_with(&format!("dummy-for-{agent}")));
         let sent = last["body"].to_string();
-        let brief = if agent == "qwen" { BRIEF.trim() } else { BRIEF };
-        assert!(sent.contains(&json!(brief).to_string()), "{agent} changed the brief: {sent}");
+        assert!(sent.contains(&json!(BRIEF).to_string()), "{agent} changed the brief: {sent}");
         assert!(sent.contains("/harbor"), "{agent} lost the PATH: {sent}");
         assert!(
             !sent.replace(&format!("dummy-for-{agent}"), "").contains("dummy-"),
