@@ -32,7 +32,9 @@ pub fn trajectory(
             }
             "assistant" => {
                 let step = trajectory.reply();
-                items(&message["content"]).iter().for_each(|block| add_block(step, block));
+                for block in items(&message["content"]) {
+                    add_block(step, block);
+                }
                 step.meter(usage(message));
             }
             "user" => {
@@ -61,7 +63,7 @@ fn add_block(step: &mut Step, block: &Value) {
         "text" => step.say(text(&block["text"])),
         "thinking" => step.think(text(&block["thinking"])),
         "tool_use" | "server_tool_use" => {
-            step.call(text(&block["id"]), text(&block["name"]), &block["input"])
+            step.call(text(&block["id"]), text(&block["name"]), &block["input"]);
         }
         _ => {}
     }

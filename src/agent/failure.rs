@@ -97,7 +97,11 @@ impl Failure {
         let words = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
         let mut reason = text::shorten(words.trim_end_matches('.'), LONGEST_REASON);
         if let Some(status) = self.status.filter(|status| !reason.contains(&status.to_string())) {
-            reason = format!("{reason} (HTTP {status})").trim_start().to_owned();
+            reason = if reason.is_empty() {
+                format!("HTTP {status}")
+            } else {
+                format!("{reason} (HTTP {status})")
+            };
         }
         if let Exit::TimedOut(_) = exit {
             reason = format!("it {exit}, while it waited to retry: {reason}");

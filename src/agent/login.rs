@@ -266,7 +266,7 @@ mod tests {
                     assert_eq!(
                         lent(&login.lend(HOUR, renew).unwrap().unwrap())["mine"]["access"],
                         "a-new"
-                    )
+                    );
                 });
             }
         });

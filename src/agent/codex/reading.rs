@@ -114,10 +114,10 @@ fn add_recorded_item(trajectory: &mut Trajectory, item: &Value) {
             trajectory.reply().call(call, text(&item["name"]), &arguments);
         }
         ("custom_tool_call", _) => {
-            trajectory.reply().call(call, text(&item["name"]), &item["input"])
+            trajectory.reply().call(call, text(&item["name"]), &item["input"]);
         }
         ("function_call_output" | "custom_tool_call_output", _) => {
-            trajectory.observe(call, &prose(&item["output"]))
+            trajectory.observe(call, &prose(&item["output"]));
         }
         _ => {}
     }

@@ -22,7 +22,7 @@ pub fn read(output: &Output) -> Turn {
         match text(&event["type"]) {
             "init" => text(&event["session_id"]).clone_into(&mut trajectory.session_id),
             "message" if event["role"] == "assistant" => {
-                trajectory.reply().message.push_str(text(&event["content"]))
+                trajectory.reply().message.push_str(text(&event["content"]));
             }
             "tool_use" => trajectory.reply().call(
                 text(&event["tool_id"]),
@@ -43,7 +43,9 @@ pub fn read(output: &Output) -> Turn {
             recorded + messages.iter().map(|message| OF_A_REPLY.read(&message["tokens"])).sum();
         if let Some(about) = chat.iter().find(|entry| entry["kind"] == "subagent") {
             let subagent = trajectory.subagent(text(&about["sessionId"]));
-            messages.iter().for_each(|message| add_message(subagent, message));
+            for message in messages {
+                add_message(subagent, message);
+            }
         }
     }
     let result = events.iter().rfind(|event| event["type"] == "result");

@@ -34,23 +34,25 @@ fn each_agent_finds_its_saved_login_and_nothing_personal() {
     let mut project = Project::new();
     let url = |play: &str| format!("http://127.0.0.1:{PORT}/play/{play}/v1");
     let claude = json!({
-        "claudeAiOauth": {"accessToken": "dummy-claude", "refreshToken": "personal-refresh", "expiresAt": FAR, "scopes": ["user:inference"]},
-        "mcpOAuth": {"mail": {"accessToken": "personal-mail"}},
+        "claudeAiOauth": {"accessToken": "dummy-claude", "refreshToken": "users-own-refresh", "expiresAt": FAR, "scopes": ["user:inference"]},
+        "mcpOAuth": {"mail": {"accessToken": "users-own-mail"}},
     });
     let qwen = json!({
         "modelProviders": {"openai": [{"id": "scripted", "baseUrl": url("qwen"), "envKey": "MY_PLAN"}]},
-        "env": {"MY_PLAN": "dummy-qwen", "OTHER": "personal-variable"},
-        "mcpServers": {"personal-server": {"command": "true"}},
+        "env": {"MY_PLAN": "dummy-qwen", "OTHER": "users-own-variable"},
+        "mcpServers": {"users-own-server": {"command": "true"}},
     });
     let custom = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url("opencode")}, "models": {"scripted": {}}});
-    let opencode =
-        format!("// Mine.\n{}", json!({"username": "personal-name", "provider": {"mine": custom}}));
-    let keys = json!({"mine": {"type": "api", "key": "dummy-opencode"}, "other": {"type": "api", "key": "personal-key"}});
+    let opencode = format!(
+        "// Mine.\n{}",
+        json!({"username": "users-own-name", "provider": {"mine": custom}})
+    );
+    let keys = json!({"mine": {"type": "api", "key": "dummy-opencode"}, "other": {"type": "api", "key": "users-own-key"}});
     project
         .sandbox("landlock")
         .write("home/.claude/.credentials.json", claude.to_string())
-        .write("home/.codex/auth.json", codex_login(LASTING, "personal-refresh").to_string())
-        .write("home/.gemini/.env", "GEMINI_API_KEY=dummy-gemini\nOTHER=personal-variable\n")
+        .write("home/.codex/auth.json", codex_login(LASTING, "users-own-refresh").to_string())
+        .write("home/.gemini/.env", "GEMINI_API_KEY=dummy-gemini\nOTHER=users-own-variable\n")
         .write("home/.qwen/settings.json", qwen.to_string())
         .write("home/.config/opencode/opencode.jsonc", opencode)
         .write("home/.local/share/opencode/auth.json", keys.to_string())
@@ -66,7 +68,7 @@ fn each_agent_finds_its_saved_login_and_nothing_personal() {
         ".qwen/QWEN.md",
         ".config/opencode/AGENTS.md",
     ] {
-        project.write(&format!("home/{file}"), "personal-instructions");
+        project.write(&format!("home/{file}"), "users-own-instructions");
     }
     // The hidden test fails if a test run can find a login.
     let is_bare = "import os, subprocess\nassert 'dummy' + '-' not in subprocess.getoutput('env; grep -rs dummy ~')\n";
@@ -100,7 +102,7 @@ fn each_agent_finds_its_saved_login_and_nothing_personal() {
         let (key, last) =
             (requests[0]["authorization"].as_str().unwrap(), requests.last().unwrap());
         assert!(key.ends_with(&format!("dummy-{agent}")), "{agent}: {key}");
-        assert!(!last["body"].to_string().contains("personal-"), "{agent}: {}", last["body"]);
+        assert!(!last["body"].to_string().contains("users-own-"), "{agent}: {}", last["body"]);
     }
     assert_eq!(
         project
