@@ -1,5 +1,7 @@
 //! `OpenCode`'s events, its log, and what arena's plug-in records.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::agent::driver::Output;
@@ -23,10 +25,9 @@ pub fn read(output: &Output, knows_free_models: bool) -> Turn {
             |cost: &f64| usage.input_tokens.is_some() && (*cost > 0.0 || knows_free_models);
         Usage { cost_usd: part["cost"].as_f64().filter(is_known), ..usage }
     };
-    let (mut root, mut usage) = (Trajectory::default(), Usage::default());
+    let mut root = Trajectory::default();
     for event in &events {
-        usage = usage
-            + add_part(&mut root, text(&event["type"]), &event["part"], usage_of(&event["part"]));
+        add_part(&mut root, text(&event["type"]), &event["part"], usage_of(&event["part"]));
     }
     let sessions = recorded.iter().filter(|event| event["type"] == "session.created");
     for about in sessions.map(|event| &event["properties"]["info"]) {
@@ -36,10 +37,9 @@ pub fn read(output: &Output, knows_free_models: bool) -> Turn {
             .filter(|part| part["sessionID"] == about["id"]);
         if about["parentID"].is_string() {
             let subagent = root.subagent(text(&about["id"]));
-            usage = usage
-                + parts
-                    .map(|part| add_part(subagent, text(&part["type"]), part, usage_of(part)))
-                    .sum();
+            for part in parts {
+                add_part(subagent, text(&part["type"]), part, usage_of(part));
+            }
         } else {
             text(&about["id"]).clone_into(&mut root.session_id);
             text(&about["version"]).clone_into(&mut root.agent.version);
@@ -49,11 +49,18 @@ pub fn read(output: &Output, knows_free_models: bool) -> Turn {
             }
         }
     }
+    // The record has the subagents' steps, and those that a long output loses from its middle.
+    let printed = events.iter().map(|event| &event["part"]);
+    let parts = printed.chain(recorded.iter().map(|event| &event["properties"]["part"]));
+    let mut counted = BTreeSet::new();
+    let once = parts
+        .filter(|part| part["tokens"].is_object())
+        .filter(|part| part["id"].as_str().is_none_or(|id| counted.insert(id)));
+    let usage = once.map(usage_of).sum();
     ending(&events, &recorded, output, !root.replies().is_empty()).with_work(root, usage)
 }
 
-/// Gives back `usage`, if the part is the one that counts it.
-fn add_part(trajectory: &mut Trajectory, kind: &str, part: &Value, usage: Usage) -> Usage {
+fn add_part(trajectory: &mut Trajectory, kind: &str, part: &Value, usage: Usage) {
     let said = text(&part["text"]);
     // Only a subagent's trajectory has an id this early.
     let is_prompt =
@@ -75,13 +82,9 @@ fn add_part(trajectory: &mut Trajectory, kind: &str, part: &Value, usage: Usage)
                 trajectory.observe(id, result);
             }
         }
-        "step-finish" | "step_finish" => {
-            open_reply(trajectory).finish(usage);
-            return usage;
-        }
+        "step-finish" | "step_finish" => open_reply(trajectory).finish(usage),
         _ => {}
     }
-    Usage::default()
 }
 
 /// One reply's calls are printed one by one, each with its result, until the step finishes.
@@ -201,6 +204,18 @@ mod tests {
         assert_eq!(turn(&[step("tool-calls", 0.25), step("stop", 0.5)], 0).usage, expected);
         assert_eq!(turn(&[step("stop", 0.0)], 0).usage.cost_usd, None);
         assert_eq!(turn(&[], 1).usage, Usage::default());
+    }
+
+    #[test]
+    fn a_step_that_is_printed_and_recorded_counts_once_and_one_that_was_cut_out_counts_too() {
+        let [printed, lost] = ["a", "b"].map(|id| {
+            let mut step = step("stop", 0.25);
+            step["part"]["id"] = id.into();
+            step
+        });
+        let recorded = [&lost, &printed].map(|step| json!({"properties": step}));
+        let output = Output::of(&[printed], Exit::Code(0)).with_record(&recorded);
+        assert_eq!(read(&output, false).usage.cost_usd, Some(0.5));
     }
 
     #[test]
