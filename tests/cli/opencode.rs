@@ -18,6 +18,15 @@ const PLAYS: [(&str, &str, &[&str]); 9] = [
     ("gives-up", "no-change", &[]),
 ];
 
+/// The task with only the tests around the bug, since the library's whole suite takes most of the time.
+fn narrowed_task(project: &Project) -> String {
+    project.shell(&format!(
+        "for folder in tasks briefs hidden-tests; do mkdir -p $folder; cp -r {ROOT}/$folder/pydynox-560* $folder; done
+         sed -i 's|^test: .*|& -o python_files=test_memory_backend*.py|' tasks/pydynox-560.yaml"
+    ));
+    "pydynox-560".to_owned()
+}
+
 /// `ARENA_TEST_PLAYS=all` makes it the whole experiment, nine agents at once, which takes minutes.
 #[test]
 #[ignore = "needs opencode, bubblewrap and PyPI"]
@@ -28,7 +37,11 @@ fn agents_on_pydynox_each_get_the_right_verdict() {
     assert!(!expected.is_empty(), "ARENA_TEST_PLAYS names no play");
 
     let mut project = Project::new();
-    let task = format!("{ROOT}/tasks/pydynox-560.yaml");
+    let task = if chosen == "all" {
+        format!("{ROOT}/tasks/pydynox-560.yaml")
+    } else {
+        narrowed_task(&project)
+    };
     let lineup: Vec<_> = expected
         .iter()
         .map(|(name, ..)| contestant("opencode", &format!("opencode/{name}")))
