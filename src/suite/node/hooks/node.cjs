@@ -32,6 +32,8 @@ function entryOf(test, main) {
     const parent = above && above.test;
     entry.test = new report.Test(file, entry.titles, { group: isSuite(test), parent });
     entry.isMarked = test.skipped || test.isTodo;
+    // A suite that a filter leaves out never gives its tests their turn.
+    if (test.filtered && !isSuite(test)) entry.test.decline();
   } else {
     test.fn = (context) => context.skip();
   }
