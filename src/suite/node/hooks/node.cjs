@@ -32,8 +32,8 @@ function entryOf(test, main) {
     const parent = above && above.test;
     entry.test = new report.Test(file, entry.titles, { group: isSuite(test), parent });
     entry.isMarked = test.skipped || test.isTodo;
-    // A suite that a filter leaves out never gives its tests their turn.
-    if (test.filtered && !isSuite(test)) entry.test.decline();
+    entry.inner = [];
+    if (parent) above.inner.push(entry);
   } else {
     test.fn = (context) => context.skip();
   }
@@ -54,6 +54,14 @@ function settle(test, entry) {
   else if (isTodo(test)) entry.test.end("skipped", "it is marked as todo");
   else if (!test.passed && !isRelayed) entry.test.fail(causeOf(test));
   else entry.test.end(test.skipped || test.expectFailure ? "skipped" : "passed");
+}
+
+/** A suite that a filter leaves out passes, and never gives its tests their turn. */
+function declineLeftOut(entry) {
+  for (const inner of entry.inner) {
+    if (!inner.test.status && !inner.hasRun) inner.test.decline();
+    declineLeftOut(inner);
+  }
 }
 
 function patch(prototype, main) {
@@ -87,6 +95,7 @@ function patch(prototype, main) {
     if (entry && entry.test && (this.passed || this.error)) settle(this, entry);
     const result = postRun.apply(this, arguments);
     if (entry && entry.test) settle(this, entry);
+    if (entry && entry.test && this.passed) declineLeftOut(entry);
     return result;
   };
 }
