@@ -199,6 +199,7 @@ fn old_tests_that_the_task_stops_from_compiling_do_not_fail_the_fix() {
     assert_eq!([&trial["hidden"]["fixed"], &trial["own"]["failing_without_fix"]], [1, 1]);
     let message = messages(report.expect_failed("forgets-the-example", 1));
     assert!(message.contains("examples/show.rs"), "{message}");
+    project.check().exits(0).prints(&["1 to fix:\n    src/lib.rs::tests::checks"]);
 }
 
 #[test]
