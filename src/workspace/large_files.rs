@@ -59,12 +59,12 @@ impl LargeFiles {
                 continue;
             };
             let object = Path::new("objects").join(&oid[..2]).join(&oid[2..4]).join(oid);
-            let stored =
+            let find =
                 || stores.iter().map(|store| store.join(&object)).find(|file| file.is_file());
-            if stored().is_none() && can_download {
+            if find().is_none() && can_download {
                 can_download = download(revision, &pointer, &stores[1], &object)?;
             }
-            match stored() {
+            match find() {
                 Some(object) => large_files.found.push((path.to_owned(), object)),
                 None => large_files.missing.push(path.to_owned()),
             }

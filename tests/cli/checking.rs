@@ -5,8 +5,8 @@ use crate::project::{HIDDEN, PYTEST, Project, SOURCE, TESTS};
 /// Passes in every other run. With no sandbox, a file outside the workspace can keep count.
 fn alternating(project: &Project, name: &str) -> String {
     format!(
-        "\n    def {name}(self):\n        with open({:?}, 'a') as runs:\n            runs.write('x')\n            self.assertEqual(runs.tell() % 2, 0)\n",
-        project.path(name)
+        "\n    def {name}(self):\n        with open('{}', 'a') as runs:\n            runs.write('x')\n            self.assertEqual(runs.tell() % 2, 0)\n",
+        project.path(name).display()
     )
 }
 

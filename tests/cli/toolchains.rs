@@ -58,11 +58,12 @@ in_each_sandbox! { confining:
             (".m2/settings.xml", format!("<settings><servers><server><password>{SECRET}</password></server></servers></settings>")),
             (".gradle/gradle.properties", SECRET.to_owned()),
         ];
-        let mut files = String::new();
+        let mut files = Vec::new();
         for (path, text) in secrets {
             project.write(&format!("home/{path}"), text);
-            files += &format!(" {} \"$HOME/{path}\"", project.path(&format!("home/{path}")).display());
+            files.push(format!("{} \"$HOME/{path}\"", project.path(&format!("home/{path}")).display()));
         }
+        let files = files.join(" ");
         let probe = format!(
             "for tool in nvm conda uv-tool uv-python go; do test \"$(from-$tool)\" = works || exit 1; done
              grep -q npm.test ~/.npmrc && grep -q crates.test ~/.cargo/config.toml || exit 2
