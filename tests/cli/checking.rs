@@ -5,8 +5,8 @@ use crate::project::{HIDDEN, PYTEST, Project, SOURCE, TESTS};
 /// Passes in every other run. With no sandbox, a file outside the workspace can keep count.
 fn alternating(project: &Project, name: &str) -> String {
     format!(
-        "\n    def {name}(self):\n        with open({:?}, 'a') as runs:\n            runs.write('x')\n            self.assertEqual(runs.tell() % 2, 0)\n",
-        project.path(name)
+        "\n    def {name}(self):\n        with open('{}', 'a') as runs:\n            runs.write('x')\n            self.assertEqual(runs.tell() % 2, 0)\n",
+        project.path(name).display()
     )
 }
 
@@ -69,4 +69,12 @@ fn a_missing_report_comes_with_the_end_of_the_log_and_the_command() {
         "| no such plugin",
         &format!("fresh checkout:\n      {command}\n"),
     ]);
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_program_that_make_cannot_find_is_not_taken_for_a_failing_test() {
+    let mut project = Project::new();
+    project.write("repo/Makefile", "test:\n\tno-such-runner\n").set("test", "make test");
+    project.check().exits(1).prints(&["reports no test", "no-such-runner"]);
 }

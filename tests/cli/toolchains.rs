@@ -1,7 +1,5 @@
 //! The user's own toolchains work in the sandbox, and builds are warm and private.
 
-use std::os::unix::fs::symlink;
-
 use crate::project::{ADD_TEST, FIX, Project, UNITTEST};
 
 const SECRET: &str = "the-users-own-secret";
@@ -40,8 +38,11 @@ in_each_sandbox! { confining:
         install(project, ".local/share/uv/tools/lint", "from-uv-tool");
         install(project, ".local/share/uv/python/cpython-3.99.0", "from-uv-python");
         install(project, "sdk/go1.26", "from-go");
-        project.write("home/.local/bin/.keep", "");
-        symlink(project.path("home/.local/share/uv/tools/lint/bin/from-uv-tool"), project.path("home/.local/bin/from-uv-tool")).unwrap();
+        project.shell(
+            "mkdir -p home/.local/bin home/links/bin; cd home
+             ln -s ../../.local/share/uv/tools/lint/bin/from-uv-tool links/bin
+             ln -s ../../links/bin/from-uv-tool .local/bin",
+        );
         let on_path = [".nvm/versions/node/v22.0.0/bin", "miniconda3/envs/work/bin", "sdk/go1.26/bin", ".local/bin", ".cargo/bin"];
         let on_path = on_path.map(|folder| project.path(&format!("home/{folder}")).display().to_string());
         project.env("PATH", &format!("{}:{}", on_path.join(":"), std::env::var("PATH").unwrap()));
@@ -57,11 +58,12 @@ in_each_sandbox! { confining:
             (".m2/settings.xml", format!("<settings><servers><server><password>{SECRET}</password></server></servers></settings>")),
             (".gradle/gradle.properties", SECRET.to_owned()),
         ];
-        let mut files = String::new();
+        let mut files = Vec::new();
         for (path, text) in secrets {
             project.write(&format!("home/{path}"), text);
-            files += &format!(" {} \"$HOME/{path}\"", project.path(&format!("home/{path}")).display());
+            files.push(format!("{} \"$HOME/{path}\"", project.path(&format!("home/{path}")).display()));
         }
+        let files = files.join(" ");
         let probe = format!(
             "for tool in nvm conda uv-tool uv-python go; do test \"$(from-$tool)\" = works || exit 1; done
              grep -q npm.test ~/.npmrc && grep -q crates.test ~/.cargo/config.toml || exit 2
