@@ -19,12 +19,12 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// Whether a new file or folder may still be looked at.
-    pub fn admits(&mut self, path: &Path) -> bool {
+    /// Whether a new file or folder may still be looked at, after so many new files.
+    pub fn admits(&mut self, path: &Path, found: usize) -> bool {
         if path.as_os_str().len() > LONGEST_PATH {
             self.excess = Some(format!("has a path of more than {LONGEST_PATH} bytes"));
         }
-        self.excess.is_none()
+        self.excess.is_none() && found <= MOST_FILES
     }
 
     /// Counts one changed file, and says whether there is room for it.

@@ -119,7 +119,7 @@ pub fn capture(
             let path = folder.join(entry.file_name().unwrap_or_default());
             let metadata = entry.symlink_metadata().cannot("read", &entry)?;
             let is_left_out = !snapshot.tracks(&path)
-                && (!allowance.admits(&path)
+                && (!allowance.admits(&path, added.len())
                     || is_never_source(&path)
                     || is_tool_folder(&entry)
                     || came_with_the_base(&frozen.join(&path))
@@ -132,14 +132,17 @@ pub fn capture(
                 continue;
             }
             unseen.remove(path.as_path());
-            if is_untouched(&path, &metadata) || !allowance.take(metadata.len()) {
+            if is_untouched(&path, &metadata) {
                 continue;
             }
             grant_owner(&entry, 0o400)?;
             let Some(before) = snapshot.read(&path)? else {
-                added.push(path);
+                added.push((path, metadata.len()));
                 continue;
             };
+            if !allowance.take(metadata.len()) {
+                continue;
+            }
             let after = read_content(workspace, &path)?;
             if after.as_ref() == Some(&before) {
                 allowance.give_back(metadata.len());
@@ -158,8 +161,9 @@ pub fn capture(
             });
         }
     }
-    if !allowance.is_exceeded() {
-        for path in added {
+    // New files come last, since they are what a runaway makes.
+    if added.iter().all(|&(_, size)| allowance.take(size)) && !allowance.is_exceeded() {
+        for (path, _) in added {
             edits.push(FileEdit { before: None, after: read_content(workspace, &path)?, path });
         }
     }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::project::{ADD_TEST, ARENA, FIX, HIDDEN, Project, Ran};
+use crate::project::{ADD_TEST, ARENA, FIX, HIDDEN, Project, Ran, append};
 
 /// A step that leaves a daemon in a session of its own, deaf to a polite signal.
 pub const DAEMON: &str =
@@ -40,6 +40,42 @@ in_each_sandbox! { confining:
         project.set("expose", root.as_str()).set("contestants", json!([])).contestant("looks", &steps);
         assert_eq!(project.run().trial("looks")["message"], "public");
         assert!(!project.path("escaped").exists());
+    }
+
+    fn an_agents_own_tests_see_no_answer_in_either_tree(project) {
+        let root = project.with_reference().write("notes.txt", "public").path("").display().to_string();
+        let looks = format!(
+            "import subprocess\nprint('seen:', subprocess.getoutput(\"grep -rlsE 'test_fractio[n]|^[+].*len|publi[c]' \
+             . ~ $ARENA_HOOKS/.. {root}/notes.txt {root}/hidden-tests {root}/tasks {root}/cache/bases/*/baselines --exclude='*.pyc' --exclude='arena_*'\").split())"
+        );
+        project.set("expose", root.as_str()).contestant("looks", &[FIX, ADD_TEST, &append("tests/test_calc.py", &looks)]);
+        project.run_with(&["--out", "runs/1"]);
+        for log in ["own-tests", "own-tests-without-fix"] {
+            let log = project.read(&format!("runs/1/trials/bug/looks/1/logs/{log}.log"));
+            assert!(log.contains(&format!("seen: ['{root}/notes.txt']")), "{log}");
+        }
+    }
+
+    fn an_agent_cannot_read_a_sibling_at_work(project) {
+        let root = project.write("signals/.keep", "").path("").display().to_string();
+        let wait_for = |signal: &str| format!("until test -e {root}/signals/{signal}; do sleep 0.1; done");
+        let siblings = "cache/bases/*/*/work/workspace/draft runs/*/trials/bug/works/1/transcript.txt";
+        let look = format!("cd {root}; cat {siblings} 2>/dev/null || true");
+        project
+            .set("expose", root.as_str())
+            .contestant("works", &["echo idea | tee draft", &wait_for("seen")])
+            .contestant("looks", &[&wait_for("written"), &look]);
+        let mut host = project.command("sh");
+        let script = format!(
+            "until test \"$(cat {siblings} 2>/dev/null | wc -l)\" = 2; do sleep 0.1; done; touch signals/written
+             until test -e runs/*/trials/bug/looks/1/turn.json; do sleep 0.1; done; touch signals/seen"
+        );
+        let mut host = host.args(["-c", &script]).spawn().unwrap();
+        let ran = project.set("timeout", "2m").try_run(&["--jobs", "2"]);
+        host.kill().and_then(|()| host.wait()).unwrap();
+        ran.exits(0);
+        let report = project.report();
+        assert_eq!([&report.trial("looks")["ending"], &report.trial("looks")["message"]], ["finished", ""]);
     }
 
     fn tests_have_a_loopback(project) {

@@ -78,7 +78,7 @@ fn an_archive_writes_neither_outside_the_tree_nor_into_git() {
             "add('../../../../outside/up')\nadd('{outside}/absolute')\nadd('.git/hooks/pre-commit')"
         ),
     );
-    let report = project.contestant("looks", &["ls .git/hooks 2>/dev/null || true"]).run();
+    let report = project.contestant("looks", &["find . -name pre-commit"]).run();
     assert_eq!(report.trial("looks")["message"], "");
     archive_with(
         &mut project,

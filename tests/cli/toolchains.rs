@@ -57,6 +57,7 @@ in_each_sandbox! { confining:
             ("miniconda3/envs/work/.condarc", SECRET.to_owned()),
             (".m2/settings.xml", format!("<settings><servers><server><password>{SECRET}</password></server></servers></settings>")),
             (".gradle/gradle.properties", SECRET.to_owned()),
+            (".codex/auth.json", SECRET.to_owned()),
         ];
         let mut files = Vec::new();
         for (path, text) in secrets {

@@ -32,6 +32,17 @@ const PRIVATE: &[&str] = &[
     ".config/gcloud",
     ".config/pypoetry",
     ".local/share/uv/credentials",
+    ".env",
+    ".aider",
+    ".aider.conf.yml",
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".gemini",
+    ".qwen",
+    ".config/mini-swe-agent",
+    ".config/opencode",
+    ".local/share/opencode",
 ];
 const PRIVATE_TO_CARGO: &[&str] =
     &["credentials", "credentials.toml", "config", "config.toml", "registry", "git"];
