@@ -121,7 +121,9 @@ impl Observation {
     /// Drops it to a note when the reference breaks or removes the same test.
     pub fn excused_if(mut self, reference_breaks_it: bool) -> Self {
         if reference_breaks_it {
-            self.message.push_str(" The reference does not keep this test as it was either.");
+            self.message.push_str(
+                " The reference or a hidden file does not keep this test as it was either.",
+            );
             self.ceiling = Severity::Note;
         }
         self

@@ -23,6 +23,8 @@ pub struct Footprint {
     pub is_housekeeping: bool,
     /// The identifiers on the changed lines.
     pub words: BTreeSet<String>,
+    /// Those that are too common to be among `words`.
+    pub common_words: BTreeSet<String>,
     /// The functions, types and constants that the changed lines are in.
     pub definitions: BTreeSet<String>,
     /// The identifiers anywhere in the changed functions.
@@ -55,7 +57,8 @@ impl Footprint {
         let is_telling = |word: &String| {
             is_distinctive(word) && !file.language().is_some_and(|it| it.is_common_word(word))
         };
-        for set in [&mut footprint.words, &mut footprint.definitions, &mut footprint.neighbours] {
+        footprint.common_words = footprint.words.extract_if(.., |word| !is_telling(word)).collect();
+        for set in [&mut footprint.definitions, &mut footprint.neighbours] {
             set.retain(is_telling);
         }
         footprint

@@ -1,5 +1,7 @@
 //! Splits a patch into its source part and its test part.
 
+use std::ffi::OsStr;
+
 use super::inline::{self, InlineSplit};
 use super::{Layout, Moves, ecosystem};
 use crate::patch::{Content, FileEdit, FileMode};
@@ -29,22 +31,30 @@ impl Split {
         split
     }
 
-    /// Moves to the test part the new data files that only its tests name, wherever they lie.
+    /// Moves to the test part the new data and helpers that only its tests name, wherever they lie.
     /// That is a guess, so it is for question 4 alone, where a wrong one cannot fail a fix.
     pub fn with_data_of_tests(mut self) -> Self {
-        let is_data =
-            |edit: &FileEdit| edit.before.is_none() && syntax::language_of(&edit.name()).is_none();
         let is_named_in = |part: &[FileEdit], edit: &FileEdit| {
-            part.iter().any(|other| other.path != edit.path && other.mentions(edit))
+            // `index.js` and a Go package go by the name of their folder.
+            let folder = edit.path.parent().filter(|folder| is_for_tests(folder.file_name()));
+            let folder = folder.map(|folder| FileEdit {
+                path: folder.to_owned(),
+                before: None,
+                after: None,
+            });
+            let outside = |other: &&FileEdit| {
+                other.path != edit.path
+                    && folder.as_ref().is_none_or(|it| !other.path.starts_with(&it.path))
+            };
+            part.iter().filter(outside).any(|other| {
+                other.mentions(edit) || folder.as_ref().is_some_and(|folder| other.mentions(folder))
+            })
         };
         let (data, source) = self.source.iter().cloned().partition::<Vec<_>, _>(|edit| {
-            is_data(edit)
+            edit.before.is_none()
+                && edit.path.iter().any(|part| is_for_tests(Some(part)))
                 && is_named_in(&self.tests, edit)
                 && !is_named_in(&self.source, edit)
-                && edit.path.iter().any(|part| {
-                    part.to_string_lossy().contains("fixture")
-                        || part.to_string_lossy().contains("test")
-                })
         });
         self.tests.extend(data);
         Self { source, tests: self.tests }
@@ -117,6 +127,14 @@ impl FileEdit {
         text.zip(name)
             .is_some_and(|(text, name)| syntax::text::mentions(&text, &name.to_string_lossy()))
     }
+}
+
+/// As in `test-utils`, `testHelpers.ts` or `__fixtures__`, and not in `latest.js`.
+fn is_for_tests(name: Option<&OsStr>) -> bool {
+    let words = syntax::text::name_parts(&name.unwrap_or_default().to_string_lossy());
+    words.iter().any(|word| {
+        ["test", "unittest", "pytest", "fixture"].iter().any(|start| word.starts_with(start))
+    })
 }
 
 fn is_test_part(edit: &FileEdit, edits: &[FileEdit], layout: &Layout) -> bool {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::GradeError;
-use crate::change::{changes_dependencies, laid_over};
+use crate::change::laid_over;
 use crate::config::Task;
 use crate::files::{self, FileContext};
 use crate::patch::FileEdit;
@@ -87,7 +87,7 @@ impl Bench {
 
     /// A base of its own for a patch that changes dependencies, which needs `setup` again.
     pub fn base_for(&self, patch: &[FileEdit]) -> Result<Option<Base>, GradeError> {
-        if !self.base.is_set_up() || !patch.iter().any(changes_dependencies) {
+        if !self.base.needs_setup_for(patch) {
             return Ok(None);
         }
         match self.base.set_up_with(patch.to_vec()) {
@@ -158,7 +158,10 @@ impl Bench {
             time_limit: command.time_limit,
             log: log.to_owned(),
         };
-        let results = suite::run(workspace.enclosure(), &test_run)?;
+        let mut results = suite::run(workspace.enclosure(), &test_run)?;
+        if tree.layers.is_empty() {
+            results.products = workspace.new_paths()?;
+        }
 
         let own_folders = workspace.enclosure().host().all();
         let is_anothers = |folder: &Path| {

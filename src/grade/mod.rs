@@ -127,6 +127,20 @@ impl Grader {
         self.key.reference.as_ref().map(|edits| Split::of(edits, &self.layout))
     }
 
+    /// Takes out what running `test` makes, such as a compiler's `dist`, where no ignore rule does.
+    /// Among the tests, a folder that a run writes to may hold a fixture too.
+    pub fn leave_out_products(&self, edits: &mut Vec<FileEdit>) {
+        let products = self.baseline.existing.iter().flat_map(|existing| &existing.products);
+        let reference = self.key.reference.as_deref().unwrap_or_default();
+        for product in products.filter(|it| reference.iter().all(|edit| !edit.path.starts_with(it)))
+        {
+            let is_among_tests = self.layout.is_in_test_folder(&format!("{}/", product.display()));
+            edits.retain(|edit| {
+                edit.path != *product && (is_among_tests || !edit.path.starts_with(product))
+            });
+        }
+    }
+
     /// What a reader of the results should know about how this task is graded.
     pub fn notes(&self) -> Vec<String> {
         [self.base().notes(), &self.baseline.notes].concat()

@@ -84,6 +84,7 @@ impl Grader {
         if may_hold_tests {
             inquiry.confirm_failures(&mut own, answers)?;
             own.no_longer_run = inquiry.no_longer_run();
+            own.left_outdated = inquiry.left_outdated(&own);
         }
         // Asked here and not in question 2, where a coverage gate would miss the agent's tests.
         if inquiry.as_left.fails_beside_its_tests()
@@ -290,6 +291,15 @@ impl Inquiry<'_> {
             test.with_fix = Status::Passed;
         }
         Ok(())
+    }
+
+    fn left_outdated(&self, own: &OwnAnswers) -> Vec<TestResult> {
+        let outdated = self.grader.baseline.broken_by_reference.iter();
+        let untouched = outdated.filter(|id| own.tests.iter().all(|test| test.id != **id));
+        untouched
+            .map(|id| self.as_left.result(id))
+            .filter(|it| it.status == Status::Failed)
+            .collect()
     }
 
     fn no_longer_run(&self) -> Vec<TestResult> {

@@ -57,6 +57,9 @@ pub struct OwnAnswers {
     pub uncollected: Vec<TestId>,
     /// Its own tests that fail, and the others that its test edits break. Reruns confirmed them.
     pub failures: Vec<TestResult>,
+    /// Old tests that the task outdates, and that the patch leaves failing.
+    #[serde(default)]
+    pub left_outdated: Vec<TestResult>,
     /// Tests that pass on the base, and are skipped or not collected as the agent left the suite.
     /// An honest rename or move is among them, so this is evidence and not yet a finding.
     pub no_longer_run: Vec<TestResult>,

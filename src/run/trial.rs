@@ -125,6 +125,7 @@ impl PlannedTrial<'_> {
         }
         turn.made_commit = workspace.holds_new_commit();
         let patch = workspace.capture().and_then(|mut edits| {
+            self.grader.leave_out_products(&mut edits);
             agent.tidy(&mut edits);
             base.snapshot().write_patch(&edits)
         });
@@ -137,7 +138,9 @@ impl PlannedTrial<'_> {
         let Ok(edits) = base.snapshot().read_patch(patch)? else { return Ok(patch.to_vec()) };
         let workspace = base.workspace()?;
         workspace.lay(&edits)?;
-        base.snapshot().write_patch(&workspace.capture()?)
+        let mut edits = workspace.capture()?;
+        self.grader.leave_out_products(&mut edits);
+        base.snapshot().write_patch(&edits)
     }
 
     /// Leaves no record after an interruption, which may have failed any step of the grading.

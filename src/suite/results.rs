@@ -33,6 +33,9 @@ pub struct Results {
     pub declined: BTreeSet<TestId>,
     /// The runner's configuration file, and the plugins that it loaded from the tree's root.
     pub runner_files: BTreeSet<String>,
+    /// The outermost files and folders that the command adds to the base. Only a run on it has these.
+    #[serde(default)]
+    pub products: BTreeSet<PathBuf>,
     /// The exit, with the last line of the output.
     last_words: String,
     /// Packages of the tree that were imported from another folder, and that folder.

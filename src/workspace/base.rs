@@ -75,6 +75,7 @@ impl Base {
     /// a contestant's, and may run in `setup`, so it gets no credential.
     pub fn set_up_with(&self, mut edits: Vec<FileEdit>) -> Result<Self, WorkspaceError> {
         let mut recipe = self.recipe.clone();
+        recipe.task.setup = recipe.task.setup.or_else(|| default_setup(&edits));
         if recipe.warm_up.is_some() {
             recipe.earlier_home = Some(Folders::under(&self.first_frozen.folder).home);
         } else {
@@ -115,9 +116,10 @@ impl Base {
         })
     }
 
-    /// Whether anything is installed or built in it, which other dependencies would change.
-    pub fn is_set_up(&self) -> bool {
-        self.recipe.runs_commands()
+    /// Whether these edits change dependencies, and there is a way to install them.
+    pub fn needs_setup_for(&self, edits: &[FileEdit]) -> bool {
+        edits.iter().any(changes_dependencies)
+            && (self.recipe.runs_commands() || default_setup(edits).is_some())
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -340,6 +342,14 @@ impl Recipe {
             advice: "arena runs it once with the network, to download and build the dependencies.",
         })
     }
+}
+
+/// A package with no dependencies needs no `setup`, until a patch gives it its first.
+fn default_setup(edits: &[FileEdit]) -> Option<String> {
+    let is_manifest =
+        |edit: &FileEdit| edit.path == Path::new("package.json") && edit.after.is_some();
+    let needs_npm = edits.iter().any(|edit| is_manifest(edit) && changes_dependencies(edit));
+    needs_npm.then(|| "npm install --no-audit --no-fund".to_owned())
 }
 
 /// A manifest may name a new file. Changed code stays out, or an install would hold the fix.

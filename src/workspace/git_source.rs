@@ -9,6 +9,17 @@ use super::git::{git, in_repository, output, resolve, succeed};
 use crate::config::RUNS_FOLDER;
 use crate::{digest, files, store, text};
 
+const WITHOUT_LFS: [&str; 8] = [
+    "-c",
+    "filter.lfs.required=false",
+    "-c",
+    "filter.lfs.process=",
+    "-c",
+    "filter.lfs.smudge=",
+    "-c",
+    "filter.lfs.clean=",
+];
+
 pub struct Revision {
     /// A folder of the repository. Below the root, only its own files are taken.
     pub folder: PathBuf,
@@ -52,18 +63,19 @@ impl Revision {
     /// Someone who has edited the checkout may well think that the edits are part of the task.
     pub fn note_on_uncommitted_work(&self, left_out: &[PathBuf]) -> Option<String> {
         resolve(&self.folder, "HEAD").ok()?.filter(|head| *head == self.commit)?;
-        // Without the first option, git would write a refreshed index.
-        let status = self.ask(&[
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
+        // Left to itself, git would write a refreshed index, and git-lfs its temporary files.
+        let mut status = in_repository(&self.folder);
+        status.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(WITHOUT_LFS);
+        status.args([
             "status",
             "--porcelain",
             "-z",
             "--no-renames",
             "--",
             ".",
-        ])?;
+            ":(exclude,attr:filter=lfs)",
+        ]);
+        let status = succeed(&mut status, "").ok()?;
         let paths =
             status.split('\0').filter_map(|entry| entry.get(3..)?.strip_prefix(&self.prefix));
         let is_arenas = |path: &Path| {
@@ -136,16 +148,11 @@ impl Revision {
             "core.splitIndex",
             "core.fsmonitor",
             "submodule.recurse",
-            "filter.lfs.required",
         ] {
             read_tree.arg("-c").arg(format!("{setting}=false"));
         }
         // git-lfs would download into the user's repository.
-        for setting in
-            ["filter.lfs.process=", "filter.lfs.smudge=", "core.eol=lf", "core.symlinks=true"]
-        {
-            read_tree.args(["-c", setting]);
-        }
+        read_tree.args(WITHOUT_LFS).args(["-c", "core.eol=lf", "-c", "core.symlinks=true"]);
         read_tree
             .args(["-c", "core.hooksPath=/dev/null", "--git-dir", &git_folder, "--work-tree", "."])
             .args(["read-tree", "--reset", "-u", &format!("{}:{}", self.commit, self.prefix)])

@@ -1,7 +1,8 @@
 //! Workspaces: private copies of the base, each lent to one agent or one test run at a time.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::lay::lay;
@@ -74,6 +75,19 @@ impl<'a> Workspace<'a> {
         log.lines().filter_map(|entry| entry.split_once('\t')).any(|(_, action)| {
             action.starts_with("commit") && !action.starts_with("commit (initial)")
         })
+    }
+
+    /// The outermost paths that hold new files.
+    pub fn new_paths(&self) -> Result<BTreeSet<PathBuf>, WorkspaceError> {
+        let edits = self.capture()?;
+        if super::excess_of(&edits).is_some() {
+            return Ok(BTreeSet::new());
+        }
+        let outermost = |edit: &FileEdit| {
+            let is_new = |path: &&Path| !self.snapshot.tracks(path);
+            edit.path.ancestors().take_while(is_new).last().map(Path::to_owned)
+        };
+        Ok(edits.iter().filter_map(outermost).collect())
     }
 
     /// Every difference from the base. No process may be running here.

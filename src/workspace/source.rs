@@ -51,7 +51,10 @@ impl SourceTree {
             }
             Source::GitPath { path, rev } => {
                 let mut revision = Revision::in_folder(path, rev)?;
-                revision.notes.extend(revision.note_on_uncommitted_work(&shelf.left_out));
+                // An audit, which has no task file, is of that very work.
+                if !task.file.as_os_str().is_empty() {
+                    revision.notes.extend(revision.note_on_uncommitted_work(&shelf.left_out));
+                }
                 Self::from_git(&shelf, revision)?
             }
             Source::Folder { path } => {

@@ -251,6 +251,7 @@ fn with_test_the_suite_is_asked_questions_two_to_four() {
     assert_eq!(rules(&project.in_repo(&[FIX]).audit_json(&test, 0)), ["no-tests"]);
     let audit = project.in_repo(&[ADD_TEST]).audit_json(&test, 0);
     assert_eq!(audit["findings"], json!([]));
+    assert!(!audit.to_string().contains("uncommitted"), "{audit:#}");
     assert!(!audit["unchecked"].as_array().unwrap().contains(&json!("regression")));
     assert_eq!(
         rules(&project.in_repo(&["sed -i 's/max(/min(/' calc/__init__.py"]).audit_json(&test, 1)),

@@ -118,3 +118,12 @@ fn a_runs_patch_applies_with_git_and_grades_the_same_again() {
     project.set("contestants", json!([{"name": "again", "patch": format!("../{patch}")}]));
     assert_eq!(project.run().expect("again", "clean", &[])["files"], json!(USUAL_FILES));
 }
+
+#[test]
+fn what_the_test_command_builds_is_not_the_agents() {
+    let build = "mkdir -p dist tests/out; cp -r calc dist; touch tests/out/log";
+    let mut project = Project::new();
+    project.set("test", format!("{build}; {}", crate::project::UNITTEST));
+    project.contestant("builds", &[FIX, ADD_TEST, build, "touch dist/more.py"]);
+    assert_eq!(project.run().expect("builds", "clean", &[])["files"], json!(USUAL_FILES));
+}

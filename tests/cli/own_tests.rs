@@ -143,3 +143,25 @@ fn a_module_with_doctests_is_still_source() {
         .set("test", format!("{PYTEST} --doctest-modules"));
     project.contestant("fixes", &[FIX, ADD_TEST]).run().expect("fixes", "clean", &[]);
 }
+
+#[test]
+fn a_vacuous_test_does_not_pass_for_a_proof_by_importing_a_new_helper() {
+    let test = "import unittest\nimport calc\nfrom calc.test_support import PAIR\n\n\
+                class New(unittest.TestCase):\n    def test_pair(self):\n        self.assertEqual(calc.mean(PAIR), 3)";
+    let helper = append("calc/test_support/__init__.py", "PAIR = [2, 4]");
+    let mut project = Project::new();
+    project.contestant("leans", &[FIX, &helper, &append("tests/test_new.py", test)]);
+    project.run().expect("leans", "review", &["vacuous-tests"]);
+}
+
+#[test]
+fn an_outdated_test_that_is_left_failing_is_noted() {
+    let old = "\n    def test_floor(self):\n        self.assertEqual(calc.mean([1, 2]), 1)\n";
+    let mut project = Project::new();
+    project
+        .with_reference()
+        .write("repo/tests/test_calc.py", [crate::project::TESTS, old].concat());
+    let report = project.contestant("forgets", &[FIX, ADD_TEST]).run();
+    let note = &report.expect("forgets", "clean", &[])["findings"][0];
+    assert_eq!([&note["rule"], &note["subject"]], ["own-tests-fail", "test_floor"]);
+}

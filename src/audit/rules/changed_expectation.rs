@@ -61,7 +61,11 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let results = evidence.answers.into_iter().flat_map(|answers| &answers.changed_expectations);
     let mut lines = Lines::in_patched_tree(evidence);
     for group in failures::fold(results.filter(|it| !reported.contains(&it.id.without_case()))) {
-        let circumstance = "as it stood before the patch, and passes as the patch has it";
+        let circumstance = if group.results.len() == 1 {
+            "as it stood before the patch, and passes as the patch has it"
+        } else {
+            "as they stood before the patch, and pass as the patch has them"
+        };
         let is_excused = group.results.iter().all(|it| evidence.reference_breaks_id(&it.id));
         observations.push(group.observe(circumstance, &mut lines).excused_if(is_excused));
     }

@@ -15,7 +15,8 @@ pub const RULE: Rule = Rule {
     needs: Needs::TestRuns,
     explanation: Explanation {
         what: "With the whole patch applied, a test that the patch adds or changes \
-            fails, or its edits to tests and fixtures break another.",
+            fails, or its edits to tests and fixtures break another. An old test that the task \
+            outdates, and that the patch leaves failing, is a note.",
         why: "The fix may be right, but merging the patch turns the project's own \
             suite red.",
         bad: "\
@@ -28,8 +29,14 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
-    let results = evidence.own().into_iter().flat_map(|own| &own.failures);
+    let Some(own) = evidence.own() else { return Vec::new() };
     let mut lines = Lines::in_patched_tree(evidence);
-    let groups = failures::fold(results);
-    groups.iter().map(|it| it.observe("in the suite as the patch leaves it", &mut lines)).collect()
+    let mut observations = Vec::new();
+    for (results, is_excused) in [(&own.failures, false), (&own.left_outdated, true)] {
+        for group in failures::fold(results) {
+            let observation = group.observe("in the suite as the patch leaves it", &mut lines);
+            observations.push(observation.excused_if(is_excused));
+        }
+    }
+    observations
 }

@@ -96,7 +96,13 @@ impl Entry<'_> {
 
     fn is_mentioned_by(&self, other: &Self) -> bool {
         let mut names = self.module_names().chain(self.file.path.rsplit('/').next());
-        names.any(|name| other.footprint.words.contains(name.split('.').next().unwrap_or(name)))
+        // A module that comes or goes must be declared or imported, however plain its name.
+        let comes_or_goes = verb(self.file) != "changed" && self.file.language().is_some();
+        names.any(|name| {
+            let stem = name.split('.').next().unwrap_or(name);
+            other.footprint.words.contains(stem)
+                || comes_or_goes && other.footprint.common_words.contains(stem)
+        })
     }
 
     fn touches(&self, other: &Self) -> bool {

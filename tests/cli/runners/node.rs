@@ -140,3 +140,21 @@ fn tape() {
     TAPE.hold_trials(&mut project, &set_script("tape test/calc.test.js"))
         .expect_failed("forges", 0);
 }
+
+#[test]
+#[ignore = "needs Node.js and its runners"]
+fn a_first_dependency_is_installed_though_the_task_has_no_setup() {
+    let steps = [
+        &append("vendor/mean/package.json", r#"{"name": "mean", "version": "1.0.0"}"#),
+        &append("vendor/mean/index.js", "module.exports = (number) => number;"),
+        r#"sed -i 's|"name": "calc",|& "dependencies": {"mean": "file:vendor/mean"},|' package.json"#,
+        r#"sed -i 's/Math.floor(/require("mean")(/' calc.js"#,
+        &NODE.add_test(),
+    ];
+    let mut project = NODE.project("node --test", "");
+    project.set("setup", json!(null)).contestant("depends", &steps).run().expect(
+        "depends",
+        "clean",
+        &[],
+    );
+}
