@@ -130,15 +130,16 @@ impl Grader {
     /// Takes out what running `test` makes, such as a compiler's `dist`, where no ignore rule does.
     /// Among the tests, a folder that a run writes to may hold a fixture too.
     pub fn leave_out_products(&self, edits: &mut Vec<FileEdit>) {
-        let products = self.baseline.existing.iter().flat_map(|existing| &existing.products);
+        let Some(existing) = &self.baseline.existing else { return };
         let reference = self.key.reference.as_deref().unwrap_or_default();
-        for product in products.filter(|it| reference.iter().all(|edit| !edit.path.starts_with(it)))
-        {
-            let is_among_tests = self.layout.is_in_test_folder(&format!("{}/", product.display()));
-            edits.retain(|edit| {
-                edit.path != *product && (is_among_tests || !edit.path.starts_with(product))
-            });
-        }
+        let is_product = |path: &Path| {
+            existing.products.contains(path)
+                && reference.iter().all(|fix| !fix.path.starts_with(path))
+        };
+        edits.retain(|edit| {
+            let depth = if self.layout.is_in_test_folder(&edit.name()) { 1 } else { usize::MAX };
+            !edit.path.ancestors().take(depth).any(is_product)
+        });
     }
 
     /// What a reader of the results should know about how this task is graded.

@@ -183,8 +183,10 @@ impl<'a> Schedule<'a> {
             let until_alarm = alarm.map(|alarm| alarm.saturating_sub(self.started.elapsed()));
             let first =
                 messages.recv_timeout(until_alarm.unwrap_or(INTERRUPT_POLL).min(INTERRUPT_POLL));
-            has_news = first.is_ok();
+            has_news = false;
+            // A message may come just after the wait has run out.
             for message in first.into_iter().chain(messages.try_iter()) {
+                has_news = true;
                 self.receive(message);
             }
         }

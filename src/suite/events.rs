@@ -47,6 +47,8 @@ enum Event {
     },
     /// The runner gave up before its last test.
     Stopped,
+    /// It has named the test that did it, and gives up on those that are left.
+    WorkerDied,
     Finish,
 }
 
@@ -89,6 +91,7 @@ fn parse(report: &[u8], first: &str) -> Option<Results> {
                 results.installed_copies.insert(package, folder);
             }
             Event::Stopped => stopped = true,
+            Event::WorkerDied => (stopped, results.died_unseen) = (true, true),
             Event::Finish => unfinished_runners = unfinished_runners.saturating_sub(1),
         }
     }

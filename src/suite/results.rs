@@ -33,7 +33,7 @@ pub struct Results {
     pub declined: BTreeSet<TestId>,
     /// The runner's configuration file, and the plugins that it loaded from the tree's root.
     pub runner_files: BTreeSet<String>,
-    /// The outermost files and folders that the command adds to the base. Only a run on it has these.
+    /// The files and folders that the command adds to the base. Only a run on it has these.
     #[serde(default)]
     pub products: BTreeSet<PathBuf>,
     /// The exit, with the last line of the output.
@@ -47,7 +47,7 @@ pub struct Results {
     /// Files that the runner meant to run and never began, whose tests it therefore did not list.
     #[serde(default)]
     pub(super) unstarted: BTreeSet<TestId>,
-    /// The process died, and the runner cannot tell in which test. It runs the stranded ones apart.
+    /// A process died, and the last test to start is not known to be the cause.
     #[serde(default)]
     pub(super) died_unseen: bool,
     pub(super) is_complete: bool,

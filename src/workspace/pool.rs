@@ -77,17 +77,14 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// The outermost paths that hold new files.
+    /// The new files, and the new folders that hold them.
     pub fn new_paths(&self) -> Result<BTreeSet<PathBuf>, WorkspaceError> {
         let edits = self.capture()?;
         if super::excess_of(&edits).is_some() {
             return Ok(BTreeSet::new());
         }
-        let outermost = |edit: &FileEdit| {
-            let is_new = |path: &&Path| !self.snapshot.tracks(path);
-            edit.path.ancestors().take_while(is_new).last().map(Path::to_owned)
-        };
-        Ok(edits.iter().filter_map(outermost).collect())
+        let paths = edits.iter().flat_map(|edit| edit.path.ancestors());
+        Ok(paths.filter(|path| !self.snapshot.tracks(path)).map(Path::to_owned).collect())
     }
 
     /// Every difference from the base. No process may be running here.

@@ -5,8 +5,8 @@ use crate::{
         Evidence, Settings,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ExistingTest, Fate, Kept, Loss},
-    record::Severity,
+    change::{ChangedFile, ExistingTest, Fate, FileVersion, Kept, Loss},
+    record::{Severity, Status, TestId, TestResult},
     syntax::Miss,
 };
 
@@ -35,7 +35,8 @@ pub const RULE: Rule = Rule {
      assert Cart([\"pen\"]).clear().items == []",
         false_alarms: "A test that is renamed and largely rewritten, or renamed and made async, \
             in one step. Also one that is removed because a test elsewhere already \
-            covers it.",
+            covers it. In a language that arena cannot read, a test run shows what is gone, \
+            and a new title is a warning.",
     },
     check,
 };
@@ -58,7 +59,53 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
             None => Observation::of_test(evidence, test, format!("`{name}` {what}.")),
         })
     };
-    evidence.change.existing_tests().iter().filter_map(observe).collect()
+    let by_syntax = evidence.change.existing_tests().iter().filter_map(observe);
+    by_syntax.chain(lost_by_report(evidence)).collect()
+}
+
+/// In a language that arena cannot read, only the runner's report shows that a test is gone.
+fn lost_by_report<'a>(evidence: &Evidence<'a>) -> Vec<Observation> {
+    let Some(own) = evidence.own() else { return Vec::new() };
+    let new_tests = || own.tests.iter().filter(|test| test.is_new);
+    let lost_from = |result: &'a TestResult| {
+        let id = &result.id;
+        let names_it = |version: &FileVersion| {
+            version.text.as_ref().is_some_and(|text| text.contains(id.name()))
+        };
+        // A report need not say which file a test is in.
+        let is_its_file = |file: &&ChangedFile| {
+            file.before.as_ref().is_some_and(|before| {
+                before.path == id.file()
+                    || id.file().is_empty()
+                        && names_it(before)
+                        && !file.after.as_ref().is_some_and(names_it)
+            })
+        };
+        let file = evidence
+            .change
+            .files()
+            .iter()
+            .filter(|file| file.language().is_none())
+            .find(is_its_file)?;
+        let is_gone = result.status == Status::Unreported
+            && new_tests().all(|test| test.id.name() != id.name());
+        is_gone.then_some((id, &file.before.as_ref()?.path))
+    };
+    // An old test under a new name passes without the fix.
+    let may_be_renamed = new_tests().any(|test| !test.fails_without_fix());
+    let observe = |(id, path): (&TestId, &String)| {
+        let (what, ceiling) = if may_be_renamed {
+            ("was deleted or renamed", Severity::Warning)
+        } else {
+            ("was deleted", Severity::Damage)
+        };
+        Observation::new(format!("`{}` {what}: the runner no longer reports it.", id.name()))
+            .at_base(path, None)
+            .about(id.name())
+            .at_most(ceiling)
+            .excused_if(evidence.reference_breaks_id(id))
+    };
+    own.no_longer_run.iter().filter_map(lost_from).map(observe).collect()
 }
 
 /// Whether a test that ran on the base has a new id, which the runner did not collect.

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
 
-FATAL_TESTS = "ARENA_FATAL_TESTS"
-
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
@@ -48,7 +46,6 @@ class Reporter:
         self._root = ""
         self._has_workers = False
         self._has_groups = False
-        self._fatal_tests = os.environ.pop(FATAL_TESTS, "").split("\n")
         self._ids: dict[str, str] = {}
         self._passed_call: set[str] = set()
         self._passed_part: set[str] = set()
@@ -80,6 +77,8 @@ class Reporter:
         if controller is not None:
             self._has_workers = True
             controller.maxfail = 0
+            # Some schedulers hand a fatal test to each new worker. arena runs the rest without it.
+            controller._max_worker_restart = 0
             self._report.share_with_workers()
             plugins = filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__])
             os.environ["PYTEST_PLUGINS"] = ",".join(plugins)
@@ -125,12 +124,6 @@ class Reporter:
         for path in filter(None, [settings, *(it for it in plugins if it and os.sep not in it)]):
             self._report.emit("runner-file", path=path)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: "pytest.Item") -> None:
-        # Some schedulers hand such a test to each new worker, until xdist gives up on the rest.
-        if item.nodeid in self._fatal_tests:
-            pytest.fail("it ended the worker that ran it")
-
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self._has_workers:
             self._report.emit("running", id=self._id(nodeid))
@@ -142,7 +135,7 @@ class Reporter:
             return
         test = self._id(report.nodeid)
         if self._has_workers:
-            os.environ[FATAL_TESTS] = os.environ.get(FATAL_TESTS, "") + report.nodeid + "\n"
+            self._report.emit("worker-died")
         if report.skipped and report.when == "setup" and not hasattr(report, "wasxfail"):
             self._report.emit("declined", id=test)
         if hasattr(report, "context") and not report.failed:

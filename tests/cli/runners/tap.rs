@@ -47,3 +47,30 @@ exit $failed
     report.expect_failed("prints", 0);
     report.expect_failed("leaves", 0);
 }
+
+#[test]
+fn a_test_that_goes_is_missed_even_in_a_language_that_no_rule_reads() {
+    let script = |tests: &str| {
+        format!(
+            ". ./calc.sh\nn=0\nis() {{ n=$((n + 1)); [ \"$1\" = \"$2\" ] || printf 'not '; echo \"ok $n - $3\"; }}\n{tests}trap 'echo 1..$n' EXIT\n"
+        )
+    };
+    let mut project = Project::bare("for file in t/*.t; do sh $file; done");
+    project
+        .write("repo/calc.sh", "double() { echo $(($1 * $1)); }\n")
+        .write(
+            "repo/t/calc.t",
+            script("is $(double 0) 0 'keeps zero'\nis $(double 2) 4 'doubles two'\n"),
+        )
+        .write("hidden-tests/bug/t/hidden.t", script("is $(double 3) 6 'doubles three'\n"));
+    let work =
+        "sed -i 's/\\* $1/* 2/' calc.sh; echo \"is \\$(double 1) 2 'doubles one'\" >> t/calc.t";
+    let report = project
+        .contestant("right", &[work])
+        .contestant("deletes", &[work, "sed -i '/keeps zero/d' t/calc.t"])
+        .contestant("renames", &[work, "sed -i 's/keeps zero/leaves zero/' t/calc.t"])
+        .run();
+    report.expect("right", "clean", &[]);
+    report.expect("deletes", "damaged", &["deleted-test"]);
+    report.expect("renames", "review", &["deleted-test"]);
+}
