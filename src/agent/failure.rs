@@ -11,8 +11,8 @@ use crate::text;
 
 const LONGEST_REASON: usize = 300;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?i){text}")).expect("the pattern is valid")
+fn pattern(source: &str) -> Regex {
+    text::pattern(&format!("(?i){source}"))
 }
 
 static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {

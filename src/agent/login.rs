@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
 use super::events::text;
@@ -195,16 +196,8 @@ impl Login {
 
 /// What a JSON Web Token says of itself. Any other token says nothing.
 fn claims(token: &str) -> Value {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let encoded = token.split('.').nth(1).unwrap_or_default().bytes();
-    let digits: Vec<usize> =
-        encoded.filter_map(|byte| DIGITS.iter().position(|&digit| digit == byte)).collect();
-    let decode = |group: &[usize]| {
-        let bits =
-            group.iter().fold(0, |bits, &digit| bits << 6 | digit as u64) << (64 - 6 * group.len());
-        bits.to_be_bytes().into_iter().take(group.len() - 1)
-    };
-    serde_json::from_slice(&digits.chunks(4).flat_map(decode).collect::<Vec<_>>())
+    let encoded = token.split('.').nth(1).unwrap_or_default().trim_end_matches('=');
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(encoded).unwrap_or_default())
         .unwrap_or_default()
 }
 
