@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::driver::{Invocation, Metering, Output, Setting};
@@ -20,6 +20,11 @@ const STDOUT: &str = "transcript.txt";
 const STDERR: &str = "agent.log";
 const REFUSALS: &str = "refused-hosts.log";
 const RECORDS: &str = "agent-records";
+/// Of an agent's log, only the end says why it stopped.
+pub const LOG_TAIL: usize = 1 << 20;
+
+/// A flood of output is read whole to be masked, so turns that end together take turns at that.
+static READING: Mutex<()> = Mutex::new(());
 
 pub fn run(
     agent: &Agent,
@@ -83,9 +88,11 @@ pub fn run(
         // What cannot be removed here goes when the folders are next reset.
         let _ = home::remove(home, path);
     }
+    let _reading = READING.lock().unwrap_or_else(PoisonError::into_inner);
     let recent_log = agent.credentials.mask_text(&watch.recent_log());
-    let [stdout, stderr, refusals] =
-        [STDOUT, STDERR, REFUSALS].map(|log| mask_log(agent, &logs.join(log)));
+    let stderr = mask_log(agent, &logs.join(STDERR))
+        .map(|log| log[log.ceil_char_boundary(log.len().saturating_sub(LOG_TAIL))..].to_owned());
+    let [stdout, refusals] = [STDOUT, REFUSALS].map(|log| mask_log(agent, &logs.join(log)));
     let mut records = home::read_all(home, &invocation.records);
     for (path, text) in &mut records {
         *text = agent.credentials.mask_text(text);
@@ -231,7 +238,8 @@ fn learn_credentials(agent: &Agent, invocation: &Invocation) {
 fn mask_log(agent: &Agent, log: &Path) -> Result<String, FileError> {
     let masked = agent.credentials.mask(files::read(log)?);
     files::write(log, &masked)?;
-    Ok(String::from_utf8_lossy(&masked).into_owned())
+    Ok(String::from_utf8(masked)
+        .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()))
 }
 
 /// Adds what is the same for every program, and stores the trajectory.

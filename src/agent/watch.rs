@@ -125,6 +125,7 @@ impl Watch {
     pub fn recent_log(&self) -> String {
         let log = files::read(&self.terms.stderr).unwrap_or_default();
         let start = usize::try_from(self.seen().log_size_at_last_move).unwrap_or(usize::MAX);
+        let start = start.max(log.len().saturating_sub(super::session::LOG_TAIL));
         String::from_utf8_lossy(log.get(start..).unwrap_or_default()).into_owned()
     }
 
