@@ -18,12 +18,8 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::{self, ConfigError, Vocabulary};
-use crate::files::FileError;
+use crate::config::{self, Vocabulary};
 use crate::record::SandboxKind;
-use crate::run::RunError;
-use crate::run::audit::AuditError;
-use crate::store::StoreError;
 use crate::{agent, sandbox, suite, syntax};
 
 /// Give one brief to many coding agents, and tell a fix from a green test run
@@ -83,21 +79,12 @@ impl From<Exit> for ExitCode {
     }
 }
 
+/// Each layer has its own error type. Here they are only shown.
+type CliError = Box<dyn std::error::Error>;
+
 #[derive(Debug, thiserror::Error)]
-enum CliError {
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error(transparent)]
-    Run(#[from] RunError),
-    #[error(transparent)]
-    Audit(#[from] AuditError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("cannot start: {0}")]
-    Runtime(std::io::Error),
-}
+#[error("cannot start: {0}")]
+struct StartError(std::io::Error);
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum SandboxChoice {
@@ -153,11 +140,11 @@ pub fn main() -> Exit {
 /// The first signal stops the children and lets their work be saved. A second ends arena at once,
 /// and the children still go with it.
 fn interruptible(command: impl FnOnce() -> Result<Exit, CliError>) -> Result<Exit, CliError> {
-    let runtime = tokio::runtime::Runtime::new().map_err(CliError::Runtime)?;
+    let runtime = tokio::runtime::Runtime::new().map_err(StartError)?;
     runtime.block_on(async {
         let hangup = Some(SignalKind::hangup()).filter(|&hangup| !is_ignored(hangup));
         for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
-            let mut signals = signal(kind).map_err(CliError::Runtime)?;
+            let mut signals = signal(kind).map_err(StartError)?;
             tokio::spawn(async move {
                 signals.recv().await;
                 sandbox::interrupt();

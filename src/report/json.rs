@@ -20,6 +20,8 @@ struct Report<'a> {
     trials: Vec<TrialReport<'a>>,
     missing: Vec<&'a TrialId>,
     notes: Vec<String>,
+    #[serde(flatten)]
+    topics: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -82,6 +84,7 @@ pub fn render(run: &Run) -> String {
         trials: run.trials.iter().map(trial_report).collect(),
         missing: run.missing(),
         notes: caveats(run),
+        topics: super::topics::json(run),
     };
     super::to_json(&report)
 }

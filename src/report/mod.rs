@@ -3,8 +3,10 @@
 pub mod audit;
 mod caveats;
 mod json;
+mod section;
 mod table;
 mod tally;
+mod topics;
 
 pub use table::{dollars, duration, verdict_style};
 pub use tally::error_cause;

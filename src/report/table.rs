@@ -1,5 +1,7 @@
 //! The report for people: a line a trial, and under the table what is wrong with each.
 
+mod sections;
+
 use std::cmp::Reverse;
 
 use anstyle::{AnsiColor, Style};
@@ -63,6 +65,7 @@ pub fn render(run: &Run) -> String {
             Summary::by_contestant(&run.trials).iter().map(summary_row),
         ));
     }
+    blocks.extend(super::topics::sections(run).iter().map(sections::render));
     let standing: Vec<String> = state_line(run).into_iter().chain(cost_line(run)).collect();
     blocks.extend((!standing.is_empty()).then(|| standing.join("\n")));
     let caveats: Vec<_> =

@@ -1,0 +1,25 @@
+//! What a run has to say beyond its trials: a file for each topic, which every format shows.
+
+use serde_json::Value;
+
+use super::section::Section;
+use crate::record::Run;
+
+/// In the order of the report.
+const TOPICS: &[Topic] = &[];
+
+struct Topic {
+    /// Its field in the JSON report.
+    field: &'static str,
+    /// Unset where the run has nothing on it.
+    json: fn(&Run) -> Option<Value>,
+    sections: fn(&Run) -> Vec<Section>,
+}
+
+pub fn sections(run: &Run) -> Vec<Section> {
+    TOPICS.iter().flat_map(|topic| (topic.sections)(run)).collect()
+}
+
+pub fn json(run: &Run) -> serde_json::Map<String, Value> {
+    TOPICS.iter().filter_map(|topic| Some((topic.field.to_owned(), (topic.json)(run)?))).collect()
+}
