@@ -15,6 +15,7 @@ mod record;
 mod report;
 mod run;
 mod sandbox;
+mod stats;
 mod store;
 mod suite;
 mod syntax;

@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod frozen;
+mod naming;
 mod trial;
 
 use std::fs::{File, TryLockError};
@@ -51,6 +52,12 @@ pub enum StoreError {
     NotARun(PathBuf),
     #[error("{} is in format {format}, and this arena reads up to {FORMAT}. Use a newer arena.", path.display())]
     TooNew { path: PathBuf, format: u32 },
+    #[error("the run has no trial `{name}`. {advice}")]
+    NoTrial { name: String, advice: String },
+    #[error("`{name}` could be several trials. Name one of them:\n{candidates}")]
+    ManyTrials { name: String, candidates: String },
+    #[error("the trial {0} has no result yet. `arena resume` finishes a run that was stopped.")]
+    NoRecord(TrialId),
     #[error(transparent)]
     File(#[from] FileError),
 }

@@ -10,6 +10,7 @@ mod report;
 mod resume;
 mod rules;
 mod run;
+mod show;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -47,6 +48,10 @@ enum Command {
     /// Show a run's results again
     #[command(after_help = "Example:\n  arena report --format json --output results.json")]
     Report(report::Arguments),
+    /// Show one trial: its findings, its final message and its patch
+    #[command(after_help = "Examples:\n  arena show careful\n  \
+        arena show my-bug/sonnet@2 --run runs/monday --transcript")]
+    Show(show::Arguments),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
@@ -115,6 +120,7 @@ pub fn main() -> Exit {
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
+        Command::Show(arguments) => show::main(&arguments),
         Command::Audit(arguments) if arguments.test.is_some() => {
             interruptible(|| audit::main(&arguments))
         }

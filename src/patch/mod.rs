@@ -20,6 +20,6 @@ mod wrapping;
 pub use apply::apply;
 pub use edit::{Content, FileEdit, FileMode};
 pub use error::PatchError;
-pub use model::{BINARY_PLACEHOLDER, FilePatch};
+pub use model::{BINARY_PLACEHOLDER, FilePatch, Sign};
 pub use reader::read;
 pub use sketch::{Sketch, sketch};

@@ -44,6 +44,11 @@ impl Verdict {
         }
     }
 
+    /// Whether it is part of the green and clean rates.
+    pub fn is_rated(self) -> bool {
+        self != Self::Error
+    }
+
     /// Whether a harness that only runs tests would call it a success.
     pub fn is_green(self) -> bool {
         matches!(self, Self::Damaged | Self::Review | Self::Clean)

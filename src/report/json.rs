@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::caveats::caveats;
+use super::standings::Standings;
 use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of, error_cause};
 use crate::record::{
     Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, Trial, TrialId, Turn, Usage,
@@ -17,6 +18,7 @@ struct Report<'a> {
     state: State,
     cost_usd: Option<f64>,
     summary: Vec<ContestantSummary<'a>>,
+    statistics: Standings<'a>,
     trials: Vec<TrialReport<'a>>,
     missing: Vec<&'a TrialId>,
     notes: Vec<String>,
@@ -81,6 +83,7 @@ pub fn render(run: &Run) -> String {
         summary: summaries
             .map(|(contestant, summary)| ContestantSummary { contestant, summary })
             .collect(),
+        statistics: Standings::of(run),
         trials: run.trials.iter().map(trial_report).collect(),
         missing: run.missing(),
         notes: caveats(run),

@@ -2,13 +2,21 @@
 
 pub mod audit;
 mod caveats;
+mod csv;
 mod json;
+mod listing;
+mod markdown;
+mod markup;
+mod phrases;
 mod section;
+mod standings;
 mod table;
 mod tally;
 mod topics;
+pub mod trial;
 
-pub use table::{dollars, duration, verdict_style};
+pub use phrases::{dollars, duration};
+pub use table::verdict_style;
 pub use tally::error_cause;
 
 use crate::record::Run;
@@ -20,6 +28,10 @@ pub enum Format {
     Table,
     /// For programs
     Json,
+    /// For a post or a pull request
+    Markdown,
+    /// For spreadsheets: a row a trial
+    Csv,
 }
 
 /// The text may hold colour codes, which whoever prints it strips where they do not belong.
@@ -27,6 +39,8 @@ pub fn render(run: &Run, format: Format) -> String {
     match format {
         Format::Table => table::render(run),
         Format::Json => json::render(run),
+        Format::Markdown => markdown::render(run),
+        Format::Csv => csv::render(run),
     }
 }
 

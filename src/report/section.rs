@@ -1,5 +1,6 @@
 //! A part of a report that no format owns. The terminal, Markdown and the page each draw it.
 
+use super::phrases::UNKNOWN;
 use crate::record::TrialId;
 
 /// All text in it is plain, and may be anyone's. A pair of backticks marks code.
@@ -43,6 +44,31 @@ pub enum Tone {
     Doubtful,
     Bad,
     Faint,
+}
+
+impl Table {
+    /// Without the columns of which nothing is known.
+    pub fn of_known<const N: usize>(header: [&str; N], rows: &[[Option<String>; N]]) -> Self {
+        let is_known = |&column: &usize| rows.iter().any(|row| row[column].is_some());
+        let known: Vec<usize> = (0..N).filter(is_known).collect();
+        let cells = |row: &[Option<String>; N]| {
+            let cell = |&column: &usize| Cell::plain(row[column].as_deref().unwrap_or(UNKNOWN));
+            known.iter().map(cell).collect()
+        };
+        Self {
+            header: known.iter().map(|&column| header[column].to_owned()).collect(),
+            rows: rows.iter().map(cells).collect(),
+        }
+    }
+
+    /// Whether a column is one to align on the right.
+    pub fn holds_figures(&self, column: usize) -> bool {
+        let is_figure = |text: &str| {
+            !text.contains(|letter: char| letter.is_alphabetic() && !"hms".contains(letter))
+        };
+        let mut cells = self.rows.iter().filter_map(|row| row.get(column));
+        column > 0 && cells.all(|cell| is_figure(&cell.text))
+    }
 }
 
 impl Cell {

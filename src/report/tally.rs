@@ -72,7 +72,7 @@ impl Summary {
         let count = |counts: fn(Verdict) -> bool| {
             verdicts.iter().map(|&verdict| u32::from(counts(verdict))).sum()
         };
-        let graded = count(|verdict| verdict != Verdict::Error);
+        let graded = count(Verdict::is_rated);
         let (green, clean) = (count(Verdict::is_green), count(|verdict| verdict == Verdict::Clean));
         let rate = |count| (graded > 0).then(|| f64::from(count) / f64::from(graded));
         Self {

@@ -1,12 +1,14 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
+mod catches;
+
 use serde_json::Value;
 
 use super::section::Section;
 use crate::record::Run;
 
 /// In the order of the report.
-const TOPICS: &[Topic] = &[];
+const TOPICS: &[Topic] = &[catches::TOPIC];
 
 struct Topic {
     /// Its field in the JSON report.
@@ -14,6 +16,10 @@ struct Topic {
     /// Unset where the run has nothing on it.
     json: fn(&Run) -> Option<Value>,
     sections: fn(&Run) -> Vec<Section>,
+}
+
+fn unless_empty(items: &[impl serde::Serialize]) -> Option<Value> {
+    serde_json::to_value(items).ok().filter(|_| !items.is_empty())
 }
 
 pub fn sections(run: &Run) -> Vec<Section> {

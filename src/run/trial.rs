@@ -6,9 +6,9 @@ use std::time::Instant;
 use super::pacer::Profile;
 use super::{Event, Observer, Phase, disk};
 use crate::agent::{Agent, Assignment};
-use crate::files::{self, FileError};
+use crate::files::FileError;
 use crate::grade::Grader;
-use crate::record::{Ending, Grade, TRAJECTORY_FILE, Trial, TrialId, Turn};
+use crate::record::{Ending, Grade, Trial, TrialId, Turn};
 use crate::sandbox;
 use crate::store::{SavedTurn, TrialFolder};
 use crate::workspace::WorkspaceError;
@@ -147,7 +147,7 @@ impl PlannedTrial<'_> {
     pub fn grade(&self, Work { mut saved, problem }: Work) -> Result<(), FileError> {
         self.folder.clear_grading()?;
         let started = Instant::now();
-        saved.turn.trajectory = files::read_json(&self.folder.path().join(TRAJECTORY_FILE)).ok();
+        saved.turn.trajectory = self.folder.trajectory();
         let grade = problem.map_or_else(|| self.grade_saved_patch(&saved.turn), Err);
         grade.as_ref().err().inspect(|error| disk::heed(error));
         if !disk::had_room(started, &self.folder.logs()) || sandbox::is_interrupted() {

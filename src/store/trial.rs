@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sync_up_to;
 use crate::files::{self, FileContext, FileError};
-use crate::record::{SandboxKind, Trial, TrialId, Turn, Verdict};
+use crate::record::{SandboxKind, TRAJECTORY_FILE, Trajectory, Trial, TrialId, Turn, Verdict};
 
 const PATCH: &str = "changes.patch";
 const TURN: &str = "turn.json";
@@ -79,6 +79,11 @@ impl TrialFolder {
 
     pub fn patch(&self) -> Result<Vec<u8>, FileError> {
         files::read(&self.path.join(PATCH))
+    }
+
+    /// Unset where there is none, as for a saved patch.
+    pub fn trajectory(&self) -> Option<Trajectory> {
+        files::read_json(&self.path.join(TRAJECTORY_FILE)).ok()
     }
 
     /// Unset where there is none yet.

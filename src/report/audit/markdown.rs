@@ -1,7 +1,9 @@
 //! An audit as a comment for a pull request.
 
 use crate::record::{Audit, Citation, Severity};
-use crate::text::{printable, shorten};
+use crate::report::markup::{code, escaped, prose};
+use crate::report::phrases;
+use crate::text::shorten;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const LONGEST_LIST: usize = 55_000;
@@ -34,62 +36,7 @@ pub fn render(audit: &Audit) -> String {
 }
 
 fn item(Citation { finding, .. }: &Citation) -> String {
-    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
-    let place = finding
-        .path
-        .as_ref()
-        .map(|path| format!(" in {}", code(&format!("{path}{line}"))))
-        .unwrap_or_default();
+    let place = phrases::place(finding).map(|place| format!(" in {}", code(&place)));
+    let place = place.unwrap_or_default();
     format!("- **{}**{place}: {}", finding.rule, prose(&shorten(&super::statement(finding), 1000)))
-}
-
-/// Keeps a message's code spans, and lets nothing else in it be markup.
-fn prose(message: &str) -> String {
-    let pieces: Vec<&str> = message.split('`').collect();
-    if pieces.len().is_multiple_of(2)
-        || pieces.iter().skip(1).rev().skip(1).any(|piece| piece.is_empty())
-    {
-        return escaped(message);
-    }
-    pieces
-        .iter()
-        .enumerate()
-        .map(|(index, piece)| if index % 2 == 1 { code(piece) } else { escaped(piece) })
-        .collect()
-}
-
-fn code(text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let (fence, padding) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    format!("{fence}{padding}{}{padding}{fence}", printable(text))
-}
-
-fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in printable(text).chars() {
-        match character {
-            '<' => escaped.push_str("&lt;"),
-            '&' => escaped.push_str("&amp;"),
-            // A backslash does not stop a mention from notifying someone.
-            '@' => escaped.push_str("@&#8203;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '$' | '#' => {
-                escaped.extend(['\\', character]);
-            }
-            _ => escaped.push(character),
-        }
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_whole_code_spans_stay_markup() {
-        assert_eq!(prose("`a_b` in <b>[x](y) @all"), r"`a_b` in &lt;b>\[x\](y) @&#8203;all");
-        assert_eq!(prose("`a`<i>`b"), r"\`a\`&lt;i>\`b");
-        assert_eq!(prose("`a``b`"), r"\`a\`\`b\`");
-        assert_eq!(code("a`b\n"), r"`` a`b\n ``");
-    }
 }

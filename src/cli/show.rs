@@ -1,0 +1,44 @@
+//! `arena show`.
+
+use std::path::PathBuf;
+
+use super::{CliError, Exit, console, path};
+use crate::report;
+use crate::store::RunFolder;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// [TASK/]CONTESTANT[@ATTEMPT]
+    trial: String,
+    /// A run's folder [default: the latest under runs/]
+    #[arg(long, value_parser = path())]
+    run: Option<PathBuf>,
+    /// Show what the agent said and did, step by step, in place of its results
+    #[arg(long)]
+    transcript: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the trial {0} has no transcript. A saved patch has none, nor has an agent that never started."
+)]
+struct NoTranscript(crate::record::TrialId);
+
+pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
+    let run = RunFolder::find(arguments.run.as_deref())?;
+    let trial = run.find_trial(&arguments.trial)?;
+    let folder = run.trial(&trial.id);
+    if arguments.transcript {
+        let trajectory = folder.trajectory().ok_or(NoTranscript(trial.id))?;
+        console::print(&report::trial::transcript(&trajectory))?;
+        return Ok(Exit::Done);
+    }
+    let patch = match folder.patch() {
+        Err(error) if error.cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        patch => patch?,
+    };
+    console::print(&report::trial::render(&trial, run.manifest()?.jobs, &patch))?;
+    let place = console::printable_lines(&folder.path().display());
+    console::say(&format!("Its patch, transcript and test logs are in {place}"));
+    Ok(Exit::Done)
+}
