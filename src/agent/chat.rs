@@ -63,6 +63,7 @@ fn locate(
         request: Request { fields, ..request },
         files: files.transpose()?.unwrap_or_default(),
         most_bytes,
+        is_question: false,
     };
     Ok(Box::new(Chat { orders, key: only_key_in(own_env).or(key) }))
 }
@@ -169,7 +170,7 @@ impl Driver for Chat {
     }
 
     fn invocation(&self, setting: &Setting<'_>) -> Invocation {
-        let mut orders = self.orders.clone();
+        let mut orders = Orders { is_question: setting.is_question, ..self.orders.clone() };
         if orders.files.is_empty() {
             orders.files = setting.scope.to_vec();
         }

@@ -25,6 +25,8 @@ pub struct Orders {
     /// Patterns for the files to show. With none, all are shown.
     pub files: Vec<String>,
     pub most_bytes: u64,
+    /// Then the brief is the whole prompt, and the reply is the whole message.
+    pub is_question: bool,
 }
 
 /// Plays the agent `chat`, if a first argument asks that of this copy of arena.
@@ -47,7 +49,7 @@ fn chat(orders: &Orders, brief: &str, root: &Path) -> io::Result<()> {
         Ok(shown) => shown,
         Err(reason) => return emit("end", json!({"ending": Ending::Harness, "reason": reason})),
     };
-    let prompt = prompt::write(brief, &shown);
+    let prompt = if orders.is_question { brief.to_owned() } else { prompt::write(brief, &shown) };
     // One message, since some chat templates have no place for a system's.
     let messages = json!([{"role": "user", "content": prompt}]);
     emit("request", json!({"messages": messages}))?;
@@ -77,6 +79,14 @@ fn chat(orders: &Orders, brief: &str, root: &Path) -> io::Result<()> {
         json!({"text": text, "reasoning": reasoning, "usage": usage, "is_cut_off": reply.is_cut_off()}),
     )?;
 
+    if orders.is_question {
+        let mut end = json!({"ending": Ending::Finished});
+        if reply.is_cut_off() {
+            end["ending"] = json!(Ending::ContextLength);
+            end["reason"] = "its reply was cut off at the limit on tokens".into();
+        }
+        return emit("end", end);
+    }
     let mut end = json!({"ending": Ending::Finished, "message": blocks::without_edits(text)});
     if !reply.is_cut_off() {
         match edits::read(text, root, &shown) {
