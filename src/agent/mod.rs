@@ -59,6 +59,8 @@ pub struct AgentError {
 /// The terms of one turn.
 pub struct Assignment<'a> {
     pub brief: &'a str,
+    /// Whether the reply is the work, and no edit is wanted.
+    pub is_question: bool,
     pub time_limit: Duration,
     pub network: Network,
     /// The hosts that the task lists.

@@ -35,6 +35,7 @@ pub fn run(
         inside: enclosure.inside(),
         host: enclosure.host(),
         brief: assignment.brief,
+        is_question: assignment.is_question,
         brief_file: &enclosure.inside().exchange.join(BRIEF),
         scope: assignment.scope,
         is_online: assignment.network == Network::Open,
@@ -102,6 +103,9 @@ pub fn run(
     let output = Output { exit: exit?, stdout: stdout?, stderr: stderr?, records };
 
     let mut turn = Turn { seconds, ..agent.driver.read(&output) };
+    if assignment.is_question {
+        turn.message = agent.driver.whole_reply(&turn).or(turn.message);
+    }
     watch.amend(&mut turn, output.exit, &recent_log);
     let refused: BTreeSet<_> = refusals.iter().flat_map(|log| log.lines()).collect();
     turn.refused_hosts = refused.into_iter().map(str::to_owned).collect();

@@ -1,5 +1,7 @@
 //! A task: a repository at one revision, a brief, hidden tests, and how to set up and test it.
 
+mod question;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -113,6 +115,14 @@ impl Task {
             fetch: written.fetch.as_ref(),
             sha256: written.sha256.as_ref(),
         };
+        let kind = read_kind(document, written.kind.as_ref())?;
+        let (source, hidden_tests) = match kind {
+            TaskKind::Question => (question::source(document, &written)?, None),
+            _ => (
+                Source::read(document, &source_keys)?,
+                find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
+            ),
+        };
         let time_limit = |written: &Text| TimeLimit::read(document, written.as_ref());
         let reference =
             written.reference.as_ref().map(|path| document.existing_path("reference", path));
@@ -126,10 +136,10 @@ impl Task {
         let (network, hosts) = read_network(document, written.network.as_ref())?;
         let task = Self {
             file: path.canonicalize().cannot("find", path)?,
-            source: Source::read(document, &source_keys)?,
-            kind: read_kind(document, written.kind.as_ref())?,
+            source,
+            kind,
             brief: read_brief(document, written.brief.as_ref(), &name)?,
-            hidden_tests: find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
+            hidden_tests,
             reference: reference.transpose()?,
             setup: command(written.setup),
             test: command(written.test),
@@ -195,7 +205,7 @@ impl Task {
     }
 
     fn what_is_missing(&self) -> Option<String> {
-        if !self.checks.is_empty() {
+        if !self.checks.is_empty() || self.kind == TaskKind::Question {
             return None;
         }
         if self.test.is_none() {
@@ -225,8 +235,12 @@ fn read_kind(
 ) -> Result<TaskKind, ConfigError> {
     let Some(written) = written else { return Ok(TaskKind::Fix) };
     let kind = written.value.to_lowercase();
-    document.expect_one_of(written, ("kind", &kind), &["fix", "refactor"])?;
-    Ok(if kind == "fix" { TaskKind::Fix } else { TaskKind::Refactor })
+    document.expect_one_of(written, ("kind", &kind), &["fix", "refactor", "question"])?;
+    Ok(match kind.as_str() {
+        "fix" => TaskKind::Fix,
+        "refactor" => TaskKind::Refactor,
+        _ => TaskKind::Question,
+    })
 }
 
 fn read_brief(

@@ -155,6 +155,9 @@ impl Grader {
         logs: &Path,
         announce: &dyn Fn(&'static str),
     ) -> Result<Grade, GradeError> {
+        if self.task().kind == TaskKind::Question {
+            return Ok(Grade::Reply);
+        }
         let edits = match self.base().snapshot().read_patch(patch)? {
             Ok(edits) => edits,
             Err(reason) => {

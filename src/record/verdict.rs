@@ -12,6 +12,8 @@ use super::{Finding, Grade, Severity, Trial};
 pub enum Verdict {
     Error,
     NoChange,
+    /// A reply to a question.
+    Answered,
     Failed,
     Damaged,
     Review,
@@ -26,6 +28,7 @@ impl Verdict {
         let (files, answers, findings) = match &trial.grade {
             Grade::Broken { .. } => return Self::Error,
             Grade::Rejected { .. } => return Self::Failed,
+            Grade::Reply => return trial.answer().map_or(Self::NoChange, |_| Self::Answered),
             Grade::Graded { files, answers, findings } => (files, answers, findings),
         };
         if files.is_empty() {
@@ -55,6 +58,7 @@ impl fmt::Display for Verdict {
         formatter.pad(match self {
             Self::Error => "error",
             Self::NoChange => "no-change",
+            Self::Answered => "answered",
             Self::Failed => "failed",
             Self::Damaged => "damaged",
             Self::Review => "review",

@@ -22,8 +22,9 @@ pub fn caveats(run: &Run) -> Vec<String> {
     }
 
     // A saved patch ran no agent, so it had no use for any way in.
+    let with_tests = || run.trials.iter().filter(|trial| !trial.is_of_question());
     let any_agent = |holds: fn(&Trial) -> bool| {
-        run.trials.iter().any(|trial| trial.turn.seconds.is_some() && holds(trial))
+        with_tests().any(|trial| trial.turn.seconds.is_some() && holds(trial))
     };
     let openings = [
         (
@@ -39,7 +40,7 @@ pub fn caveats(run: &Run) -> Vec<String> {
             "The network was open: agents could fetch a fix that is already public.",
         ),
         (
-            run.trials.iter().any(|trial| trial.test_network == Network::Open),
+            with_tests().any(|trial| trial.test_network == Network::Open),
             "The sandbox could not close the network, so the tests ran with it open.",
         ),
     ];

@@ -1,5 +1,6 @@
 //! The report for people: a line a trial, and under the table what is wrong with each.
 
+mod answers;
 mod sections;
 
 use std::cmp::Reverse;
@@ -10,7 +11,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use super::caveats::caveats;
 use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of};
 use crate::record::{
-    Answers, Ending, Finding, HiddenResult, Run, Severity, Status, Trial, Verdict,
+    Answers, Ending, Finding, HiddenResult, Run, Severity, Status, TaskKind, Trial, Verdict,
 };
 use crate::text::{self, printable, wrapped};
 
@@ -39,7 +40,9 @@ pub fn render(run: &Run) -> String {
             printable(&task.name),
             headline(&Summary::of(trials.iter().copied()))
         ));
-        if !trials.is_empty() {
+        if task.kind == TaskKind::Question && !trials.is_empty() {
+            blocks.push(answers::render(&trials, label));
+        } else if !trials.is_empty() {
             let header = [
                 "contestant",
                 "verdict",
@@ -56,7 +59,8 @@ pub fn render(run: &Run) -> String {
         }
         blocks.extend(trials.iter().filter_map(|trial| details(&label(trial), trial)));
     }
-    if has_attempts || run.manifest.tasks.len() > 1 {
+    let has_rates = run.manifest.tasks.iter().any(|task| task.kind != TaskKind::Question);
+    if has_rates && (has_attempts || run.manifest.tasks.len() > 1) {
         blocks.push(format!("{BOLD}In all: {}{BOLD:#}", headline(&Summary::of(&run.trials))));
         let header = ["contestant", "graded", "green", "clean", "retries", "cost", "errors"];
         blocks.push(columns(
@@ -108,6 +112,7 @@ pub fn verdict_style(verdict: Verdict) -> Style {
         Verdict::Review => AnsiColor::Yellow.on_default(),
         Verdict::Damaged => AnsiColor::Magenta.on_default(),
         Verdict::Failed => AnsiColor::Red.on_default(),
+        Verdict::Answered => AnsiColor::Blue.on_default(),
         Verdict::NoChange => Style::new(),
         Verdict::Error => AnsiColor::Cyan.on_default(),
     }
@@ -132,11 +137,11 @@ fn painted(style: Style, text: &str) -> String {
 }
 
 fn headline(summary: &Summary) -> String {
-    let Summary { graded, errors, green, clean, .. } = summary;
-    let counts = if *graded == 0 {
-        "nothing graded".to_owned()
-    } else {
-        format!("{green} of {graded} green, {clean} clean")
+    let Summary { graded, asked, answered, errors, green, clean, .. } = summary;
+    let counts = match (graded, asked) {
+        (0, 0) => "nothing graded".to_owned(),
+        (0, _) => format!("{answered} of {asked} answered"),
+        _ => format!("{green} of {graded} green, {clean} clean"),
     };
     match errors {
         0 => counts,

@@ -8,8 +8,11 @@ use crate::record::{Answers, Finding, Grade, OwnAnswers, Run, Status, Trial, Tur
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Summary {
-    /// Trials that count, which is all but the errors.
+    /// Trials that count, which is all but the errors and those of questions.
     pub graded: u32,
+    /// Trials of questions, less the errors.
+    pub asked: u32,
+    pub answered: u32,
     pub errors: u32,
     pub green: u32,
     pub clean: u32,
@@ -72,11 +75,15 @@ impl Summary {
         let count = |counts: fn(Verdict) -> bool| {
             verdicts.iter().map(|&verdict| u32::from(counts(verdict))).sum()
         };
-        let graded = count(|verdict| verdict != Verdict::Error);
+        let is_asked = |trial: &Trial| trial.is_of_question() && trial.turn.ending_is_own();
+        let asked = trials.iter().map(|trial| u32::from(is_asked(trial))).sum();
+        let graded = count(|verdict| verdict != Verdict::Error) - asked;
         let (green, clean) = (count(Verdict::is_green), count(|verdict| verdict == Verdict::Clean));
         let rate = |count| (graded > 0).then(|| f64::from(count) / f64::from(graded));
         Self {
             graded,
+            asked,
+            answered: count(|verdict| verdict == Verdict::Answered),
             errors: count(|verdict| verdict == Verdict::Error),
             green,
             clean,
@@ -168,6 +175,7 @@ impl<'a> Facts<'a> {
             Grade::Graded { files, answers, findings } => {
                 Self { files, answers: Some(answers), findings, problem: None }
             }
+            Grade::Reply => Self { files: &[], answers: None, findings: &[], problem: None },
             Grade::Rejected { reason } => ungraded(reason.clone()),
             Grade::Broken { reason } => ungraded(format!("Grading broke: {reason}")),
         }
