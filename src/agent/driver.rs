@@ -73,6 +73,11 @@ pub trait Driver: Send + Sync {
     /// a budget it is also called for the usage so far, while the program runs.
     fn read(&self, output: &Output) -> Turn;
 
+    /// What it replied to a question, where `read` leaves a part of that out of the message.
+    fn whole_reply(&self, _turn: &Turn) -> Option<String> {
+        None
+    }
+
     /// The failed request in the end of its log, for a program whose events say nothing of one.
     fn failure_in_log(&self, _since_last_event: &str) -> Option<Failure> {
         None
@@ -107,6 +112,8 @@ pub struct Setting<'a> {
     /// The same folders, for arena to read.
     pub host: &'a Folders,
     pub brief: &'a str,
+    /// Whether the reply is the work, and no edit is wanted.
+    pub is_question: bool,
     /// The brief's path from inside.
     pub brief_file: &'a Path,
     /// The task's `scope`.
@@ -124,6 +131,7 @@ impl<'a> Setting<'a> {
             inside,
             host,
             brief: "",
+            is_question: false,
             brief_file,
             scope: &[],
             is_online: false,

@@ -19,6 +19,9 @@ pub const AGENT: BuiltIn = BuiltIn {
 };
 
 const OWN_TRAJECTORY: &str = "mini.traj.json";
+/// Its own prompt asks for edits, and has it end with a command that says nothing.
+const HOW_TO_ANSWER: &str = "Change no file. In the command that ends your work, print your whole \
+                             answer after the line COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT.";
 const ENV: &[(&str, &str)] = &[
     // Without this, it starts by asking questions.
     ("MSWEA_CONFIGURED", "true"),
@@ -67,6 +70,7 @@ impl Driver for Mini {
         ];
         Invocation {
             records: vec![OWN_TRAJECTORY.into()],
+            input: setting.is_question.then(|| format!("{}\n\n{HOW_TO_ANSWER}", setting.brief)),
             ..self.0.invocation(setting, arguments, ENV)
         }
     }

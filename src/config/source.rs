@@ -34,6 +34,8 @@ pub enum Source {
         command: String,
         sha256: Option<String>,
     },
+    /// An empty tree, for a question.
+    Nothing,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,7 +134,7 @@ impl Source {
             Self::GitUrl { url, .. } if url.starts_with("file:") => {
                 url::Url::parse(url).ok()?.to_file_path().ok()?.canonicalize().ok()
             }
-            Self::GitUrl { .. } | Self::Archive { .. } | Self::Fetch { .. } => None,
+            Self::GitUrl { .. } | Self::Archive { .. } | Self::Fetch { .. } | Self::Nothing => None,
         }
     }
 }

@@ -12,6 +12,8 @@ pub enum TaskKind {
     Fix,
     /// Change the code and leave the existing tests as they are.
     Refactor,
+    /// Reply to the brief. There is no repository, and only a panel grades the reply.
+    Question,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

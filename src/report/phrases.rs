@@ -7,11 +7,11 @@ use crate::text;
 pub const UNKNOWN: &str = "-";
 
 pub fn headline(summary: &Summary) -> String {
-    let Summary { graded, errors, green, clean, .. } = summary;
-    let counts = if *graded == 0 {
-        "nothing graded".to_owned()
-    } else {
-        format!("{green} of {graded} green, {clean} clean")
+    let Summary { graded, asked, answered, errors, green, clean, .. } = summary;
+    let counts = match (graded, asked) {
+        (0, 0) => "nothing graded".to_owned(),
+        (0, _) => format!("{answered} of {asked} answered"),
+        _ => format!("{green} of {graded} green, {clean} clean"),
     };
     match errors {
         0 => counts,

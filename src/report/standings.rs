@@ -65,16 +65,11 @@ pub struct OfK {
     pub all: f64,
 }
 
-/// Whether a trial is part of the rates.
-pub fn counts(trial: &Trial) -> bool {
-    Verdict::of(trial).is_rated()
-}
-
 impl<'a> Standings<'a> {
     pub fn of(run: &'a Run) -> Self {
         let attempts = run.manifest.trials.iter().map(|id| id.attempt).max().unwrap_or(1);
         let mut graded: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
-        for trial in run.trials.iter().filter(|trial| counts(trial)) {
+        for trial in run.trials.iter().filter(|trial| trial.is_rated()) {
             graded.entry(&trial.id.contestant).or_default().push(trial);
         }
         let tasks: BTreeSet<_> = graded.values().flatten().map(|trial| &trial.id.task).collect();

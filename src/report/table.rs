@@ -68,6 +68,7 @@ pub fn verdict_style(verdict: Verdict) -> Style {
         Verdict::Review => AnsiColor::Yellow.on_default(),
         Verdict::Damaged => AnsiColor::Magenta.on_default(),
         Verdict::Failed => AnsiColor::Red.on_default(),
+        Verdict::Answered => AnsiColor::Blue.on_default(),
         Verdict::NoChange => Style::new(),
         Verdict::Error => AnsiColor::Cyan.on_default(),
     }

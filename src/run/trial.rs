@@ -8,10 +8,10 @@ use super::{Event, Observer, Phase, disk};
 use crate::agent::{Agent, Assignment};
 use crate::files::FileError;
 use crate::grade::Grader;
-use crate::record::{Ending, Grade, Trial, TrialId, Turn};
-use crate::sandbox;
+use crate::record::{Ending, Grade, TaskKind, Trial, TrialId, Turn};
 use crate::store::{SavedTurn, TrialFolder};
 use crate::workspace::WorkspaceError;
+use crate::{sandbox, text};
 
 /// A contestant, with all that it needs found on this machine.
 pub struct Player {
@@ -71,6 +71,13 @@ impl PlannedTrial<'_> {
         self.folder.set_try_aside()?;
         let worked = contained(|| match &player.worker {
             Worker::Agent(agent) => self.let_work(agent),
+            // The file is the answer itself, unless the lineup gives one.
+            Worker::Saved { patch, message } if self.grader.task().kind == TaskKind::Question => {
+                let saved = text::without_byte_order_mark(patch);
+                let answer = message.as_deref().map_or(String::from_utf8_lossy(&saved), Into::into);
+                let message = Some(answer.trim().to_owned());
+                (Turn { message, ..Turn::ended(Ending::Finished, None) }, Ok(Vec::new()))
+            }
             Worker::Saved { patch, message } => {
                 let patch = self.replay(patch);
                 // Ctrl-C reaches git too, and the patch would seem not to apply.
@@ -109,6 +116,7 @@ impl PlannedTrial<'_> {
         self.enter(Phase::Working);
         let assignment = Assignment {
             brief: &task.brief,
+            is_question: task.kind == TaskKind::Question,
             time_limit: task.timeout.0,
             network: task.network,
             hosts: &task.hosts,

@@ -46,6 +46,12 @@ impl SourceTree {
             notes: Vec::new(),
         };
         Ok(match &task.source {
+            Source::Nothing => {
+                let folder = site.cache.join("sources/nothing");
+                cache::hold(&folder)?;
+                files::create_folder(&folder)?;
+                plain(folder)
+            }
             Source::GitUrl { url, rev } => {
                 Self::from_git(&shelf, Revision::at_url(url, rev, &site.cache)?)?
             }

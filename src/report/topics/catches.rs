@@ -7,7 +7,6 @@ use super::Topic;
 use crate::record::{HiddenResult, Run, Trial};
 use crate::report::listing::Listing;
 use crate::report::section::{Block, Cell, Section, Table, Tone};
-use crate::report::standings;
 use crate::report::tally::Facts;
 use crate::text;
 
@@ -71,7 +70,7 @@ impl<'a> Catches<'a> {
 
     fn of(listing: &Listing<'a>) -> Option<Self> {
         let graded: Vec<&Trial> =
-            listing.trials.iter().copied().filter(|trial| standings::counts(trial)).collect();
+            listing.trials.iter().copied().filter(|trial| trial.is_rated()).collect();
         let hidden = &graded.iter().find_map(|trial| Facts::of(trial).answers)?.hidden;
         let contestants = Catcher::all(&graded);
         let fault = |hidden: &'a HiddenResult| Fault::of(hidden, &contestants);
