@@ -80,6 +80,12 @@ impl Sandbox {
     /// The sandbox of that kind. With no kind, the strongest that works, and never `none`.
     pub fn select(wanted: Option<SandboxKind>) -> Result<Self, SandboxError> {
         let limits = Limits::from_env()?;
+        if let Some(kind @ SandboxKind::Container) = wanted {
+            return Err(SandboxError::Unavailable {
+                kind,
+                reason: "it has no back end".to_owned(),
+            });
+        }
         let mut reasons = Vec::new();
         for &(kind, probe) in BACKENDS {
             if wanted.map_or(kind == SandboxKind::None, |wanted| wanted != kind) {
@@ -96,6 +102,10 @@ impl Sandbox {
             }
         }
         Err(SandboxError::NoneWorks { reasons: reasons.concat() })
+    }
+
+    pub fn image_id(&self) -> Option<&str> {
+        None
     }
 
     pub fn kind(&self) -> SandboxKind {

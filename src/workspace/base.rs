@@ -65,7 +65,7 @@ impl Base {
     pub fn prepare(
         task: &Task,
         site: &Site,
-        announce: &dyn Fn(&'static str),
+        announce: &dyn Fn(&str),
     ) -> Result<Self, WorkspaceError> {
         announce("getting the source");
         Self::follow(Recipe::new(task, site)?, announce)
@@ -97,7 +97,7 @@ impl Base {
         Ok(files::remove(&recipe.folder)?)
     }
 
-    fn follow(recipe: Recipe, announce: &dyn Fn(&'static str)) -> Result<Self, WorkspaceError> {
+    fn follow(recipe: Recipe, announce: &dyn Fn(&str)) -> Result<Self, WorkspaceError> {
         store::cache::hold(&recipe.folder)?;
         let frozen = recipe.frozen_folder(0);
         {
@@ -187,6 +187,9 @@ impl Base {
 
 impl Recipe {
     fn new(task: &Task, site: &Site) -> Result<Self, WorkspaceError> {
+        if task.image.is_some() {
+            super::image::tree(task, site)?;
+        }
         let source = SourceTree::get(task, site, &site.secrets)?;
         let mut view = View::system();
         view.show(site.toolchain.paths.iter().chain(&task.expose));

@@ -1,0 +1,34 @@
+//! How the tasks' images and `--sandbox` together settle a run's sandbox.
+
+use super::{Entry, RunError};
+use crate::record::SandboxKind;
+
+/// The kind to ask for. In a run that mixes tasks, it is for those that have no image.
+pub fn sandbox_for(
+    entries: &[Entry],
+    wanted: Option<SandboxKind>,
+) -> Result<Option<SandboxKind>, RunError> {
+    let tasks = || entries.iter().map(|entry| &entry.task);
+    let Some(plain) = tasks().find(|task| task.image.is_none()) else {
+        expect_no_image(entries, wanted)?;
+        return Ok(if entries.is_empty() { wanted } else { Some(SandboxKind::Container) });
+    };
+    if wanted == Some(SandboxKind::Container) {
+        return Err(RunError::NoImage { task: plain.name.clone() });
+    }
+    // A run that has begun names the sandbox that its other tasks had.
+    if !tasks().filter_map(|task| task.image.as_ref()).all(|image| image.id.is_some()) {
+        expect_no_image(entries, wanted)?;
+    }
+    Ok(wanted)
+}
+
+fn expect_no_image(entries: &[Entry], wanted: Option<SandboxKind>) -> Result<(), RunError> {
+    let with_image = entries.iter().find(|entry| entry.task.image.is_some());
+    match with_image.zip(wanted.filter(|&kind| kind != SandboxKind::Container)) {
+        Some((entry, sandbox)) => {
+            Err(RunError::NeedsContainer { task: entry.task.name.clone(), sandbox })
+        }
+        None => Ok(()),
+    }
+}
