@@ -93,12 +93,14 @@ struct StartError(std::io::Error);
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum SandboxChoice {
-    /// The strongest that works here, and never none
+    /// A container for a task with an `image`; else the strongest that works here, and never none
     #[default]
     Auto,
     Bubblewrap,
     /// Built in, for machines without bubblewrap
     Landlock,
+    /// Each task's `image`, through podman or Docker
+    Container,
     /// Agents and tests run with all of your rights
     None,
 }
@@ -109,6 +111,7 @@ impl SandboxChoice {
             Self::Auto => None,
             Self::Bubblewrap => Some(SandboxKind::Bubblewrap),
             Self::Landlock => Some(SandboxKind::Landlock),
+            Self::Container => Some(SandboxKind::Container),
             Self::None => Some(SandboxKind::None),
         }
     }

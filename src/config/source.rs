@@ -34,6 +34,8 @@ pub enum Source {
         command: String,
         sha256: Option<String>,
     },
+    /// The tree that the task's image holds at its `workdir`.
+    Image,
     /// An empty tree, for a question.
     Nothing,
 }
@@ -134,7 +136,11 @@ impl Source {
             Self::GitUrl { url, .. } if url.starts_with("file:") => {
                 url::Url::parse(url).ok()?.to_file_path().ok()?.canonicalize().ok()
             }
-            Self::GitUrl { .. } | Self::Archive { .. } | Self::Fetch { .. } | Self::Nothing => None,
+            Self::GitUrl { .. }
+            | Self::Archive { .. }
+            | Self::Fetch { .. }
+            | Self::Image
+            | Self::Nothing => None,
         }
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::audit::{AuditSettings, Deprecated, WrittenAudit};
+use super::image::{Image, ImageKeys};
 use super::lineup::{self, Contestant, WrittenContestant};
 use super::source::{Source, SourceKeys};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
@@ -27,6 +28,8 @@ pub struct Task {
     /// Empty for a task that no file describes.
     pub file: PathBuf,
     pub source: Source,
+    #[serde(default)]
+    pub image: Option<Image>,
     pub kind: TaskKind,
     /// The text itself. A run keeps it in a file of its own.
     #[serde(skip)]
@@ -73,6 +76,9 @@ struct WrittenTask {
     rev: Text,
     fetch: Text,
     sha256: Text,
+    image: Text,
+    workdir: Text,
+    activate: Text,
     kind: Text,
     brief: Text,
     hidden_tests: Text,
@@ -115,11 +121,20 @@ impl Task {
             fetch: written.fetch.as_ref(),
             sha256: written.sha256.as_ref(),
         };
+        let image_keys = ImageKeys {
+            image: written.image.as_ref(),
+            workdir: written.workdir.as_ref(),
+            activate: written.activate.as_ref(),
+        };
+        let image = Image::read(document, &image_keys)?;
         let kind = read_kind(document, written.kind.as_ref())?;
         let (source, hidden_tests) = match kind {
             TaskKind::Question => (question::source(document, &written)?, None),
             _ => (
-                Source::read(document, &source_keys)?,
+                match &image {
+                    Some(image) => image.source(document, &source_keys)?,
+                    None => Source::read(document, &source_keys)?,
+                },
                 find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
             ),
         };
@@ -137,6 +152,7 @@ impl Task {
         let task = Self {
             file: path.canonicalize().cannot("find", path)?,
             source,
+            image,
             kind,
             brief: read_brief(document, written.brief.as_ref(), &name)?,
             hidden_tests,
@@ -178,6 +194,7 @@ impl Task {
             name: "audit".to_owned(),
             file: PathBuf::new(),
             source,
+            image: None,
             kind: TaskKind::Fix,
             brief: String::new(),
             hidden_tests: None,

@@ -84,17 +84,18 @@ impl Grader {
         task: &Task,
         site: &Site,
         measure: Measure,
-        announce: &dyn Fn(&'static str),
+        announce: &dyn Fn(&str),
     ) -> Result<Self, GradeError> {
         let bench = Bench::new(task.clone(), Base::prepare(task, site, announce)?);
         let key = AnswerKey::read(&bench)?;
-        let baseline = Baseline::get(&bench, &key, measure, announce).map_err(|mut error| {
-            if let GradeError::Unsound(flaws) = &mut error {
-                // A missing submodule or an uncommitted fix may be the cause.
-                flaws.extend(bench.base.notes().iter().cloned().map(Flaw::Noted));
-            }
-            error
-        })?;
+        let baseline =
+            Baseline::get(&bench, &key, measure, &|step| announce(step)).map_err(|mut error| {
+                if let GradeError::Unsound(flaws) = &mut error {
+                    // A missing submodule or an uncommitted fix may be the cause.
+                    flaws.extend(bench.base.notes().iter().cloned().map(Flaw::Noted));
+                }
+                error
+            })?;
         let layout = layout::layout(task, baseline.existing.as_ref(), &key);
         Ok(Self {
             hidden: key.hidden_tests(&layout),

@@ -21,6 +21,7 @@ pub enum TaskKind {
 pub enum SandboxKind {
     Bubblewrap,
     Landlock,
+    Container,
     None,
 }
 
@@ -29,6 +30,7 @@ impl fmt::Display for SandboxKind {
         formatter.pad(match self {
             Self::Bubblewrap => "bubblewrap",
             Self::Landlock => "landlock",
+            Self::Container => "container",
             Self::None => "none",
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod disk;
+mod images;
 mod memory;
 mod pacer;
 mod plan;
@@ -38,6 +39,16 @@ pub enum RunError {
          here. Run `arena doctor`, or set `network: open`."
     )]
     Network { task: String, network: Network, sandbox: SandboxKind },
+    #[error(
+        "task `{task}` has no `image`, and `--sandbox container` needs one. Add `image:` to the \
+         task, or leave the flag out: tasks with an image and without can then share a run."
+    )]
+    NoImage { task: String },
+    #[error(
+        "task `{task}` has an `image`, so it runs in a container and not under `--sandbox \
+         {sandbox}`. Leave the flag out, or remove `image` from the task."
+    )]
+    NeedsContainer { task: String, sandbox: SandboxKind },
     #[error(
         "contestant `{contestant}` needs its model, and task `{task}` has `network: none`. Set \
          `network: model`."
@@ -82,7 +93,7 @@ pub enum Event<'a> {
     /// A step in getting a task ready.
     Preparing {
         task: &'a str,
-        step: &'static str,
+        step: &'a str,
     },
     /// It is ready, or it was refused.
     Prepared {

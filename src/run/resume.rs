@@ -43,10 +43,9 @@ impl<'a> Resumption<'a> {
         observer: &Observer,
     ) -> Result<Option<Plan>, RunError> {
         let entries = self.manifest.tasks.iter().map(|record| {
-            Ok(Entry {
-                task: self.relocation.read(&record.definition, self.folder)?,
-                lineup: self.relocation.read(&record.lineup, self.folder)?,
-            })
+            let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
+            task.hold_to_image(record.image_id.as_deref());
+            Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
         });
         let entries = entries.collect::<Result<Vec<_>, RunError>>()?;
         let mut orders = Vec::new();
@@ -171,7 +170,7 @@ pub(super) fn expect_same_base(
     site: &Site,
     observer: &Observer,
 ) -> Result<(), RunError> {
-    let announce = |step| observer(Event::Preparing { task: &task.name, step });
+    let announce = |step: &str| observer(Event::Preparing { task: &task.name, step });
     let base = Base::prepare(task, site, &announce);
     observer(Event::Prepared { task: &task.name });
     let base = base.map_err(|cause| RunError::in_task(task, cause))?.snapshot().id();

@@ -8,6 +8,7 @@ mod checkout;
 mod copy;
 mod git;
 mod git_source;
+mod image;
 mod install;
 mod large_files;
 mod lay;

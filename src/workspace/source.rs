@@ -46,6 +46,7 @@ impl SourceTree {
             notes: Vec::new(),
         };
         Ok(match &task.source {
+            Source::Image => super::image::tree(task, site)?,
             Source::Nothing => {
                 let folder = site.cache.join("sources/nothing");
                 cache::hold(&folder)?;
