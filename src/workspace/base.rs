@@ -81,7 +81,7 @@ impl Base {
         } else {
             edits.retain(is_for_setup);
         }
-        recipe.folder.set_file_name(digest::cache_key(&(&self.recipe.folder, &edits)));
+        recipe.folder.set_file_name(digest::cache_key(&(self.recipe.folder.file_name(), &edits)));
         recipe.site.toolchain.drop_credentials();
         Self::follow(Recipe { edits, ..recipe }, &|_| ())
     }
@@ -128,6 +128,16 @@ impl Base {
 
     pub fn site(&self) -> &Site {
         &self.recipe.site
+    }
+
+    pub(super) fn source(&self) -> &SourceTree {
+        &self.recipe.source
+    }
+
+    /// The tree that workspaces are copied from, unless it works only at the path where it was set up.
+    pub(super) fn movable_tree(&self) -> Option<&Path> {
+        let is_movable = !self.recipe.runs_commands() || self.recipe.site.sandbox.has_fixed_path();
+        is_movable.then_some(&self.first_frozen.folder)
     }
 
     /// Where to cache what is worked out from this base.
