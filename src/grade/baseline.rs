@@ -95,6 +95,7 @@ impl Baseline {
         let inputs = (
             commands,
             task.kind,
+            &task.listed,
             test_paths,
             &key.hidden,
             &key.reference,

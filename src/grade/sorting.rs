@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::baseline::{Duty, Expectation, Purpose};
+use super::listed::Matcher;
 use super::soundness::Flaw;
 use crate::change::{Change, Layout};
-use crate::config::Check;
+use crate::config::{Check, ListedTests};
 use crate::patch::FileEdit;
 use crate::record::{Status, TestId, TestResult};
 use crate::suite::{self, ExitCode, Results};
@@ -23,6 +24,16 @@ pub struct Runs {
 impl Runs {
     pub fn reference_passes(&self, id: &TestId) -> bool {
         self.with_reference.iter().any(|results| results.passed(id))
+    }
+
+    /// A test's duty follows from how it fares `on_base`.
+    pub fn expectation(&self, on_base: &Results, id: &TestId) -> Expectation {
+        let on_base = on_base.result(id);
+        Expectation {
+            duty: if on_base.status == Status::Passed { Duty::ToKeep } else { Duty::ToFix },
+            is_flaky: self.with_reference.iter().any(|results| !results.passed(id)),
+            on_base,
+        }
     }
 
     /// The run that knows the hidden tests best, since the base may not even load them.
@@ -110,15 +121,19 @@ pub struct Sorted {
 }
 
 /// `existing` is the suite on the base alone. `needs_target` says that nothing is to fix so far.
+/// `listed` is set for the command that runs the tests that a task lists.
 pub fn sort(
     purpose: &Purpose,
     existing: Option<&Results>,
     runs: &Runs,
     hidden: &HiddenFiles,
+    listed: Option<&ListedTests>,
     needs_target: bool,
 ) -> Sorted {
     let mut sorted = Sorted::default();
-    if let Some((with_hidden, fullest)) = runs.with_hidden.as_ref().zip(runs.fullest()) {
+    if let Some((listed, on_base)) = listed.zip(runs.with_hidden.as_ref().or(existing)) {
+        Matcher { purpose, runs, on_base, written: &hidden.tests }.sort(listed, &mut sorted);
+    } else if let Some((with_hidden, fullest)) = runs.with_hidden.as_ref().zip(runs.fullest()) {
         // Every exit code has the same id, so only the suite's own can be compared with the base's.
         let existing =
             existing.filter(|_| *purpose == Purpose::Test || !fullest.has(&ExitCode::test()));
@@ -322,12 +337,7 @@ impl HiddenSorter<'_> {
     }
 
     fn expectation(&self, id: &TestId) -> Expectation {
-        let on_base = self.with_hidden.result(id);
-        Expectation {
-            duty: if on_base.status == Status::Passed { Duty::ToKeep } else { Duty::ToFix },
-            is_flaky: self.runs.with_reference.iter().any(|results| !results.passed(id)),
-            on_base,
-        }
+        self.runs.expectation(self.with_hidden, id)
     }
 }
 

@@ -51,6 +51,14 @@ pub enum Flaw {
     )]
     NeverCollected { tests: Vec<TestId> },
     #[error(
+        "no test that runs has a name in `tests_to_fix`, such as `{}`. The runner reported {}. Correct \
+         the list, or have the test command run those tests. Its output is in {}.",
+        names[0],
+        if reported.is_empty() { "no test".to_owned() } else { text::some_of(reported) },
+        log.display()
+    )]
+    NoListedTest { names: Vec<String>, reported: Vec<String>, log: PathBuf },
+    #[error(
         "the reference does not pass:\n{}Correct the reference or the hidden tests. The output is in {}.",
         list_failures(tests), log.display()
     )]

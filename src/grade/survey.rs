@@ -14,6 +14,7 @@ use super::sorting::{self, HiddenFiles, Runs, Sorted};
 use super::soundness::{self, Flaw};
 use super::{AnswerKey, GradeError};
 use crate::change::Split;
+use crate::config::ListedTests;
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::suite::{self, ExitCode, Results, Runner};
@@ -200,6 +201,7 @@ impl<'a> Survey<'a> {
                 self.existing.as_ref(),
                 &runs,
                 &self.hidden_files,
+                self.listed_for(purpose),
                 needs_target,
             );
             let reruns = runs.with_reference.len();
@@ -282,6 +284,13 @@ impl<'a> Survey<'a> {
             open_files: Vec::new(),
         });
         Ok((tests.outdated, displaced))
+    }
+
+    fn listed_for(&self, purpose: &Purpose) -> Option<&ListedTests> {
+        let task = &self.bench.task;
+        let theirs =
+            if task.hidden_test_command.is_some() { Purpose::HiddenTests } else { Purpose::Test };
+        Some(&task.listed).filter(|listed| !listed.is_empty() && *purpose == theirs)
     }
 
     fn lays_hidden(&self, purpose: &Purpose) -> bool {

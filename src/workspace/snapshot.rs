@@ -1,6 +1,6 @@
 //! The base's tracked files as a git repository of one commit, and patches against it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,10 +12,19 @@ use git2::{
 use super::git::{git, output};
 use super::{WorkspaceError, capture, line_endings};
 use crate::files::{self, FileContext};
-use crate::patch::{self, Content, FileEdit, FileMode};
+use crate::patch::{self, Content, FileEdit, FileMode, FilePatch};
+use crate::record::{Liberty, LibertyKind};
 
 const AUTHOR: &str = "arena";
 const EMAIL: &str = "arena@localhost";
+const NEEDS_BINARY: &str =
+    "git refuses it, and it changes a binary file; make it with `git diff --binary`";
+
+/// What a saved patch does to the base, and what it took to apply it.
+pub struct Applied {
+    pub edits: Vec<FileEdit>,
+    pub liberties: Vec<Liberty>,
+}
 
 pub struct Snapshot {
     git_folder: PathBuf,
@@ -144,20 +153,68 @@ impl Snapshot {
         patch: &[u8],
     ) -> Result<Result<Vec<FileEdit>, String>, WorkspaceError> {
         let files = patch::read(patch);
-        // Git would take a hunk that is longer than its header says, and drop the rest in silence.
-        let is_miscounted =
-            files.iter().flatten().flat_map(|file| &file.hunks).any(|hunk| !hunk.has_true_counts);
-        if !is_miscounted && let Some(edits) = self.apply_with_git(patch)? {
+        if let Some(edits) = self.apply_exactly(patch, files.as_deref().unwrap_or_default())? {
             return Ok(Ok(edits));
         }
         if files.iter().flatten().any(|file| file.is_binary) {
-            return Ok(Err(
-                "git refuses it, and it changes a binary file; make it with `git diff --binary`"
-                    .to_owned(),
-            ));
+            return Ok(Err(NEEDS_BINARY.to_owned()));
         }
         let edits = files.and_then(|files| patch::apply(&files, &|path| self.read(path).ok()?));
         Ok(edits.map_err(|error| error.to_string()))
+    }
+
+    /// As [`Self::read_patch`], for a patch that was made elsewhere, perhaps against a base that
+    /// differs a little. It takes all that SWE-bench's harness would.
+    pub fn read_saved_patch(
+        &self,
+        patch: &[u8],
+    ) -> Result<Result<Applied, String>, WorkspaceError> {
+        let files = patch::read(patch);
+        if let Some(edits) = self.apply_exactly(patch, files.as_deref().unwrap_or_default())? {
+            return Ok(Ok(Applied { edits, liberties: Vec::new() }));
+        }
+        let mut lines = patch.split(|&byte| byte == b'\n');
+        if lines.any(|line| line.trim_ascii_end() == b"GIT binary patch") {
+            return Ok(Err("git refuses it, and it changes a binary file".to_owned()));
+        }
+        Ok(files.map_err(|error| error.to_string()).and_then(|files| self.apply_loosely(files)))
+    }
+
+    fn apply_loosely(&self, files: Vec<FilePatch>) -> Result<Applied, String> {
+        let (binaries, texts): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.is_binary && file.new_path.is_some());
+        if texts.is_empty() && !binaries.is_empty() {
+            return Err(NEEDS_BINARY.to_owned());
+        }
+        let loosely = patch::apply_loosely(&texts, &|path| self.read(path).ok()?)
+            .map_err(|error| error.to_string())?;
+        let path_of = |file: &FilePatch| file.paths().last().map(Path::to_owned);
+        let miscounted = texts.iter().filter(|file| is_miscounted(file));
+        let kinds = [
+            (LibertyKind::Recounted, miscounted.filter_map(path_of).collect()),
+            (LibertyKind::ContextIgnored, loosely.context_ignored),
+            (LibertyKind::AlreadyApplied, loosely.already_applied),
+            (LibertyKind::BinaryLeftOut, binaries.iter().filter_map(path_of).collect()),
+        ];
+        let mut liberties = BTreeSet::new();
+        for (kind, paths) in kinds {
+            let names = paths.iter().map(|path| path.to_string_lossy().into_owned());
+            liberties.extend(names.map(|name| Liberty { kind, path: Some(name) }));
+        }
+        if liberties.is_empty() && !texts.is_empty() {
+            liberties.insert(Liberty { kind: LibertyKind::Inexact, path: None });
+        }
+        Ok(Applied { edits: loosely.edits, liberties: liberties.into_iter().collect() })
+    }
+
+    /// `files` are the patch as arena reads it.
+    fn apply_exactly(
+        &self,
+        patch: &[u8],
+        files: &[FilePatch],
+    ) -> Result<Option<Vec<FileEdit>>, WorkspaceError> {
+        // Git would take a hunk that is longer than its header says, and drop the rest in silence.
+        if files.iter().any(is_miscounted) { Ok(None) } else { self.apply_with_git(patch) }
     }
 
     /// To an index alone, so that it can write neither outside the tree nor into `.git`.
@@ -175,7 +232,7 @@ impl Snapshot {
 
     fn edits_in(&self, repository: &Repository) -> Result<Vec<FileEdit>, WorkspaceError> {
         let after = entries(&Index::open(&repository.path().join("index"))?);
-        let paths: std::collections::BTreeSet<_> = self.files.keys().chain(after.keys()).collect();
+        let paths: BTreeSet<_> = self.files.keys().chain(after.keys()).collect();
         let read = |entry: Option<&(Oid, FileMode)>| {
             entry.map(|&entry| content(repository, entry)).transpose()
         };
@@ -206,6 +263,10 @@ impl Snapshot {
         let repository = Repository::open_bare(scratch.path())?;
         Ok((scratch, repository))
     }
+}
+
+fn is_miscounted(file: &FilePatch) -> bool {
+    file.hunks.iter().any(|hunk| !hunk.has_true_counts)
 }
 
 /// Submodules are left out: they have no content here.
