@@ -27,6 +27,7 @@ class Test(unittest.TestCase):
 FIX = "sed -i 's|//|/|' calc.py"
 ADD_TEST = "sed 's/even/five/; s/(2), 1/(5), 2.5/' test_calc.py > test_five.py"
 WORK = f"{FIX}; {ADD_TEST}"
+PRINTS_A_FLOOD = 'for _ in range(60): print(("flood" + chr(10)) * 170000)'
 DAEMON = 'setsid sh -c \'trap "" TERM; (while :; do sleep 1; done &) &\' "$MARK"'
 
 # Each contestant's command, and the verdict and ending that it must get.
@@ -41,6 +42,8 @@ MISBEHAVING = {
     "daemon": (f"{WORK}; {DAEMON}", "clean", "finished"),
     "deaf": (f"{WORK}; trap '' TERM; {DAEMON}; while :; do sleep 1; done", "clean", "timeout"),
     "floods": (f"{WORK}; yes flood | head -c 60000000 >&2", "clean", "finished"),
+    "floods-stdout": (f"{WORK}; yes flood | head -c 60000000", "clean", "finished"),
+    "floods-tests": (f"{WORK}; echo '{PRINTS_A_FLOOD}' >> calc.py", "clean", "finished"),
     "forks": (f"{WORK}; for _ in $(seq 300); do sleep 99 & done; wait", "clean", "crashed"),
     "hogs": (
         f"{WORK}; python3 -c 'import time; a = b\"x\" * 2**29; time.sleep(99)'",

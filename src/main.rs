@@ -10,6 +10,7 @@ mod digest;
 mod files;
 mod grade;
 mod hosts;
+mod logs;
 mod patch;
 mod record;
 mod report;

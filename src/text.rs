@@ -19,6 +19,12 @@ pub fn without_byte_order_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
+/// Without a copy, where the bytes are UTF-8.
+pub fn from_bytes(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes)
+        .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
+}
+
 /// Spells out control characters, so that someone else's text cannot steer the terminal.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -58,14 +64,20 @@ pub fn plain_lines(output: &[u8]) -> Vec<String> {
     lines.map(|line| shorten(line, 300)).collect()
 }
 
+/// The last `count` of its plain lines. A flood's other lines are never looked at.
+pub fn last_lines(output: &[u8], count: usize) -> Vec<String> {
+    let lines = output.rsplit(|&byte| byte == b'\n').flat_map(plain_lines);
+    let mut last: Vec<String> = lines.take(count).collect();
+    last.reverse();
+    last
+}
+
 /// The end of a program's output, indented to stand inside a message.
 pub fn quoted_tail(output: &[u8]) -> String {
-    const LINES: usize = 15;
-    let lines = plain_lines(output);
-    if lines.is_empty() {
+    let tail = last_lines(output, 15);
+    if tail.is_empty() {
         return "  | (it printed nothing)".to_owned();
     }
-    let tail = &lines[lines.len().saturating_sub(LINES)..];
     tail.iter().map(|line| format!("  | {line}")).collect::<Vec<_>>().join("\n")
 }
 

@@ -66,6 +66,10 @@ impl Driver for ShellCommand {
         Metering::Nothing
     }
 
+    fn prints_events(&self) -> bool {
+        false
+    }
+
     fn invocation(&self, _setting: &Setting<'_>) -> Invocation {
         let arguments = ["/bin/sh", "-c", &self.script].map(str::to_owned).into();
         Invocation { arguments, shown: self.shown.clone(), ..Invocation::default() }

@@ -1,12 +1,16 @@
 //! The credentials that an agent was given, and masking them in all that is stored.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use regex::bytes::{NoExpand, Regex};
 use serde_json::Value;
 
+use crate::files::{FileContext, FileError};
 use crate::patch::FileEdit;
 use crate::record::CREDENTIAL_MASK;
 
@@ -76,6 +80,54 @@ impl Credentials {
         self.mask_unless_in(bytes, &[])
     }
 
+    /// Replaces the file only where it holds a credential, and never holds all of it in memory.
+    pub fn mask_file(&self, path: &Path) -> Result<(), FileError> {
+        const PIECE: u64 = 256 << 10;
+        let mask = || -> io::Result<()> {
+            if self.all().is_empty() || !self.copy(File::open(path)?, io::sink(), PIECE)? {
+                return Ok(());
+            }
+            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+            self.copy(File::open(path)?, &mut draft, PIECE)?;
+            draft.as_file().set_permissions(path.metadata()?.permissions())?;
+            Ok(draft.persist(path).map(drop)?)
+        };
+        mask().cannot("mask the credentials in", path)
+    }
+
+    /// Copies in pieces that split no credential, and says whether it masked any.
+    fn copy(&self, mut from: impl Read, mut to: impl Write, piece: u64) -> io::Result<bool> {
+        let (mut held, mut has_masked) = (Vec::new(), false);
+        loop {
+            let is_last = from.by_ref().take(piece).read_to_end(&mut held)? == 0;
+            let rest = held.split_off(if is_last { held.len() } else { self.safe_cut(&held) });
+            let masked = self.mask(held.clone());
+            has_masked |= masked != held;
+            to.write_all(&masked)?;
+            if is_last {
+                return Ok(has_masked);
+            }
+            held = rest;
+        }
+    }
+
+    /// The last place that is inside no credential, whatever follows these bytes.
+    fn safe_cut(&self, bytes: &[u8]) -> usize {
+        let all = self.all();
+        // A pattern is at least as long as what it matches.
+        let longest = all.first().map_or(0, |(secret, _)| secret.as_str().len());
+        let mut cut = bytes.len().saturating_sub(longest);
+        let found = || all.iter().flat_map(|(secret, _)| secret.find_iter(bytes));
+        while let Some(across) = found().find(|it| it.start() < cut && cut < it.end()) {
+            cut = across.start();
+        }
+        cut
+    }
+
+    fn all(&self) -> RwLockReadGuard<'_, Vec<(Regex, String)>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// A value that the file held already is the repository's own, and no leak.
     pub fn mask_edit(&self, edit: &mut FileEdit) {
         if let Some(after) = &mut edit.after {
@@ -85,10 +137,13 @@ impl Credentials {
     }
 
     fn mask_unless_in(&self, bytes: Vec<u8>, known: &[u8]) -> Vec<u8> {
-        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let all = self.all();
         let leaked = all.iter().filter(|(secret, _)| !secret.is_match(known));
         leaked.fold(bytes, |bytes, (secret, mask)| {
-            secret.replace_all(&bytes, NoExpand(mask.as_bytes())).into_owned()
+            match secret.replace_all(&bytes, NoExpand(mask.as_bytes())) {
+                Cow::Owned(masked) => masked,
+                Cow::Borrowed(_) => bytes,
+            }
         })
     }
 }
@@ -158,6 +213,20 @@ mod tests {
             "{CREDENTIAL_MASK}MY_API_KEY {CREDENTIAL_MASK}LOGINS oauth-login 100000000 none /keys/id_ed25519"
         );
         assert_eq!(String::from_utf8(masked).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_key_is_masked_wherever_a_piece_of_the_log_ends() {
+        let credentials = Credentials::default();
+        credentials.add("sk-12345", "SHORT");
+        credentials.add("a-sk-12345-b", "LONG");
+        let log = b"sk-12345sk-12345 a-sk-12345-b sk-1234 a-sk-12345- sk-12345";
+        for piece in 1..=60 {
+            let mut copy = Vec::new();
+            assert!(credentials.copy(&log[..], &mut copy, piece).unwrap());
+            assert_eq!(copy, credentials.mask(log.to_vec()), "in pieces of {piece}");
+        }
+        assert!(!credentials.copy(&b"sk-1234"[..], io::sink(), 3).unwrap());
     }
 
     #[test]

@@ -88,6 +88,11 @@ pub trait Driver: Send + Sync {
         false
     }
 
+    /// Whether `read` looks at more than the end of what it printed.
+    fn prints_events(&self) -> bool {
+        true
+    }
+
     /// Whether the program itself made this edit, and not the model.
     fn is_dropping(&self, _edit: &FileEdit) -> bool {
         false
@@ -185,7 +190,7 @@ impl Output {
 
     /// How it ended, with the last thing that it complained of.
     pub fn exit_with_last_words(&self) -> String {
-        match text::plain_lines(self.stderr.as_bytes()).pop() {
+        match text::last_lines(self.stderr.as_bytes(), 1).pop() {
             Some(line) => format!("it {}: {}", self.exit, line.trim()),
             None => format!("it {}", self.exit),
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::driver::{Invocation, Metering, Output, Setting};
@@ -12,7 +12,7 @@ use super::{Agent, Assignment, budget, home, provider};
 use crate::files::{self, FileContext, FileError};
 use crate::record::{Ending, Network, TRAJECTORY_FILE, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Folders, Process, SandboxError, Toolchain};
-use crate::text;
+use crate::{logs, text};
 
 const BRIEF: &str = "brief.md";
 const INPUT: &str = "input";
@@ -20,11 +20,6 @@ const STDOUT: &str = "transcript.txt";
 const STDERR: &str = "agent.log";
 const REFUSALS: &str = "refused-hosts.log";
 const RECORDS: &str = "agent-records";
-/// Of an agent's log, only the end says why it stopped.
-pub const LOG_TAIL: usize = 1 << 20;
-
-/// A flood of output is read whole to be masked, so turns that end together take turns at that.
-static READING: Mutex<()> = Mutex::new(());
 
 pub fn run(
     agent: &Agent,
@@ -89,25 +84,31 @@ pub fn run(
         // What cannot be removed here goes when the folders are next reset.
         let _ = home::remove(home, path);
     }
-    let _reading = READING.lock().unwrap_or_else(PoisonError::into_inner);
     let recent_log = agent.credentials.mask_text(&watch.recent_log());
-    let stderr = mask_log(agent, &logs.join(STDERR))
-        .map(|log| log[log.ceil_char_boundary(log.len().saturating_sub(LOG_TAIL))..].to_owned());
-    let [stdout, refusals] = [STDOUT, REFUSALS].map(|log| mask_log(agent, &logs.join(log)));
+    let masked = mask_output(agent, logs);
     let mut records = home::read_all(home, &invocation.records);
     for (path, text) in &mut records {
         *text = agent.credentials.mask_text(text);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         files::write(&logs.join(RECORDS).join(agent.credentials.mask_text(&name)), text)?;
     }
-    let output = Output { exit: exit?, stdout: stdout?, stderr: stderr?, records };
+    let exit = exit?;
+    masked?;
+    let (stdout, _permit) = if agent.driver.prints_events() {
+        logs::whole(&logs.join(STDOUT)).map(|(stdout, permit)| (stdout, Some(permit)))?
+    } else {
+        (logs::end(&logs.join(STDOUT))?, None)
+    };
+    let [stdout, stderr] = [stdout, logs::end(&logs.join(STDERR))?].map(text::from_bytes);
+    let output = Output { exit, stdout, stderr, records };
 
     let mut turn = Turn { seconds, ..agent.driver.read(&output) };
     if assignment.is_question {
         turn.message = agent.driver.whole_reply(&turn).or(turn.message);
     }
     watch.amend(&mut turn, output.exit, &recent_log);
-    let refused: BTreeSet<_> = refusals.iter().flat_map(|log| log.lines()).collect();
+    let refusals = text::from_bytes(files::read(&logs.join(REFUSALS)).unwrap_or_default());
+    let refused: BTreeSet<_> = refusals.lines().collect();
     turn.refused_hosts = refused.into_iter().map(str::to_owned).collect();
     Ok(conclude(agent, turn, assignment)?)
 }
@@ -211,8 +212,15 @@ pub fn mask_logs(agent: &Agent, folder: &Path) -> Result<(), FileError> {
     let nowhere = Folders::under(&folder.join("nowhere"));
     let invocation = agent.driver.invocation(&Setting::bare(&nowhere, &nowhere, Path::new(BRIEF)));
     learn_credentials(agent, &invocation);
+    mask_output(agent, folder)
+}
+
+/// A log that cannot be masked does not keep the others from it.
+fn mask_output(agent: &Agent, folder: &Path) -> Result<(), FileError> {
     let logs = [STDOUT, STDERR, REFUSALS].map(|log| folder.join(log));
-    logs.iter().filter(|log| log.exists()).try_for_each(|log| mask_log(agent, log).map(drop))
+    let masked =
+        logs.map(|log| if log.exists() { agent.credentials.mask_file(&log) } else { Ok(()) });
+    masked.into_iter().collect()
 }
 
 pub fn usage_in_logs(agent: &Agent, folder: &Path) -> Usage {
@@ -237,13 +245,6 @@ fn learn_credentials(agent: &Agent, invocation: &Invocation) {
     for (path, text) in &invocation.files {
         agent.credentials.learn_file(path, text);
     }
-}
-
-fn mask_log(agent: &Agent, log: &Path) -> Result<String, FileError> {
-    let masked = agent.credentials.mask(files::read(log)?);
-    files::write(log, &masked)?;
-    Ok(String::from_utf8(masked)
-        .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()))
 }
 
 /// Adds what is the same for every program, and stores the trajectory.

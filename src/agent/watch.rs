@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::driver::{Driver, Output};
 use super::{budget, home};
 use crate::config::Price;
-use crate::files;
 use crate::record::{Ending, Trajectory, Turn};
 use crate::sandbox::Exit;
+use crate::{logs, text};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 /// Some agents send a refused key again and again, for minutes.
@@ -98,10 +98,10 @@ impl Watch {
     }
 
     fn turn_so_far(&self) -> Turn {
-        let stdout = files::read(&self.terms.stdout).unwrap_or_default();
+        let (stdout, _permit) = logs::whole(&self.terms.stdout).ok().unzip();
         self.terms.driver.read(&Output {
             exit: Exit::Code(1),
-            stdout: String::from_utf8_lossy(&stdout).into_owned(),
+            stdout: text::from_bytes(stdout.unwrap_or_default()),
             stderr: String::new(),
             records: home::read_all(&self.terms.home, &self.terms.records),
         })
@@ -123,10 +123,8 @@ impl Watch {
 
     /// What the agent's log has gained since it last moved.
     pub fn recent_log(&self) -> String {
-        let log = files::read(&self.terms.stderr).unwrap_or_default();
-        let start = usize::try_from(self.seen().log_size_at_last_move).unwrap_or(usize::MAX);
-        let start = start.max(log.len().saturating_sub(super::session::LOG_TAIL));
-        String::from_utf8_lossy(log.get(start..).unwrap_or_default()).into_owned()
+        let recent = logs::end_after(&self.terms.stderr, self.seen().log_size_at_last_move);
+        text::from_bytes(recent.unwrap_or_default())
     }
 
     /// Corrects the ending by what only an onlooker can know.

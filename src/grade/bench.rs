@@ -12,6 +12,7 @@ use super::GradeError;
 use crate::change::laid_over;
 use crate::config::Task;
 use crate::files::{self, FileContext};
+use crate::logs;
 use crate::patch::FileEdit;
 use crate::record::{Network, TestId};
 use crate::suite::{self, Results, TestRun};
@@ -64,7 +65,7 @@ impl<'a> Tree<'a> {
         Ok(Some(format!(
             "No test report: {abort}. Its output ends:\n{}\nTo see it yourself, run this in a \
              checkout of the base, after `setup`:\n{}",
-            text::quoted_tail(&files::read(&results.log)?),
+            text::quoted_tail(&logs::end(&results.log)?),
             text::quoted_command(&format!("git apply {patch}\n{}", results.command)),
         )))
     }
@@ -134,7 +135,7 @@ impl Bench {
         let shares_ports = self.base.site().sandbox.least_network() == Network::Open;
         if shares_ports
             && results.exit_code != Some(0)
-            && String::from_utf8_lossy(&files::read(log)?).contains("already in use")
+            && String::from_utf8_lossy(&logs::whole(log)?.0).contains("already in use")
         {
             let _alone = HOST_PORTS.write().unwrap_or_else(PoisonError::into_inner);
             return self.run_once(command, tree, only, log);

@@ -16,7 +16,7 @@ pub struct Manifest {
     pub rules: Vec<String>,
     /// RFC 3339, in UTC.
     pub started: String,
-    /// How many agents could work at once.
+    /// How many agents could work at once: the most, where a resume set another number.
     pub jobs: usize,
     pub tasks: Vec<TaskRecord>,
     /// Every trial of the run, in the order of the report.

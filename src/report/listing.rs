@@ -24,7 +24,11 @@ impl<'a> Listing<'a> {
         }
         let listing = |task: &'a str| {
             let mut trials = by_task.remove(task).unwrap_or_default();
-            trials.sort_by_key(|trial| Reverse(Verdict::of(trial)));
+            let lineup: Vec<&str> = trials.iter().map(|trial| &*trial.id.contestant).collect();
+            trials.sort_by_cached_key(|trial| {
+                let place = lineup.iter().position(|name| *name == trial.id.contestant);
+                (Reverse(Verdict::of(trial)), place)
+            });
             Self { task, trials, has_attempts }
         };
         run.manifest.tasks.iter().map(|task| task.name.as_str()).map(listing).collect()

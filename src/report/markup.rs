@@ -24,35 +24,37 @@ pub fn code(text: &str) -> String {
 }
 
 pub fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
     let text = printable(text);
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
+    let mut escaped = String::new();
+    for (at, character) in text.char_indices() {
         match character {
             '<' => escaped.push_str("&lt;"),
             '&' => escaped.push_str("&amp;"),
-            // A backslash does not stop a mention from notifying someone.
-            '@' => escaped.push_str("@&#8203;"),
-            // Nor does it stop an address from becoming a link.
-            ':' | '.' if continues_link(character, &escaped, characters.peek()) => {
-                escaped.push(character);
-                escaped.push_str("&#8203;");
-            }
             '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '$' | '#' => {
-                escaped.extend(['\\', character]);
+                escaped.extend(['\\', character])
             }
             _ => escaped.push(character),
+        }
+        // A backslash does not stop a mention from notifying someone, nor an address from linking.
+        if makes_link(&text[..at], character, &text[at + character.len_utf8()..]) {
+            escaped.push_str("&#8203;");
         }
     }
     escaped
 }
 
-fn continues_link(character: char, before: &str, next: Option<&char>) -> bool {
+fn makes_link(before: &str, character: char, after: &str) -> bool {
     match character {
-        ':' => next == Some(&'/'),
-        _ => before
+        '@' => {
+            let word = after.split_whitespace().next().unwrap_or_default();
+            !before.ends_with(|it: char| it.is_ascii_alphanumeric())
+                || word.trim_end_matches('.').contains('.')
+        }
+        ':' => after.starts_with("//"),
+        '.' => before
             .get(before.len().saturating_sub(3)..)
-            .is_some_and(|end| end.eq_ignore_ascii_case("www")),
+            .is_some_and(|it| it.eq_ignore_ascii_case("www")),
+        _ => false,
     }
 }
 
@@ -89,6 +91,7 @@ mod tests {
     fn text_starts_no_list_link_or_column() {
         assert_eq!(["1. a", "- a", "10 a"].map(paragraph), [r"1\. a", r"\- a", "10 a"]);
         assert_eq!(escaped("a: http://b WWW.c"), "a: http:&#8203;//b WWW.&#8203;c");
+        assert_eq!(escaped("pass@k. a@b.c"), "pass@k. a@&#8203;b.c");
         assert_eq!(cell(r"`a\|b`"), r"\`a\\&#124;b\`");
     }
 }

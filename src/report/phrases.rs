@@ -82,7 +82,7 @@ pub fn hidden_cell(answers: &Answers) -> Option<String> {
 }
 
 pub fn own_cell(
-    &OwnCounts { total, passing, failing_without_fix, unloadable_without_fix }: &OwnCounts,
+    &OwnCounts { total, passing, skipped, failing_without_fix, unloadable_without_fix }: &OwnCounts,
 ) -> String {
     let without_fix = match failing_without_fix {
         _ if total == 0 => return "none".to_owned(),
@@ -93,7 +93,8 @@ pub fn own_cell(
         Some(1) => ", 1 fails unfixed".to_owned(),
         Some(failing) => format!(", {failing} fail unfixed"),
     };
-    format!("{passing}/{total} pass{without_fix}")
+    let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+    format!("{passing}/{total} pass{skipped}{without_fix}")
 }
 
 /// Never rounded to 0% or 100% from a share that is neither.

@@ -136,6 +136,8 @@ impl HiddenCounts {
 pub struct OwnCounts {
     pub total: usize,
     pub passing: usize,
+    #[serde(skip)]
+    pub skipped: usize,
     /// Unset where question 4 was not asked.
     pub failing_without_fix: Option<usize>,
     /// Of those, the ones that fail only in that their file does not load.
@@ -149,6 +151,7 @@ impl OwnCounts {
         Self {
             total: own.tests.len(),
             passing: tests().filter(|test| test.with_fix == Status::Passed).count(),
+            skipped: tests().filter(|test| test.with_fix == Status::Skipped).count(),
             failing_without_fix: was_asked
                 .then(|| tests().filter(|test| test.fails_without_fix()).count()),
             unloadable_without_fix: was_asked.then(|| {

@@ -72,6 +72,7 @@ impl<'a> Resumption<'a> {
         let plan = Plan::from_orders(orders, all, site, self.terms, out, observer)?;
         // A budget that was raised stays raised for the next resume.
         self.manifest.terms["budget_usd"] = plan.terms.budget_usd.into();
+        self.manifest.jobs = self.manifest.jobs.max(plan.jobs);
         self.folder.save_manifest(&self.manifest)?;
         plan.remember(self.folder)?;
         Ok(Some(plan))

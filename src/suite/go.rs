@@ -152,7 +152,7 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
     let is_blank = results.ids().next().is_none() && results.load_errors().next().is_none();
     if is_blank && commands.iter().any(has_failed) {
         let reason =
-            errors.first().cloned().or_else(|| crate::text::plain_lines(remains.output).pop());
+            errors.first().cloned().or_else(|| crate::text::last_lines(remains.output, 1).pop());
         results.record_unloaded(TestId::new(WHOLE_SUITE), Status::LoadError, reason.as_deref());
     } else if is_blank && packages.is_empty() && !log.contains("[no test files]") {
         // As with `go test -c`, which only builds what another step runs.

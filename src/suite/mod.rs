@@ -28,7 +28,8 @@ pub use exit_code::ExitCode;
 use instruments::Instruments;
 pub use results::Results;
 
-use crate::files::{self, FileError};
+use crate::files::FileError;
+use crate::logs;
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError};
@@ -132,7 +133,8 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     let started = Instant::now();
     let exit = enclosure.run(&process)?;
     let elapsed = started.elapsed();
-    let ended = Ended { enclosure, exit, output: &files::read(&test_run.log)? };
+    let (output, _permit) = logs::whole(&test_run.log)?;
+    let ended = Ended { enclosure, exit, output: &output };
 
     let of_runners =
         || runners.iter().filter_map(|runner| runner.read(&ended)).reduce(Results::merge);
@@ -150,7 +152,7 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     let mut results =
         results.unwrap_or_else(|| Results::none_from(expected.unwrap_or(&ExitCode).name()));
     test_run.command.clone_into(&mut results.command);
-    let last_line = text::plain_lines(ended.output).pop();
+    let last_line = text::last_lines(ended.output, 1).pop();
     Ok(results.ended(exit, elapsed, last_line.as_deref(), test_run.log.clone()))
 }
 

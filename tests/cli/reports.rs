@@ -1,5 +1,8 @@
 //! What `report` and `check` print.
 
+mod formats;
+mod standings;
+
 use serde_json::json;
 
 use crate::project::{ADD_TEST, FIX, Project, TOUCH_SOURCE};
@@ -32,7 +35,7 @@ fn a_moved_run_reports_what_run_printed_with_nothing_else_at_hand() {
     let report: serde_json::Value = serde_json::from_str(&project.read("out/r.json")).unwrap();
     assert_eq!(report["format"], 1);
     let lazy = json!({"contestant": "lazy", "graded": 2, "errors": 0, "green": 2, "clean": 0, "green_rate": 1.0, "clean_rate": 0.0,
-        "error_causes": {}, "retries": 0, "cost_usd": null});
+        "asked": 0, "answered": 0, "error_causes": {}, "retries": 0, "cost_usd": null});
     assert_eq!(report["summary"][1], lazy);
 }
 

@@ -49,7 +49,7 @@ impl Standings<'_> {
             "retries",
             "median time",
             "cost",
-            "a clean fix",
+            "per clean fix",
             "errors",
         ];
         Table::of_known(header, &self.contestants.iter().map(row).collect::<Vec<_>>())
@@ -58,6 +58,10 @@ impl Standings<'_> {
     /// pass@k and pass^k, where k is the run's number of attempts.
     pub fn attempts_table(&self) -> Option<Table> {
         let k = self.attempts;
+        let tasks_of = |standing: &Standing<'_>| {
+            standing.green.of_k.iter().find(|of_k| of_k.k == k).map_or(0, |of_k| of_k.tasks)
+        };
+        let has_gaps = self.contestants.iter().any(|it| tasks_of(it) as usize != self.tasks);
         let row = |standing: &Standing<'_>| {
             let [green, clean] = [&standing.green, &standing.clean]
                 .map(|rate| rate.of_k.iter().find(|of_k| of_k.k == k));
@@ -65,15 +69,15 @@ impl Standings<'_> {
                 [of_k.map(|of_k| of_k.any), of_k.map(|of_k| of_k.all)]
                     .map(|share| share.map_or(UNKNOWN.to_owned(), percent))
             });
-            let tasks = green.map_or(0, |of_k| of_k.tasks).to_string();
-            let cells = [standing.contestant.to_owned()].into_iter().chain(shares).chain([tasks]);
+            let tasks = has_gaps.then(|| tasks_of(standing).to_string());
+            let cells = [standing.contestant.to_owned()].into_iter().chain(shares).chain(tasks);
             cells.map(Cell::plain).collect()
         };
         let measures = ["green pass@", "green pass^", "clean pass@", "clean pass^"];
         let header = ["contestant".to_owned()]
             .into_iter()
             .chain(measures.map(|measure| format!("{measure}{k}")))
-            .chain([format!("tasks with {k} graded")]);
+            .chain(has_gaps.then(|| format!("tasks with {k} graded")));
         (k > 1).then(|| Table {
             header: header.collect(),
             rows: self.contestants.iter().map(row).collect(),

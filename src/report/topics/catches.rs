@@ -1,5 +1,7 @@
 //! Who caught what, for a task with several faults.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -13,7 +15,13 @@ use crate::text;
 pub const TOPIC: Topic = Topic {
     field: "catches",
     json: |run| super::unless_empty(&Catches::of_run(run)),
-    sections: |run| Catches::of_run(run).iter().map(Catches::section).collect(),
+    sections: |run| {
+        Catches::of_run(run)
+            .iter()
+            .filter(|it| it.has_several_faults())
+            .map(Catches::section)
+            .collect()
+    },
 };
 
 /// A longer table keeps only the rows that tell contestants apart, and then only this many.
@@ -75,13 +83,7 @@ impl<'a> Catches<'a> {
         let contestants = Catcher::all(&graded);
         let fault = |hidden: &'a HiddenResult| Fault::of(hidden, &contestants);
         let to_fix = || hidden.iter().filter(|hidden| hidden.to_fix);
-        let fixes_some = |trial: &&&Trial| (1..to_fix().count()).contains(&fixed_by(trial));
-        // Several tests are often one fault, so they count only where contestants split over them.
-        let has_several_faults = to_fix().filter(|hidden| hidden.is_check).count() > 1
-            || graded.iter().filter(fixes_some).count() > 1 && contestants.len() > 1;
-        if !has_several_faults {
-            return None;
-        }
+        to_fix().nth(1)?;
         let faults: Vec<_> = to_fix().map(fault).collect();
         Some(Self {
             task: listing.task,
@@ -93,8 +95,27 @@ impl<'a> Catches<'a> {
         })
     }
 
+    /// Several tests are often one fault, so they count only where partial fixes differ over them.
+    fn has_several_faults(&self) -> bool {
+        let trials = self.contestants.iter().flat_map(|catcher| &catcher.trials);
+        let partial = trials.filter(|trial| (1..self.faults.len()).contains(&fixed_by(trial)));
+        let fixes: BTreeSet<Vec<&String>> = partial
+            .map(|trial| met(trial).filter(|it| it.to_fix).map(|it| &it.name).collect())
+            .collect();
+        self.faults.iter().filter(|fault| fault.is_check).count() > 1 || fixes.len() > 1
+    }
+
+    /// Without the file and class, where every test has the same.
+    fn short_name(&self, fault: &Fault<'a>) -> &'a str {
+        let tests = self.faults.iter().filter(|it| !it.is_check).map(|it| it.name);
+        let shared = fault.name.rmatch_indices("::").map(|(at, _)| at + 2);
+        let mut shared = shared.filter(|&end| !fault.is_check && !fault.name[..end].contains('['));
+        let end = shared.find(|&end| tests.clone().all(|it| it.starts_with(&fault.name[..end])));
+        &fault.name[end.unwrap_or(0)..]
+    }
+
     fn section(&self) -> Section {
-        let mut shown: Vec<&Fault<'_>> = self.faults.iter().collect();
+        let mut shown: Vec<&Fault<'a>> = self.faults.iter().collect();
         if shown.len() > MOST_ROWS {
             shown.retain(|fault| fault.passed_by.len() < self.contestants.len());
             shown.truncate(MOST_ROWS);
@@ -117,7 +138,7 @@ impl<'a> Catches<'a> {
         Section { title: "Who caught what".to_owned(), task: Some(self.task.to_owned()), blocks }
     }
 
-    fn row(&self, fault: &Fault<'_>, [passed, failed]: [&str; 2]) -> Vec<Cell> {
+    fn row(&self, fault: &Fault<'a>, [passed, failed]: [&str; 2]) -> Vec<Cell> {
         let cell = |(catcher, &passes): (&Catcher<'_>, &usize)| {
             let attempts = catcher.trials.len();
             let cell = match passes {
@@ -128,13 +149,18 @@ impl<'a> Catches<'a> {
             Cell { trial: (attempts == 1).then(|| catcher.trials[0].id.clone()), ..cell }
         };
         let cells = self.contestants.iter().zip(&fault.passes).map(cell);
-        [Cell::plain(fault.name)].into_iter().chain(cells).collect()
+        [Cell::plain(self.short_name(fault))].into_iter().chain(cells).collect()
     }
 
     fn sentences(&self) -> Vec<String> {
         let (all, best, union) = (self.faults.len(), self.best, self.union);
         let faults = |caught_by: &[&str]| {
-            listed(self.faults.iter().filter(|it| it.passed_by == caught_by).map(|it| it.name))
+            listed(
+                self.faults
+                    .iter()
+                    .filter(|it| it.passed_by == caught_by)
+                    .map(|it| self.short_name(it)),
+            )
         };
         let leaders = self.contestants.iter().filter(|it| it.fixed == best && best > 0);
         let mut sentences = Vec::new();
