@@ -33,7 +33,18 @@ impl FrozenTask {
     /// A folder to lay over the base if there is one, and else the patch.
     pub fn key_part(&self, part: KeyPart) -> PathBuf {
         let tree = self.tree(part);
-        if tree.is_dir() { tree } else { tree.with_extension("patch") }
+        if tree.is_dir() { tree } else { self.key_patch(part) }
+    }
+
+    /// Every part is kept as a patch, whose digest the manifest has.
+    pub fn key_patch(&self, part: KeyPart) -> PathBuf {
+        self.tree(part).with_extension("patch")
+    }
+
+    /// All that a regrade replaces.
+    pub(super) fn key_paths(&self) -> Vec<PathBuf> {
+        let parts = [KeyPart::HiddenTests, KeyPart::Reference];
+        parts.into_iter().flat_map(|part| [self.tree(part), self.key_patch(part)]).collect()
     }
 
     fn tree(&self, part: KeyPart) -> PathBuf {
@@ -63,7 +74,7 @@ impl FrozenTask {
         patch: &[u8],
     ) -> Result<(), FileError> {
         let tree = self.tree(part);
-        self.save(&tree.with_extension("patch"), patch)?;
+        self.save(&self.key_patch(part), patch)?;
         // A hidden file that equals the base's makes its tests hidden ones, and no patch can say so.
         if edits.iter().all(|edit| edit.before != edit.after) {
             return Ok(());
