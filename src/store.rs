@@ -3,6 +3,7 @@
 pub mod cache;
 mod frozen;
 mod naming;
+mod regrading;
 mod trial;
 
 use std::fs::{File, TryLockError};
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use frozen::{FrozenTask, KeyPart};
+pub use regrading::Draft;
 pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;
@@ -58,6 +60,12 @@ pub enum StoreError {
     ManyTrials { name: String, candidates: String },
     #[error("the trial {0} has no result yet. `arena resume` finishes a run that was stopped.")]
     NoRecord(TrialId),
+    #[error(
+        "a regrade has put only some of its grades in place in {}. If it is no longer running, \
+         `arena resume` does the rest.",
+        .0.display()
+    )]
+    HalfRegraded(PathBuf),
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -122,7 +130,10 @@ impl RunFolder {
         // A report holds the lock for a moment, to learn whether anyone else does.
         for _ in 0..25 {
             match file.try_lock() {
-                Ok(()) => return Ok(RunLock { _file: file }),
+                Ok(()) => {
+                    self.draft().finish_swap()?;
+                    return Ok(RunLock { _file: file });
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
                 Err(TryLockError::Error(error)) => Err(error).cannot("lock", &path)?,
             }
@@ -173,6 +184,9 @@ impl RunFolder {
     }
 
     pub fn manifest(&self) -> Result<Manifest, StoreError> {
+        if self.draft().is_being_swapped() {
+            return Err(StoreError::HalfRegraded(self.0.clone()));
+        }
         let format = self.header()?.format;
         if format > FORMAT {
             return Err(StoreError::TooNew { path: self.0.clone(), format });
@@ -194,6 +208,7 @@ impl RunFolder {
     pub fn load(&self) -> Result<(Run, Vec<FileError>), StoreError> {
         // Asked first, so that a run that ends meanwhile is not taken for one that was stopped.
         let is_live = self.is_live();
+        let regrades = self.draft().latest_number();
         let manifest = self.manifest()?;
         let (mut trials, mut unrecorded, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
         for id in &manifest.trials {
@@ -205,6 +220,9 @@ impl RunFolder {
                     unrecorded.extend(folder.turns());
                 }
             }
+        }
+        if self.draft().is_being_swapped() || self.draft().latest_number() != regrades {
+            return self.load();
         }
         Ok((Run { manifest, trials, unrecorded, is_live }, unreadable))
     }

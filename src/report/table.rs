@@ -1,7 +1,7 @@
 //! The report for people: a line a trial, and under the table what is wrong with each.
 
 pub mod details;
-mod sections;
+pub mod sections;
 
 use anstyle::{AnsiColor, Style};
 
