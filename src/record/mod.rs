@@ -2,7 +2,9 @@
 
 mod answers;
 mod audit;
+mod environment;
 mod finding;
+mod regrade;
 mod run;
 mod setting;
 mod test_id;
@@ -13,7 +15,9 @@ mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
 pub use audit::{Audit, Citation, RuleSummary, Unchecked};
+pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
+pub use regrade::{FindingName, GradeChange, Regrade, RegradedTask, TestChange};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;

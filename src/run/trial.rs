@@ -200,7 +200,7 @@ impl PlannedTrial<'_> {
 }
 
 /// A bug of ours that one contestant's work sets off costs that trial, and not the run.
-fn contained<T>(step: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn contained<T>(step: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(step)).map_err(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);
         let message = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");

@@ -25,6 +25,7 @@ mod outsized;
 mod own_tests;
 mod questions;
 mod refusals;
+mod regrade;
 mod reports;
 mod repositories;
 mod resume;
