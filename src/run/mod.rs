@@ -5,6 +5,7 @@ mod disk;
 mod images;
 mod memory;
 mod pacer;
+mod patch_sets;
 mod plan;
 mod quota;
 pub mod regrade;

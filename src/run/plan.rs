@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
-use super::{Event, Observer, RunError, Terms, disk, images, memory, regrade, resume};
+use super::{Event, Observer, RunError, Terms, disk, images, memory, patch_sets, regrade, resume};
 use crate::agent::Agent;
 use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
 use crate::files::{FileContext, FileError};
@@ -105,8 +105,9 @@ pub fn site_for(
         repositories.extend(source);
     }
     secrets.retain(|path| path.is_absolute());
-    secrets.sort();
-    secrets.dedup();
+    patch_sets::condense(&mut secrets);
+    repositories.sort();
+    repositories.dedup();
     Ok(Site {
         sandbox: Sandbox::select(images::sandbox_for(entries, sandbox)?)?,
         toolchain: Toolchain::discover(),
@@ -149,6 +150,7 @@ impl Plan {
             }
             Order { task, lineup, trials, recorded: None }
         };
+        let entries = patch_sets::deal(entries, observer)?;
         let orders: Vec<Order> = entries.into_iter().map(order).collect();
         let all = orders.iter().flat_map(|order| &order.trials).map(|(id, _)| id.clone()).collect();
         note_idle_limits(&orders, &terms, observer);

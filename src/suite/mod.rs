@@ -16,6 +16,7 @@ mod node;
 mod pytest;
 mod python;
 mod results;
+mod sympy;
 mod tap;
 mod unittest;
 mod vitest;
@@ -40,6 +41,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &pytest::Pytest,
     &unittest::Unittest,
     &django::Django,
+    &sympy::Sympy,
     &cargo::Cargo,
     &nextest::Nextest,
     &node::Node,
