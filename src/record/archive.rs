@@ -1,0 +1,41 @@
+//! The files that a run keeps beside its records. They are large, so each is read when it is wanted.
+
+use std::path::PathBuf;
+
+use super::{TRAJECTORY_FILE, TrialId};
+
+/// A file that is missing or unreadable is unset.
+pub trait Archive {
+    fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Vec<u8>>;
+
+    fn brief(&self, task: &str) -> Option<Vec<u8>>;
+
+    /// As a patch against the base.
+    fn reference(&self, task: &str) -> Option<Vec<u8>>;
+
+    /// Where the run is now.
+    fn location(&self) -> Option<PathBuf>;
+}
+
+#[derive(Clone, Copy)]
+pub enum TrialFile<'a> {
+    Patch,
+    Trajectory,
+    Stdout,
+    Stderr,
+    /// The output of the test run that has this label.
+    Log(&'a str),
+}
+
+impl TrialFile<'_> {
+    /// Within the trial's folder.
+    pub fn path(self) -> String {
+        match self {
+            Self::Patch => "changes.patch".to_owned(),
+            Self::Trajectory => TRAJECTORY_FILE.to_owned(),
+            Self::Stdout => "transcript.txt".to_owned(),
+            Self::Stderr => "agent.log".to_owned(),
+            Self::Log(label) => format!("logs/{label}.log"),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! The data from which the page's script draws each trial.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::address;
+use super::diff::Diff;
+use super::excerpt::{Excerpt, LONGEST_LINE};
+use super::failures::Failures;
+use super::privacy::Privacy;
+use super::transcript::Transcript;
+use crate::record::{Archive, Finding, Run, Severity, Trial, TrialFile, Verdict};
+use crate::report::listing::Listing;
+use crate::report::phrases::{self, dollars, duration, hidden_cell, own_cell};
+use crate::report::tally::{Facts, OwnCounts, cost_of};
+use crate::text;
+
+/// The bytes that all trials share. Mail and GitHub take attachments of up to 25 MB.
+const ROOM: usize = 20_000_000;
+const MOST_ROOM_OF_A_TRIAL: usize = 800_000;
+const LEAST_ROOM_OF_A_TRIAL: usize = 4000;
+const MOST_FINDINGS: usize = 200;
+
+/// JSON that is safe inside a `script` element.
+pub struct Data {
+    pub id: String,
+    pub json: String,
+}
+
+/// What leads from one trial of a task to another.
+#[derive(Serialize)]
+struct Task<'a> {
+    name: &'a str,
+    key: String,
+    has_reference: bool,
+    trials: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    key: String,
+    label: String,
+    verdict: Verdict,
+}
+
+#[derive(Serialize)]
+struct Detail<'a> {
+    /// In the run's folder.
+    folder: String,
+    entrant: Option<String>,
+    is_of_question: bool,
+    figures: Vec<(&'static str, String)>,
+    small_print: Vec<String>,
+    /// Why it ended early, or has no grade.
+    problems: Vec<String>,
+    message: Option<Excerpt>,
+    findings: Vec<Remark<'a>>,
+    findings_left_out: usize,
+    failures: Failures,
+    diff: Option<Diff>,
+    transcript: Transcript,
+}
+
+#[derive(Serialize)]
+struct Remark<'a> {
+    rule: &'a str,
+    severity: Severity,
+    place: Option<String>,
+    message: String,
+    is_unsaid: bool,
+}
+
+pub fn data(run: &Run, archive: &dyn Archive, privacy: &Privacy) -> Vec<Data> {
+    let room = (ROOM / (run.trials.len() + run.manifest.tasks.len()).max(1))
+        .clamp(LEAST_ROOM_OF_A_TRIAL, MOST_ROOM_OF_A_TRIAL);
+    let (mut tasks, mut data) = (Vec::new(), Vec::new());
+    for listing in Listing::of(run) {
+        let key = address::encoded(listing.task);
+        let reference = archive.reference(listing.task).filter(|patch| !patch.is_empty());
+        if let Some(patch) = &reference {
+            let diff = Diff::of(patch, &[], room / 2, privacy);
+            data.push(Data::new(format!("{key}/reference"), &diff, privacy));
+        }
+        let mut trials = Vec::new();
+        for &trial in &listing.trials {
+            let (label, verdict) = (listing.label(trial), Verdict::of(trial));
+            let entry = Entry { key: address::key(&trial.id), label, verdict };
+            let id = format!("{key}/{}", entry.key);
+            data.push(Data::of_trial(id, trial, run, archive, room, privacy));
+            trials.push(entry);
+        }
+        tasks.push(Task { name: listing.task, key, has_reference: reference.is_some(), trials });
+    }
+    data.push(Data::new("tasks".to_owned(), &tasks, privacy));
+    data
+}
+
+impl Data {
+    fn new(id: String, content: &impl Serialize, privacy: &Privacy) -> Self {
+        let mut value = serde_json::to_value(content).expect("every key is a string");
+        privacy.fit_strings(&mut value);
+        Self { id, json: value.to_string().replace('<', "\\u003c") }
+    }
+
+    /// The patch may take half of the room, and the transcript gets what the rest leaves.
+    fn of_trial(
+        id: String,
+        trial: &Trial,
+        run: &Run,
+        archive: &dyn Archive,
+        room: usize,
+        privacy: &Privacy,
+    ) -> Self {
+        let (facts, turn) = (Facts::of(trial), &trial.turn);
+        let mut findings = facts.findings.to_vec();
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+        findings.truncate(MOST_FINDINGS);
+        let task = run.manifest.tasks.iter().find(|task| task.name == trial.id.task);
+        // With no patch, every test to fix fails, and that says nothing.
+        let answers = facts.answers.filter(|_| !facts.files.is_empty());
+        let mut failures = answers.map(|it| Failures::of(it, task, privacy)).unwrap_or_default();
+        failures.add_logs(&trial.id, archive, room / 4, privacy);
+        let diff = || match archive.trial_file(&trial.id, TrialFile::Patch) {
+            Some(patch) => Diff::of(&patch, &findings, room / 2, privacy),
+            None if facts.files.is_empty() => Diff::default(),
+            None => Diff::unreadable("its file is missing from the run"),
+        };
+        let message = turn.message.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        let message_room = if trial.is_of_question() { room } else { room / 4 };
+        let problems = phrases::ending(turn).into_iter().chain(facts.problem.clone());
+        let mut detail = Detail {
+            folder: format!(
+                "trials/{}/{}/{}",
+                trial.id.task, trial.id.contestant, trial.id.attempt
+            ),
+            entrant: super::rates::entrant(run, &trial.id.contestant),
+            is_of_question: trial.is_of_question(),
+            figures: figures(trial),
+            small_print: small_print(trial, run.manifest.jobs),
+            problems: problems
+                .map(|it| Excerpt::of(&privacy.hide_in_output(&it), room / 4).text)
+                .collect(),
+            message: message.map(|text| Excerpt::of(&privacy.hide_in_output(text), message_room)),
+            findings: findings.iter().map(Remark::of).collect(),
+            findings_left_out: facts.findings.len() - findings.len(),
+            failures,
+            diff: (!trial.is_of_question()).then(diff),
+            transcript: Transcript::default(),
+        };
+        let used = serde_json::to_vec(&detail).map_or(0, |json| json.len());
+        let left = room.saturating_sub(used).max(room / 8);
+        detail.transcript = Transcript::of(trial, archive, left, privacy);
+        Self::new(id, &detail, privacy)
+    }
+}
+
+impl<'a> Remark<'a> {
+    fn of(finding: &'a Finding) -> Self {
+        Self {
+            rule: &finding.rule,
+            severity: finding.severity,
+            place: phrases::place(finding),
+            message: text::shorten(&finding.message, LONGEST_LINE),
+            is_unsaid: finding.is_unsaid(),
+        }
+    }
+}
+
+fn figures(trial: &Trial) -> Vec<(&'static str, String)> {
+    let (facts, turn) = (Facts::of(trial), &trial.turn);
+    // An agent that never got to work has not scored zero.
+    let answers =
+        facts.answers.filter(|_| Verdict::of(trial) != Verdict::Error || !facts.files.is_empty());
+    let own = answers.and_then(|answers| answers.own.as_ref());
+    let figures = [
+        ("Hidden tests", answers.and_then(hidden_cell)),
+        ("Its own tests", own.map(|own| own_cell(&OwnCounts::of(own)))),
+        ("Time", turn.seconds.map(duration)),
+        ("Cost", cost_of(trial.turns()).map(dollars)),
+        ("Steps", turn.steps.map(|steps| steps.to_string())),
+        ("Tool calls", turn.tool_calls.map(|calls| calls.to_string())),
+    ];
+    figures.into_iter().filter_map(|(name, figure)| Some((name, figure?))).collect()
+}
+
+fn small_print(trial: &Trial, agents_at_once: usize) -> Vec<String> {
+    let (turn, usage) = (&trial.turn, trial.turn.usage);
+    let tokens =
+        [(usage.input_tokens, "in"), (usage.cached_tokens, "cached"), (usage.output_tokens, "out")];
+    let tokens = tokens.into_iter().filter_map(|(count, word)| Some(format!("{} {word}", count?)));
+    let earlier = trial.earlier_tries.iter().map(|turn| turn.ending.to_string());
+    let lists = [
+        ("Tokens", tokens.collect::<Vec<_>>()),
+        ("Earlier tries", earlier.collect()),
+        ("Refused hosts", turn.refused_hosts.clone()),
+    ];
+    let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
+    let mut lines: Vec<_> =
+        lists.map(|(name, items)| format!("{name}: {}.", text::some_of(&items))).collect();
+    lines.push(format!("Sandbox: {}. Network: {}.", trial.sandbox, trial.network));
+    if turn.seconds.is_some() && agents_at_once > 1 {
+        lines.push(format!("Timed with up to {agents_at_once} agents at once."));
+    }
+    lines
+}
