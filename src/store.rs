@@ -1,5 +1,6 @@
 //! A run as a plain folder. Each file has one writer, and is renamed into place when it is whole.
 
+mod archive;
 pub mod cache;
 mod frozen;
 mod naming;
