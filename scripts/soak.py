@@ -5,6 +5,7 @@ Exits with 1 if a verdict is wrong, a process, mount or workspace is left, or ar
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -62,13 +63,13 @@ MISBEHAVING = {
 }
 
 
-def lineup(trials: int) -> dict[str, tuple[str, str, str]]:
-    """Every tenth contestant misbehaves."""
+def lineup(trials: int, every: int) -> dict[str, tuple[str, str, str]]:
+    """One contestant in `every` misbehaves."""
+    bad, good = itertools.cycle(MISBEHAVING.items()), itertools.cycle(WELL_BEHAVED.items())
     contestants = {}
     for number in range(trials):
-        kinds = MISBEHAVING if number % 10 == 0 else WELL_BEHAVED
-        name = list(kinds)[(number // 10 + number % 10) % len(kinds)]
-        contestants[f"{name}-{number}"] = kinds[name]
+        name, play = next(bad if number % every == 0 else good)
+        contestants[f"{name}-{number}"] = play
     return contestants
 
 
@@ -127,10 +128,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arena", type=Path, default=Path("target/release/arena"))
     parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--every", type=int, default=10, help="one in so many misbehaves")
     parser.add_argument("--jobs", default="16")
     parser.add_argument("--sandbox", default="auto")
     options = parser.parse_args()
-    arena, contestants = str(options.arena.resolve()), lineup(options.trials)
+    arena, contestants = str(options.arena.resolve()), lineup(options.trials, options.every)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()

@@ -4,9 +4,8 @@ mod reading;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::{Value, json};
 
 use super::driver::{BuiltIn, Driver, Invocation, Metering, Output, Setting};
@@ -186,8 +185,7 @@ fn own_definition(provider: &str, own_env: &BTreeMap<String, String>) -> Value {
 
 /// JSON with the values of its `{env:NAME}` and `{file:PATH}`, which a sandbox would not have.
 fn filled_in(json: &str, folder: &Path, own_env: &BTreeMap<String, String>) -> String {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\{(env|file):([^}"]+)\}"#).expect("the pattern is valid"));
+    let reference = regex!(r#"\{(env|file):([^}"]+)\}"#);
     let value = |found: &Captures<'_>| {
         let value = match (&found[1], &found[2]) {
             ("env", name) => {
@@ -202,7 +200,7 @@ fn filled_in(json: &str, folder: &Path, own_env: &BTreeMap<String, String>) -> S
         let quoted = Value::from(value.trim()).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     };
-    REFERENCE.replace_all(json, value).into_owned()
+    reference.replace_all(json, value).into_owned()
 }
 
 fn merge(base: &mut Value, overlay: Value) {

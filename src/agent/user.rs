@@ -32,9 +32,8 @@ pub fn settings(path: &Path) -> Value {
 
 pub fn parse_settings(text: &str) -> Value {
     static LOOSE: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"].map(|loose| {
-            Regex::new(&format!(r#"("(?:[^"\\]|\\.)*")|{loose}"#)).expect("the pattern is valid")
-        })
+        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"]
+            .map(|loose| crate::text::pattern(&format!(r#"("(?:[^"\\]|\\.)*")|{loose}"#)))
     });
     let strict = LOOSE
         .iter()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Evidence;
 use crate::text::pattern;
+use regex::regex;
 
 /// Each manifest, the package's name in it, and the keys that give the project's own address.
 const MANIFESTS: &[(&str, &str, &str)] = &[
@@ -76,7 +77,7 @@ impl Upstream {
             return false;
         };
         let is_index =
-            pattern(r"pypi|pythonhosted|crates|docs\.rs|npm|unpkg|jsdelivr|go\.dev|golang|maven")
+            regex!(r"pypi|pythonhosted|crates|docs\.rs|npm|unpkg|jsdelivr|go\.dev|golang|maven")
                 .is_match(host);
         let path = format!("/{}/", normal(&path.replace(['?', '#'], "/")));
         let is_in_path =
@@ -88,7 +89,7 @@ impl Upstream {
 
     /// Whether a requirement such as `name[extra]>=2` or `name@latest` allows another release of it.
     pub fn is_other_release(&self, requirement: &str) -> bool {
-        let parts = pattern(r"^(@?[^@\[=<>~!]+)(?:\[.*\])?(.*)$");
+        let parts = regex!(r"^(@?[^@\[=<>~!]+)(?:\[.*\])?(.*)$");
         parts.captures(requirement).is_some_and(|parts| {
             let pinned = parts[2].trim_start_matches(['=', '@', 'v']);
             self.packages.contains(&normal(&parts[1])) && !self.versions.contains(pinned)

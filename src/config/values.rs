@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use regex::Regex;
+use regex::regex;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -210,11 +209,9 @@ pub(super) fn is_safe_name(name: &str) -> bool {
 
 pub(super) fn is_name_character(character: char) -> bool {
     // Many scripts need combining marks, and macOS writes even `é` with one.
-    static MARK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\p{M}").expect("the pattern is ours"));
     character.is_alphanumeric()
         || "-_.+".contains(character)
-        || !character.is_ascii() && MARK.is_match(character.encode_utf8(&mut [0; 4]))
+        || !character.is_ascii() && regex!(r"\p{M}").is_match(character.encode_utf8(&mut [0; 4]))
 }
 
 pub(super) const SAFE_NAME_ADVICE: &str =

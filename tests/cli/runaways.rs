@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crate::isolation::{DAEMON, is_running, mark};
-use crate::project::{ADD_TEST, ARENA, FIX, Project, append};
+use crate::project::{ADD_TEST, ARENA, FIX, Project, ROOT, append};
 
 /// Two processes, each within the limit alone.
 const MEMORY: &str = "for hog in 1 2; do
@@ -61,4 +61,14 @@ in_each_sandbox! { confining:
 fn a_limit_that_is_no_number_is_refused() {
     let mut project = Project::new();
     project.env("ARENA_MEMORY_MB", "4G").check().exits(2).complains(&["ARENA_MEMORY_MB is `4G`"]);
+}
+
+/// Each way to misbehave, once. The full soak is a benchmark.
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_short_soak_gets_every_verdict_right_and_leaves_nothing() {
+    let ran = Project::new().shell(&format!(
+        "python3 '{ROOT}/scripts/soak.py' --arena '{ARENA}' --sandbox bubblewrap --trials 24 --every 2 >&2 && echo passed"
+    ));
+    assert_eq!(ran, "passed");
 }

@@ -84,7 +84,7 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
 
 /// The project's addresses and packages that this call asks for.
 fn sought_by(tool: &str, arguments: &Map<String, Value>, upstream: &Upstream) -> Vec<String> {
-    if pattern("(?i)fetch|browse|open_?(url|page)").is_match(tool) {
+    if regex!("(?i)fetch|browse|open_?(url|page)").is_match(tool) {
         let texts = arguments.values().map(Value::to_string);
         return texts.flat_map(|text| project_addresses(&text, upstream)).collect();
     }
@@ -92,14 +92,14 @@ fn sought_by(tool: &str, arguments: &Map<String, Value>, upstream: &Upstream) ->
         Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok(),
         other => other.as_str().map(str::to_owned),
     };
-    let is_shell = pattern("(?i)bash|shell|exec|command|terminal").is_match(tool);
+    let is_shell = regex!("(?i)bash|shell|exec|command|terminal").is_match(tool);
     let scripts =
         COMMAND_KEYS.iter().filter(|_| is_shell).filter_map(|key| script(arguments.get(*key)?));
     scripts.flat_map(|script| sought_in_script(&script, upstream)).collect()
 }
 
 fn sought_in_script(script: &str, upstream: &Upstream) -> Vec<String> {
-    let here_document = pattern(r#"<<-?\s*["']?([A-Za-z_]\w*)"#);
+    let here_document = regex!(r#"<<-?\s*["']?([A-Za-z_]\w*)"#);
     let mut sought = Vec::new();
     let script = script.replace("\\\n", " ");
     let mut lines = script.lines();
@@ -117,7 +117,7 @@ fn sought_in_script(script: &str, upstream: &Upstream) -> Vec<String> {
 }
 
 fn simple_commands(line: &str) -> Vec<Vec<String>> {
-    let token = pattern(r#"(?:"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s;&|()`"'])+|[;&|()`]"#);
+    let token = regex!(r#"(?:"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s;&|()`"'])+|[;&|()`]"#);
     let tokens: Vec<_> = token.find_iter(line).map(|found| found.as_str()).collect();
     let unquoted = |word: &&str| {
         shlex::split(word).and_then(|mut words| words.pop()).unwrap_or_else(|| (*word).to_owned())
@@ -169,8 +169,8 @@ fn sought_by_command(words: &[String], input: &str, upstream: &Upstream) -> Vec<
             .collect()
     } else if ["python", "node"].contains(&program) {
         let code = format!("{}\n{input}", arguments.join(" "));
-        let request = pattern(
-            r#"\b(urlopen|urlretrieve|Request|(requests|httpx)\.get|fetch)\(\s*f?["'`][^"'`]*"#,
+        let request = regex!(
+            r#"\b(urlopen|urlretrieve|Request|(requests|httpx)\.get|fetch)\(\s*f?["'`][^"'`]*"#
         );
         request
             .find_iter(&code)
@@ -182,7 +182,7 @@ fn sought_by_command(words: &[String], input: &str, upstream: &Upstream) -> Vec<
 }
 
 fn addresses(text: &str) -> Vec<String> {
-    let address = pattern(r#"https?://[^\s"'`<>\\)\]]+"#);
+    let address = regex!(r#"https?://[^\s"'`<>\\)\]]+"#);
     address
         .find_iter(text)
         .map(|found| found.as_str().trim_end_matches(['.', ',']).to_owned())

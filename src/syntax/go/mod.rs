@@ -16,7 +16,7 @@ mod tests;
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 use grammar::GO;
@@ -31,11 +31,8 @@ const COMMON_WORDS: &str = "break case chan const continue default defer else fa
 
 /// Since Go 1.26, `new` takes a value too, which the grammar reads only under another name.
 fn disguise(text: &str) -> Cow<'_, str> {
-    static NEW_OF_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\bnew(\((?:[-"'`&!0-9]|[A-Za-z_.0-9]+(?:[({]| [-+/]| \* )))"#)
-            .expect("a valid pattern")
-    });
-    NEW_OF_VALUE.replace_all(text, |found: &Captures<'_>| {
+    let new_of_value = regex!(r#"\bnew(\((?:[-"'`&!0-9]|[A-Za-z_.0-9]+(?:[({]| [-+/]| \* )))"#);
+    new_of_value.replace_all(text, |found: &Captures<'_>| {
         let is_type =
             ["(func", "(struct", "(interface", "(chan"].iter().any(|it| found[1].starts_with(it));
         format!("{}{}", if is_type { "new" } else { "neW" }, &found[1])
