@@ -6,6 +6,7 @@ mod clean;
 mod console;
 mod doctor;
 mod progress;
+mod regrade;
 mod report;
 mod resume;
 mod rules;
@@ -42,6 +43,9 @@ enum Command {
     #[command(after_help = "It keeps the run's own settings, unless a flag gives another.\n\n\
         Examples:\n  arena resume\n  arena resume runs/monday --budget-usd 20")]
     Resume(resume::Arguments),
+    /// Grade a run's saved patches again, against today's hidden tests and rules, with no model
+    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade runs/monday --check")]
+    Regrade(regrade::Arguments),
     /// Find out whether tasks are sound, without calling a model
     #[command(after_help = "Example:\n  arena check pydynox-560")]
     Check(check::Arguments),
@@ -69,7 +73,7 @@ enum Command {
 pub enum Exit {
     /// Whatever the verdicts are.
     Done = 0,
-    /// `audit` found damage, or `check` an unsound task.
+    /// `audit` found damage, `check` an unsound task, or `regrade --check` a difference.
     No = 1,
     /// Bad input or an unsound task. No agent was started.
     Refused = 2,
@@ -121,6 +125,7 @@ pub fn main() -> Exit {
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => interruptible(|| run::main(&arguments)),
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
+        Command::Regrade(arguments) => interruptible(|| regrade::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
         Command::Show(arguments) => show::main(&arguments),

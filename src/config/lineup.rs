@@ -10,7 +10,8 @@ use super::audit::WrittenAudit;
 use super::limits::{self, Limit, WrittenLimits};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, WrittenEnv};
 use super::yaml::{Document, Spanned};
-use super::{ConfigError, Vocabulary};
+use super::{ConfigError, Vocabulary, patch_sets};
+use crate::record::Published;
 use crate::text;
 
 const URL_ADVICE: &str = "must be a URL such as \"http://localhost:11434/v1\".";
@@ -28,6 +29,11 @@ pub struct Contestant {
     /// The most that one of its trials may cost.
     pub budget_usd: Option<f64>,
     pub price: Option<Price>,
+    /// The file of its published results, until it is dealt its task.
+    #[serde(skip)]
+    pub published_in: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<Published>,
 }
 
 /// US dollars for a million tokens.
@@ -50,6 +56,7 @@ pub enum Entrant {
         folder: PathBuf,
     },
     Patch {
+        /// A folder, until the contestant is dealt its task.
         path: PathBuf,
         message: Option<String>,
     },
@@ -83,6 +90,8 @@ pub(super) struct WrittenContestant {
     args: Option<Strings>,
     command: Option<String>,
     patch: Option<Spanned<String>>,
+    patches: Option<Spanned<String>>,
+    published: Option<Spanned<String>>,
     message: Option<String>,
     env: Option<WrittenEnv>,
     pass_env: Option<Strings>,
@@ -181,6 +190,8 @@ pub fn lineup_from_flags(
             pass_env: Vec::new(),
             budget_usd: None,
             price: None,
+            published_in: None,
+            published: None,
         });
     }
     Ok(lineup)
@@ -218,6 +229,12 @@ pub(super) fn read_contestants(
                 .map(|budget| read_budget(document, budget))
                 .transpose()?,
             price: written.price.as_ref().map(|price| price.read(document)).transpose()?,
+            published_in: written
+                .published
+                .as_ref()
+                .map(|file| document.existing_path("published", file))
+                .transpose()?,
+            published: None,
         })
     };
     entries.iter().map(read).collect()
@@ -235,7 +252,8 @@ fn read_entrant(
         ("args", written.args.is_some(), "agent", written.agent.is_some()),
         ("budget_usd", written.budget_usd.is_some(), "agent", written.agent.is_some()),
         ("price", written.price.is_some(), "agent", written.agent.is_some()),
-        ("message", written.message.is_some(), "patch", written.patch.is_some()),
+        ("message", written.message.is_some(), "patch", written.saved().is_some()),
+        ("published", written.published.is_some(), "patches", written.saved().is_some()),
     ];
     for (key, is_set, needed, has_needed) in dependent_keys {
         if is_set && !has_needed {
@@ -244,7 +262,7 @@ fn read_entrant(
             return Err(document.error_at(entry, problem));
         }
     }
-    match (&written.agent, &written.command, &written.patch) {
+    match (&written.agent, &written.command, written.saved()) {
         (Some(agent), None, None) => {
             document.expect_one_of(agent, ("agent", &agent.value), &vocabulary.agents)?;
             let model = written.model.as_deref().map(str::trim).filter(|model| !model.is_empty());
@@ -264,12 +282,18 @@ fn read_entrant(
         (None, Some(command), None) if !command.trim().is_empty() => {
             Ok(Entrant::Command { command: command.clone(), folder: document.folder.clone() })
         }
-        (None, None, Some(patch)) => Ok(Entrant::Patch {
-            path: document.existing_path("patch", patch)?,
+        (None, None, Some(saved)) => Ok(Entrant::Patch {
+            path: patch_sets::find_saved(
+                document,
+                saved,
+                [written.patch.is_some(), written.patches.is_some()],
+            )?,
             message: written.message.clone(),
         }),
-        _ => Err(document
-            .error_at(entry, "a contestant has exactly one of `agent`, `command` and `patch`.")),
+        _ => Err(document.error_at(
+            entry,
+            "a contestant has exactly one of `agent`, `command`, `patch` and `patches`.",
+        )),
     }
 }
 
@@ -344,11 +368,17 @@ impl WrittenPrice {
 }
 
 impl WrittenContestant {
+    fn saved(&self) -> Option<&Spanned<String>> {
+        self.patch.as_ref().or(self.patches.as_ref())
+    }
+
     /// The name that it is given, or else the one that follows from its model or its patch.
     fn name(&self) -> Option<String> {
         let of_model = || Some(as_name(last_part(self.model.as_ref()?.trim())));
         let of_patch = || {
-            Some(as_name(&Path::new(&self.patch.as_ref()?.value).file_stem()?.to_string_lossy()))
+            let path = Path::new(&self.saved()?.value);
+            let name = if self.patch.is_some() { path.file_stem() } else { path.file_name() };
+            Some(as_name(&name?.to_string_lossy()))
         };
         self.name.clone().or_else(of_model).or_else(of_patch)
     }

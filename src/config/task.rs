@@ -13,7 +13,7 @@ use super::lineup::{self, Contestant, WrittenContestant};
 use super::source::{Source, SourceKeys};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
 use super::yaml::{self, Document, Spanned};
-use super::{ConfigError, Vocabulary};
+use super::{ConfigError, ListedTests, Vocabulary};
 use crate::files::FileContext;
 use crate::hosts::HostRule;
 use crate::record::{Network, TaskKind};
@@ -41,6 +41,8 @@ pub struct Task {
     pub test: Option<String>,
     pub hidden_test_command: Option<String>,
     pub runner: Option<String>,
+    #[serde(default, skip_serializing_if = "ListedTests::is_empty")]
+    pub listed: ListedTests,
     pub checks: Vec<Check>,
     #[serde(flatten)]
     pub audit: AuditSettings,
@@ -87,6 +89,8 @@ struct WrittenTask {
     test: Text,
     hidden_test_command: Text,
     runner: Text,
+    tests_to_fix: Option<Strings>,
+    tests_to_keep: Option<Strings>,
     checks: Option<Vec<Spanned<Check>>>,
     scope: Option<Spanned<Strings>>,
     test_paths: Option<Spanned<Strings>>,
@@ -161,6 +165,7 @@ impl Task {
             test: command(written.test),
             hidden_test_command: command(written.hidden_test_command),
             runner: written.runner.map(|runner| runner.value),
+            listed: ListedTests::read(written.tests_to_fix, written.tests_to_keep),
             checks: read_checks(document, written.checks.unwrap_or_default())?,
             audit: AuditSettings::read(document, audit, vocabulary)?,
             timeout: time_limit(&written.timeout)?.unwrap_or(TIMEOUT),
@@ -203,6 +208,7 @@ impl Task {
             test: Some(test.to_owned()),
             hidden_test_command: None,
             runner: None,
+            listed: ListedTests::default(),
             checks: Vec::new(),
             audit,
             timeout: TIMEOUT,
@@ -218,10 +224,14 @@ impl Task {
 
     /// Whether a hidden test or check must fail on the base.
     pub fn needs_something_to_fix(&self) -> bool {
-        self.kind == TaskKind::Fix && (self.hidden_tests.is_some() || !self.checks.is_empty())
+        self.kind == TaskKind::Fix
+            && (self.hidden_tests.is_some() || !self.checks.is_empty() || !self.listed.is_empty())
     }
 
     fn what_is_missing(&self) -> Option<String> {
+        if !self.listed.is_empty() {
+            return self.listed.what_is_missing(self);
+        }
         if !self.checks.is_empty() || self.kind == TaskKind::Question {
             return None;
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{TaskKind, Trial, TrialId, Turn};
+use super::{Environment, Regrade, TaskKind, Trial, TrialId, Turn};
 
 /// The version of the run folder and of the JSON report.
 pub const FORMAT: u32 = 1;
@@ -24,6 +24,15 @@ pub struct Manifest {
     /// Its retries, budget and limits, and what else `resume` needs.
     #[serde(default)]
     pub terms: serde_json::Value,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regrades: Vec<Regrade>,
+}
+
+impl Manifest {
+    pub fn task(&self, name: &str) -> Option<&TaskRecord> {
+        self.tasks.iter().find(|task| task.name == name)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,6 +52,9 @@ pub struct TaskRecord {
     #[serde(default)]
     pub reference_sha256: Option<String>,
     pub runner: Option<String>,
+    /// What its trials were graded in.
+    #[serde(default)]
+    pub environment: Option<Environment>,
     /// What a reader of the results should know about how this task was graded.
     pub notes: Vec<String>,
     /// The task with its defaults filled in, and its lineup.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Trajectory;
+use super::{Liberty, Trajectory};
 
 /// With its variable's name after it, this stands in for a credential in all that a run stores.
 pub const CREDENTIAL_MASK: &str = "ARENA_MASKED_";
@@ -99,6 +99,9 @@ pub struct Turn {
     pub steps: Option<usize>,
     #[serde(default)]
     pub tool_calls: Option<usize>,
+    /// What it took to apply a saved patch that `git apply` would not take as it is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub liberties: Vec<Liberty>,
     /// It is stored in a file of its own.
     #[serde(skip)]
     pub trajectory: Option<Trajectory>,
@@ -119,6 +122,7 @@ impl Turn {
             refused_hosts: Vec::new(),
             steps: None,
             tool_calls: None,
+            liberties: Vec::new(),
             trajectory: None,
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Finding, Grade, Severity, Trial};
 
 /// From the least to the most that a trial can achieve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Error,

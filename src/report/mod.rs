@@ -8,6 +8,7 @@ mod listing;
 mod markdown;
 mod markup;
 mod phrases;
+pub mod regrade;
 mod section;
 mod standings;
 mod table;

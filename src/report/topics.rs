@@ -1,6 +1,9 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
 mod catches;
+mod liberties;
+mod published;
+pub mod regrades;
 
 use serde_json::Value;
 
@@ -8,7 +11,7 @@ use super::section::Section;
 use crate::record::Run;
 
 /// In the order of the report.
-const TOPICS: &[Topic] = &[catches::TOPIC];
+const TOPICS: &[Topic] = &[catches::TOPIC, published::TOPIC, liberties::TOPIC, regrades::TOPIC];
 
 struct Topic {
     /// Its field in the JSON report.

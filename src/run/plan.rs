@@ -7,15 +7,15 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
-use super::{Event, Observer, RunError, Terms, disk, images, memory, resume};
+use super::{Event, Observer, RunError, Terms, disk, images, memory, patch_sets, regrade, resume};
 use crate::agent::Agent;
 use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
 use crate::files::{FileContext, FileError};
 use crate::grade::{GradeError, Grader, Measure};
 use crate::patch::FileEdit;
-use crate::record::{FORMAT, Manifest, Network, SandboxKind, TaskRecord, TrialId};
+use crate::record::{Environment, FORMAT, Manifest, Network, SandboxKind, TaskRecord, TrialId};
 use crate::sandbox::{Sandbox, Toolchain};
-use crate::store::{KeyPart, RunFolder, RunLock, SavedTurn, cache};
+use crate::store::{FrozenTask, KeyPart, RunFolder, RunLock, SavedTurn, cache};
 use crate::workspace::{self, Site};
 use crate::{audit, digest, files};
 
@@ -51,6 +51,7 @@ pub(super) struct Stage {
     pub trials: Vec<(TrialId, Step)>,
     lineup: Vec<Contestant>,
     players: Vec<Arc<Player>>,
+    environment: Option<Environment>,
 }
 
 /// Where a trial begins.
@@ -104,8 +105,9 @@ pub fn site_for(
         repositories.extend(source);
     }
     secrets.retain(|path| path.is_absolute());
-    secrets.sort();
-    secrets.dedup();
+    patch_sets::condense(&mut secrets);
+    repositories.sort();
+    repositories.dedup();
     Ok(Site {
         sandbox: Sandbox::select(images::sandbox_for(entries, sandbox)?)?,
         toolchain: Toolchain::discover(),
@@ -148,6 +150,7 @@ impl Plan {
             }
             Order { task, lineup, trials, recorded: None }
         };
+        let entries = patch_sets::deal(entries, observer)?;
         let orders: Vec<Order> = entries.into_iter().map(order).collect();
         let all = orders.iter().flat_map(|order| &order.trials).map(|(id, _)| id.clone()).collect();
         note_idle_limits(&orders, &terms, observer);
@@ -210,6 +213,7 @@ impl Plan {
             tasks: self.stages.iter().map(save_task).collect::<Result<_, _>>()?,
             trials: self.all_trials.clone(),
             terms: serde_json::to_value(terms).cannot("record", folder.path())?,
+            regrades: Vec::new(),
         })?;
         Ok((folder, lock))
     }
@@ -248,11 +252,17 @@ impl Stage {
             }
         };
         let trials = trials.into_iter().map(with_step).collect::<Result<_, _>>()?;
-        Ok(Self { grader, trials, lineup, players })
+        // It is only for readers, and a run can do without it.
+        let environment = workspace::environment_of(&task, grader.base()).ok();
+        if let Some(record) = &recorded {
+            let differences = regrade::differences(record, environment.as_ref());
+            regrade::note_differences(&task, &differences, observer);
+        }
+        Ok(Self { grader, trials, lineup, players, environment })
     }
 
     fn save(&self, folder: &RunFolder) -> Result<TaskRecord, GradeError> {
-        let (task, base, key) = (self.grader.task(), self.grader.base(), self.grader.key());
+        let task = self.grader.task();
         let frozen = folder.task(&task.name);
         frozen.save_brief(&task.brief)?;
         for (contestant, player) in self.lineup.iter().zip(&self.players) {
@@ -260,27 +270,40 @@ impl Stage {
                 frozen.save_entry(&contestant.name, patch)?;
             }
         }
-        let save_part = |part, edits: &[FileEdit]| -> Result<String, GradeError> {
-            let patch = base.snapshot().write_patch(edits)?;
-            frozen.save_key_part(part, edits, &patch)?;
-            Ok(digest::sha256(patch))
-        };
-        let reference = key.reference.as_ref().map(|edits| save_part(KeyPart::Reference, edits));
-        Ok(TaskRecord {
-            name: task.name.clone(),
-            kind: task.kind,
-            commit: base.commit().map(str::to_owned),
-            image_id: base.site().sandbox.image_id().map(str::to_owned),
-            base: base.snapshot().id(),
-            brief_sha256: digest::sha256(&task.brief),
-            hidden_tests_sha256: save_part(KeyPart::HiddenTests, &key.hidden)?,
-            reference_sha256: reference.transpose()?,
-            runner: self.grader.baseline().test_gate().and_then(|gate| gate.command.runner.clone()),
-            notes: self.grader.notes(),
-            definition: serde_json::to_value(task).cannot("record", &task.file)?,
-            lineup: serde_json::to_value(&self.lineup).cannot("record", &task.file)?,
-        })
+        let lineup = serde_json::to_value(&self.lineup).cannot("record", &task.file)?;
+        freeze(&self.grader, &frozen, lineup, self.environment.clone())
     }
+}
+
+/// Saves the hidden tests and the reference, and gives the task's record.
+pub(super) fn freeze(
+    grader: &Grader,
+    frozen: &FrozenTask,
+    lineup: serde_json::Value,
+    environment: Option<Environment>,
+) -> Result<TaskRecord, GradeError> {
+    let (task, base, key) = (grader.task(), grader.base(), grader.key());
+    let save_part = |part, edits: &[FileEdit]| -> Result<String, GradeError> {
+        let patch = base.snapshot().write_patch(edits)?;
+        frozen.save_key_part(part, edits, &patch)?;
+        Ok(digest::sha256(patch))
+    };
+    let reference = key.reference.as_ref().map(|edits| save_part(KeyPart::Reference, edits));
+    Ok(TaskRecord {
+        name: task.name.clone(),
+        kind: task.kind,
+        commit: base.commit().map(str::to_owned),
+        image_id: base.site().sandbox.image_id().map(str::to_owned),
+        base: base.snapshot().id(),
+        brief_sha256: digest::sha256(&task.brief),
+        hidden_tests_sha256: save_part(KeyPart::HiddenTests, &key.hidden)?,
+        reference_sha256: reference.transpose()?,
+        runner: grader.baseline().test_gate().and_then(|gate| gate.command.runner.clone()),
+        notes: grader.notes(),
+        definition: serde_json::to_value(task).cannot("record", &task.file)?,
+        lineup,
+        environment,
+    })
 }
 
 /// A mistyped prefix would otherwise limit nothing, in silence.

@@ -12,7 +12,7 @@ use crate::config::{Contestant, Entrant, LineupFile, Task};
 use crate::digest;
 use crate::files::{self, FileContext};
 use crate::grade::Grader;
-use crate::record::{Manifest, SandboxKind, TaskRecord};
+use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord};
 use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
 use crate::workspace::{Base, Site};
 
@@ -42,11 +42,7 @@ impl<'a> Resumption<'a> {
         lineup: Option<&LineupFile>,
         observer: &Observer,
     ) -> Result<Option<Plan>, RunError> {
-        let entries = self.manifest.tasks.iter().map(|record| {
-            let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
-            task.hold_to_image(record.image_id.as_deref());
-            Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
-        });
+        let entries = self.manifest.tasks.iter().map(|record| self.entry(record));
         let entries = entries.collect::<Result<Vec<_>, RunError>>()?;
         let mut orders = Vec::new();
         for (entry, record) in entries.iter().zip(&self.manifest.tasks) {
@@ -63,11 +59,7 @@ impl<'a> Resumption<'a> {
             )));
         }
 
-        // From the tasks' first paths: the originals must stay as hidden as the run's copies.
-        let mut site = plan::site_for(&entries, sandbox, Some(self.folder.path()))?;
-        site.secrets.extend(self.terms.origin.secrets.iter().cloned());
-        site.secrets.sort();
-        site.secrets.dedup();
+        let site = self.site(&entries, sandbox)?;
         let (all, out) = (self.manifest.trials.clone(), Some(self.folder.path()));
         let plan = Plan::from_orders(orders, all, site, self.terms, out, observer)?;
         // A budget that was raised stays raised for the next resume.
@@ -76,6 +68,27 @@ impl<'a> Resumption<'a> {
         self.folder.save_manifest(&self.manifest)?;
         plan.remember(self.folder)?;
         Ok(Some(plan))
+    }
+
+    fn entry(&self, record: &TaskRecord) -> Result<Entry, RunError> {
+        let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
+        task.hold_to_image(record.image_id.as_deref());
+        Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
+    }
+
+    /// The tasks that have patches to grade, with the paths that they first had.
+    pub fn graded_entries(&self) -> Result<Vec<Entry>, RunError> {
+        let graded = self.manifest.tasks.iter().filter(|task| task.kind != TaskKind::Question);
+        graded.map(|record| self.entry(record)).collect()
+    }
+
+    /// From the tasks' first paths: the originals must stay as hidden as the run's copies.
+    pub fn site(&self, entries: &[Entry], sandbox: Option<SandboxKind>) -> Result<Site, RunError> {
+        let mut site = plan::site_for(entries, sandbox, Some(self.folder.path()))?;
+        site.secrets.extend(self.terms.origin.secrets.iter().cloned());
+        site.secrets.sort();
+        site.secrets.dedup();
+        Ok(site)
     }
 
     fn order_for(
@@ -115,7 +128,11 @@ impl<'a> Resumption<'a> {
 }
 
 /// The task as it was when the run started, whatever has become of its files and its branch.
-fn frozen_task(task: &Task, record: &TaskRecord, frozen: &FrozenTask) -> Result<Task, RunError> {
+pub fn frozen_task(
+    task: &Task,
+    record: &TaskRecord,
+    frozen: &FrozenTask,
+) -> Result<Task, RunError> {
     let brief = files::read(&frozen.brief())?;
     if digest::sha256(&brief) != record.brief_sha256 {
         return Err(RunError::Altered(frozen.brief()));

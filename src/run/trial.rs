@@ -79,12 +79,13 @@ impl PlannedTrial<'_> {
                 (Turn { message, ..Turn::ended(Ending::Finished, None) }, Ok(Vec::new()))
             }
             Worker::Saved { patch, message } => {
-                let patch = self.replay(patch);
+                let mut turn = Turn::ended(Ending::Finished, None);
+                let patch = self.replay(patch, &mut turn);
                 // Ctrl-C reaches git too, and the patch would seem not to apply.
                 let turn = if sandbox::is_interrupted() {
                     Turn::cut_off()
                 } else {
-                    Turn { message: message.clone(), ..Turn::ended(Ending::Finished, None) }
+                    Turn { message: message.clone(), ..turn }
                 };
                 (turn, patch)
             }
@@ -141,11 +142,14 @@ impl PlannedTrial<'_> {
     }
 
     /// A saved patch is captured like any work, so that the same files are left out of it.
-    fn replay(&self, patch: &[u8]) -> Result<Vec<u8>, WorkspaceError> {
+    fn replay(&self, patch: &[u8], turn: &mut Turn) -> Result<Vec<u8>, WorkspaceError> {
         let base = self.grader.base();
-        let Ok(edits) = base.snapshot().read_patch(patch)? else { return Ok(patch.to_vec()) };
+        let Ok(applied) = base.snapshot().read_saved_patch(patch)? else {
+            return Ok(patch.to_vec());
+        };
+        turn.liberties = applied.liberties;
         let workspace = base.workspace()?;
-        workspace.lay(&edits)?;
+        workspace.lay(&applied.edits)?;
         let mut edits = workspace.capture()?;
         self.grader.leave_out_products(&mut edits);
         base.snapshot().write_patch(&edits)
@@ -200,7 +204,7 @@ impl PlannedTrial<'_> {
 }
 
 /// A bug of ours that one contestant's work sets off costs that trial, and not the run.
-fn contained<T>(step: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn contained<T>(step: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(step)).map_err(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);
         let message = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");

@@ -86,6 +86,19 @@ impl TrialFolder {
         files::read_json(&self.path.join(TRAJECTORY_FILE)).ok()
     }
 
+    pub fn has_patch(&self) -> bool {
+        self.path.join(PATCH).is_file()
+    }
+
+    pub fn saved_turn(&self) -> Option<SavedTurn> {
+        files::read_json(&self.path.join(TURN)).ok()
+    }
+
+    /// All that a regrade replaces.
+    pub(super) fn grade_paths(&self) -> [PathBuf; 2] {
+        [self.path.join(RECORD), self.logs()]
+    }
+
     /// Unset where there is none yet.
     pub fn record(&self) -> Result<Option<Trial>, FileError> {
         let path = self.path.join(RECORD);
@@ -102,10 +115,9 @@ impl TrialFolder {
         let saved = match self.record() {
             Ok(Some(trial)) if Verdict::of(&trial) != Verdict::Error => return Progress::Done,
             Ok(Some(trial)) => Some(SavedTurn { turn: trial.turn, sandbox: Some(trial.sandbox) }),
-            Ok(None) | Err(_) => files::read_json(&self.path.join(TURN)).ok(),
+            Ok(None) | Err(_) => self.saved_turn(),
         };
-        let is_gradable =
-            |saved: &SavedTurn| saved.turn.ending_is_own() && self.path.join(PATCH).is_file();
+        let is_gradable = |saved: &SavedTurn| saved.turn.ending_is_own() && self.has_patch();
         saved
             .filter(is_gradable)
             .map_or(Progress::Unplayed, |saved| Progress::Ungraded(saved.into()))

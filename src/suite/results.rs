@@ -27,6 +27,9 @@ pub struct Results {
     tests: BTreeMap<TestId, Outcome>,
     /// Files and folders that failed to load, or that skipped themselves.
     unloaded: BTreeMap<TestId, Outcome>,
+    /// What the runner prints in place of a test's name: unittest's first line of a docstring.
+    #[serde(default)]
+    pub descriptions: BTreeMap<TestId, String>,
     /// Files that hold tests of their own, and not only doctests and the like.
     pub test_files: BTreeSet<String>,
     /// Tests that a marker or the command itself leaves out, before any code under test has a say.
@@ -96,6 +99,7 @@ impl Results {
             self.record(id, outcome.status, outcome.reason.as_deref());
         }
         self.unloaded.extend(other.unloaded);
+        self.descriptions.extend(other.descriptions);
         self.test_files.extend(other.test_files);
         self.declined.extend(other.declined);
         self.runner_files.extend(other.runner_files);
