@@ -99,9 +99,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 /// Prints the results, what is left and why, and how to go on.
 pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError> {
     let run = report::load(folder, "Skipping a trial")?;
-    let printed = console::print(&crate::report::render(&run, Format::Table));
+    let printed = console::print(&crate::report::render(&run, folder, Format::Table));
     let place = folder.path().to_string_lossy();
     console::say(&format!("Patches, transcripts and logs are in {place}"));
+    super::page::refresh(folder, &run);
     for (reason, trials) in &outcome.left {
         let (count, some) = (text::counted(trials.len(), "trial"), text::some_of(trials));
         console::say(&console::printable_lines(&format!(

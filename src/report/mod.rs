@@ -3,6 +3,7 @@
 pub mod audit;
 mod caveats;
 mod csv;
+mod html;
 mod json;
 mod listing;
 mod markdown;
@@ -20,7 +21,7 @@ pub use phrases::{dollars, duration};
 pub use table::verdict_style;
 pub use tally::error_cause;
 
-use crate::record::Run;
+use crate::record::{Archive, Run};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {
@@ -31,16 +32,19 @@ pub enum Format {
     Json,
     /// For a post or a pull request
     Markdown,
+    /// One page to read and share, with charts, patches and transcripts
+    Html,
     /// For spreadsheets: a row a trial
     Csv,
 }
 
 /// The text may hold colour codes, which whoever prints it strips where they do not belong.
-pub fn render(run: &Run, format: Format) -> String {
+pub fn render(run: &Run, archive: &dyn Archive, format: Format) -> String {
     match format {
         Format::Table => table::render(run),
         Format::Json => json::render(run),
         Format::Markdown => markdown::render(run),
+        Format::Html => html::render(run, archive),
         Format::Csv => csv::render(run),
     }
 }

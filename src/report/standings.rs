@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use comparison::Comparison;
+pub use comparison::{Comparison, Outcome};
 
 use super::tally::{Summary, cost_of};
 use crate::record::{Run, Trial, Verdict};
