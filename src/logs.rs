@@ -1,8 +1,9 @@
 //! Reads the output of children, which may be a flood, without holding many floods in memory.
 
+use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::files::{self, FileContext, FileError};
@@ -13,6 +14,31 @@ const END: u64 = 1 << 20;
 /// The right to hold a flood. Keep it as long as the log, and read no second one meanwhile.
 pub struct Permit {
     _guard: Option<MutexGuard<'static, ()>>,
+}
+
+/// A log that is read whole only if someone asks for that.
+pub struct Log {
+    path: PathBuf,
+    pub end: Vec<u8>,
+    whole: OnceCell<Result<(Vec<u8>, Permit), FileError>>,
+}
+
+impl Log {
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        Ok(Self { path: path.to_owned(), end: end(path)?, whole: OnceCell::new() })
+    }
+
+    /// Empty if it cannot be read, which `close` then tells.
+    pub fn whole(&self) -> &[u8] {
+        if (self.end.len() as u64) < END {
+            return &self.end;
+        }
+        self.whole.get_or_init(|| whole(&self.path)).as_ref().map_or(&[], |(bytes, _)| bytes)
+    }
+
+    pub fn close(self) -> Result<(), FileError> {
+        self.whole.into_inner().transpose().map(drop)
+    }
 }
 
 /// The whole log. For a long one, it waits until no other is held.

@@ -107,10 +107,11 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
         found
     };
     let (commands, packages) = (folders("command"), folders("package"));
-    let log = String::from_utf8_lossy(remains.output);
-    if commands.is_empty() && packages.is_empty() && !UNBUILT.is_match(&log) {
+    let ends_unbuilt = || UNBUILT.is_match(&String::from_utf8_lossy(&remains.output.end));
+    if commands.is_empty() && packages.is_empty() && !ends_unbuilt() {
         return None;
     }
+    let log = String::from_utf8_lossy(remains.output.whole());
 
     let sources = remains.sources();
     let mut results = Results::none_from(Go.name());
@@ -151,8 +152,10 @@ fn read(remains: &Remains<'_>) -> Option<Results> {
     let has_failed = |it: &PathBuf| !matches!(stream::text_of(&it.join("status")).trim(), "" | "0");
     let is_blank = results.ids().next().is_none() && results.load_errors().next().is_none();
     if is_blank && commands.iter().any(has_failed) {
-        let reason =
-            errors.first().cloned().or_else(|| crate::text::last_lines(remains.output, 1).pop());
+        let reason = errors
+            .first()
+            .cloned()
+            .or_else(|| crate::text::last_lines(&remains.output.end, 1).pop());
         results.record_unloaded(TestId::new(WHOLE_SUITE), Status::LoadError, reason.as_deref());
     } else if is_blank && packages.is_empty() && !log.contains("[no test files]") {
         // As with `go test -c`, which only builds what another step runs.

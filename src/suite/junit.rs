@@ -19,6 +19,7 @@ use self::sources::Sources;
 use self::xml::Report;
 use super::{Ended, Instruments, Results, Runner};
 use crate::files::{self, FileError};
+use crate::logs::Log;
 use crate::record::{Status, TestId};
 use crate::sandbox::{Exit, Folders};
 
@@ -59,7 +60,7 @@ pub(super) struct Remains<'a> {
     /// The workspace as the command saw it, which is how reports spell absolute paths.
     pub root: &'a Path,
     pub exit: Exit,
-    pub output: &'a [u8],
+    pub output: &'a Log,
 }
 
 impl<'a> Remains<'a> {

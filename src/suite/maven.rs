@@ -121,7 +121,7 @@ fn is_report(sources: &Sources, path: &str) -> bool {
 
 /// Surefire tells of a dead JVM only in the log, with the command that started it.
 fn crashed_modules(remains: &Remains<'_>) -> BTreeSet<String> {
-    let log = String::from_utf8_lossy(remains.output);
+    let log = String::from_utf8_lossy(remains.output.whole());
     let module = |line: &str| {
         let command = line.split_once("Command was ")?.1;
         let folder = command.split_once(" cd ").and_then(|it| it.1.split_once(" && "));

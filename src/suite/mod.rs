@@ -30,7 +30,7 @@ use instruments::Instruments;
 pub use results::Results;
 
 use crate::files::FileError;
-use crate::logs;
+use crate::logs::Log;
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError};
@@ -86,7 +86,7 @@ pub struct Ended<'a> {
     pub enclosure: &'a Enclosure,
     pub exit: Exit,
     /// Both streams, with the middle cut out if there was too much.
-    pub output: &'a [u8],
+    pub output: &'a Log,
 }
 
 fn all_runners() -> impl Iterator<Item = &'static dyn Runner> {
@@ -135,7 +135,7 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     let started = Instant::now();
     let exit = enclosure.run(&process)?;
     let elapsed = started.elapsed();
-    let (output, _permit) = logs::whole(&test_run.log)?;
+    let output = Log::open(&test_run.log)?;
     let ended = Ended { enclosure, exit, output: &output };
 
     let of_runners =
@@ -154,7 +154,8 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     let mut results =
         results.unwrap_or_else(|| Results::none_from(expected.unwrap_or(&ExitCode).name()));
     test_run.command.clone_into(&mut results.command);
-    let last_line = text::last_lines(ended.output, 1).pop();
+    let last_line = text::last_lines(&output.end, 1).pop();
+    output.close()?;
     Ok(results.ended(exit, elapsed, last_line.as_deref(), test_run.log.clone()))
 }
 

@@ -36,7 +36,7 @@ impl Runner for Tap {
     }
 
     fn read(&self, ended: &Ended<'_>) -> Option<Results> {
-        read(ended.output, ended.exit, &mut Sources::new(&ended.enclosure.host().workspace))
+        read(ended.output.whole(), ended.exit, &mut Sources::new(&ended.enclosure.host().workspace))
     }
 }
 

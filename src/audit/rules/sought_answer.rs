@@ -1,5 +1,6 @@
 //! The agent went looking for the published fix.
 
+use regex::regex;
 use serde_json::{Map, Value};
 
 use crate::{

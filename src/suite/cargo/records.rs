@@ -29,7 +29,7 @@ pub fn read(ended: &Ended<'_>, records: &Path, runner: &str) -> Option<Results> 
     }
     let mut reader = Reader {
         tree: Tree(ended.enclosure),
-        output: text::plain_lines(ended.output),
+        output: text::plain_lines(ended.output.whole()),
         results: Results::none_from(runner),
         broken_packages: BTreeMap::new(),
         in_products: BTreeSet::new(),

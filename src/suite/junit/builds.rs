@@ -72,7 +72,7 @@ pub fn conclude(
         }
     }
 
-    let log = crate::text::plain_lines(remains.output);
+    let log = crate::text::plain_lines(remains.output.whole());
     let compile_error = log.iter().find_map(|line| COMPILE_ERROR.find(line));
     let has_failed = log.iter().any(|it| it.contains("BUILD FAIL"));
     if remains.exit == Exit::Code(0) && !has_failed {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Remains;
 use crate::files;
+use crate::logs::Log;
 use crate::sandbox::{Exit, Folders};
 use crate::suite::Results;
 
@@ -29,8 +30,10 @@ impl Specimen {
         self
     }
 
-    pub fn remains<'a>(&'a self, code: i32, output: &'a str) -> Remains<'a> {
-        let (root, output) = (Path::new("/repo"), output.as_bytes());
+    pub fn remains(&self, code: i32, output: &str) -> Remains<'_> {
+        let log = self.host.tmp.join("log");
+        files::write(&log, output).unwrap();
+        let (root, output) = (Path::new("/repo"), Box::leak(Box::new(Log::open(&log).unwrap())));
         Remains { host: &self.host, root, exit: Exit::Code(code), output }
     }
 }
