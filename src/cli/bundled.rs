@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CliError, path};
+use super::{CliError, console, path};
+use crate::config::{self, Task};
 use crate::interop::bundle::{self, Bundle, Grants};
 use crate::store::RunFolder;
 
@@ -25,8 +26,14 @@ impl Readable {
         Ok(Self::Folder(folder))
     }
 
-    pub fn is_bundle(&self) -> bool {
-        matches!(self, Self::Bundle(_))
+    /// Where the user finds this path of the run. A bundle's own is gone once arena ends.
+    pub fn describe(&self, path: &Path) -> String {
+        console::printable_lines(&match path.strip_prefix(self.path()) {
+            Ok(inside) if matches!(self, Self::Bundle(_)) => {
+                format!("the bundle's {}", inside.display())
+            }
+            _ => path.display().to_string(),
+        })
     }
 }
 
@@ -74,5 +81,27 @@ impl Granted {
             return Ok(());
         }
         Err("--expose and --env are for a bundle. Set `expose` and `env` in the task.".into())
+    }
+}
+
+/// The tasks that the arguments of `arena run` name, and the bundle that they are from, if the first
+/// argument is one.
+pub fn find_tasks(
+    arguments: &[String],
+    granted: &Granted,
+) -> Result<(Vec<Task>, Option<Bundle>), CliError> {
+    let is_bundle = |argument: &String| bundle::is_bundle(&config::with_home(argument));
+    match arguments {
+        [_, rest @ ..] if rest.iter().any(is_bundle) => {
+            Err("a run repeats one bundle. Name it first, and then any of its tasks.".into())
+        }
+        [first, names @ ..] if is_bundle(first) => {
+            let bundle = Bundle::open(&config::with_home(first))?;
+            Ok((bundle.tasks(names, &granted.grants()?)?, Some(bundle)))
+        }
+        _ => {
+            granted.expect_none()?;
+            Ok((config::find_tasks(arguments, &super::vocabulary())?, None))
+        }
     }
 }

@@ -1,41 +1,45 @@
 //! `arena regrade`.
 
-use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use super::bundled::{Granted, Readable};
 use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
+use crate::interop::bundle::BundleError;
 use crate::record::{Run, Verdict};
 use crate::report::regrade::{checked, regraded};
-use crate::run::Resumption;
 use crate::run::regrade::{self, Checked, Regrading};
+use crate::run::{self, Resumption};
 use crate::store::RunFolder;
 use crate::{sandbox, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A run's folder [default: the latest under runs/]
+    /// A run's folder, or with --check a bundle [default: the latest under runs/]
     #[arg(value_parser = path())]
     run: Option<PathBuf>,
     /// Grade against the run's own frozen files, and write nothing. Exits with 1 if a grade
     /// differs, and with 3 if that cannot be told
     #[arg(long)]
     check: bool,
-    /// What confines the tests [default: the run's own]
+    /// What confines the tests [default: the run's own; for a bundle, auto]
     #[arg(long, value_enum)]
     sandbox: Option<SandboxChoice>,
     /// How many trials are graded at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    granted: Granted,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let folder = RunFolder::find(arguments.run.as_deref())?;
-    if arguments.check { check(arguments, &folder) } else { replace(arguments, &folder) }
+    if arguments.check { check(arguments) } else { replace(arguments) }
 }
 
-fn replace(arguments: &Arguments, folder: &RunFolder) -> Result<Exit, CliError> {
-    let _lock = folder.lock()?;
+fn replace(arguments: &Arguments) -> Result<Exit, CliError> {
+    let folder = &RunFolder::find(arguments.run.as_deref())?;
+    let lock = folder.lock()?;
+    arguments.granted.expect_none()?;
     let run = report::load(folder, "Leaving a trial to `arena resume`")?;
     let own = Resumption::read(folder)?.terms.origin.sandbox;
     let sandbox = arguments.sandbox.map_or(own, SandboxChoice::kind);
@@ -65,7 +69,10 @@ fn replace(arguments: &Arguments, folder: &RunFolder) -> Result<Exit, CliError> 
             text::some_of(&kept)
         ));
     }
-    let unfinished = unfinished(&folder.load()?.0);
+    drop(lock);
+    let (run, _) = folder.load()?;
+    super::page::refresh(folder, &run);
+    let unfinished = unfinished(&run);
     if unfinished > 0 {
         let trials = text::counted(unfinished, "unfinished trial");
         console::say(&format!("`arena resume` goes on with {trials}."));
@@ -77,15 +84,41 @@ fn unfinished(run: &Run) -> usize {
     run.missing().len() + run.trials.iter().filter(|it| Verdict::of(it) == Verdict::Error).count()
 }
 
-fn check(arguments: &Arguments, folder: &RunFolder) -> Result<Exit, CliError> {
-    let run = folder.load_at_rest()?;
-    let resumption = Resumption::read(folder)?;
-    let sandbox = arguments.sandbox.map_or(resumption.terms.origin.sandbox, SandboxChoice::kind);
-    let entries = resumption.graded_entries()?;
-    let site = resumption.site(&entries, sandbox)?;
+fn check(arguments: &Arguments) -> Result<Exit, CliError> {
+    let readable = match Readable::find(arguments.run.as_deref()) {
+        Ok(readable) => readable,
+        Err(error) => {
+            let Some(BundleError::Altered { changes, .. }) = error.downcast_ref() else {
+                return Err(error);
+            };
+            let headline = "The bundle does not check out: it was altered after it was made.";
+            console::print(&checked(headline, &[], &[("Altered:", changes)]))?;
+            return Ok(Exit::No);
+        }
+    };
+    let run = readable.load_at_rest()?;
+    let (entries, site) = match &readable {
+        Readable::Bundle(bundle) => {
+            let entries = bundle.graded_entries(&arguments.granted.grants()?)?;
+            let sandbox = arguments.sandbox.and_then(SandboxChoice::kind);
+            let mut site = run::site_for(&entries, sandbox, None)?;
+            site.repositories.extend(bundle.secrets());
+            (entries, site)
+        }
+        Readable::Folder(folder) => {
+            arguments.granted.expect_none()?;
+            let resumption = Resumption::read(folder)?;
+            let own = resumption.terms.origin.sandbox;
+            let entries = resumption.graded_entries()?;
+            let sandbox = arguments.sandbox.map_or(own, SandboxChoice::kind);
+            let site = resumption.site(&entries, sandbox)?;
+            (entries, site)
+        }
+    };
     let outcome = {
-        let regrading = Regrading { folder, jobs: arguments.jobs, observer: &progress::observer() };
-        regrade::check(&regrading, &run, (&entries, &site), &BTreeMap::new())?
+        let (folder, jobs) = (&*readable, arguments.jobs);
+        let regrading = Regrading { folder, jobs, observer: &progress::observer() };
+        regrade::check(&regrading, &run, &entries, &site)?
     };
     conclude(&outcome)
 }

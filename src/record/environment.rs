@@ -39,6 +39,9 @@ impl Environment {
         let changed = machine.into_iter().filter(|(_, then, now)| then != now);
         let mut lines: Vec<_> =
             changed.map(|(name, then, now)| format!("{name}: {then}, now {now}")).collect();
+        if self.source_sha256 != now.source_sha256 {
+            lines.push("source: its files are not the same".to_owned());
+        }
         lines.extend(changed_versions(&self.tools, &now.tools));
         let none = Versions::new();
         for ecosystem in self.packages.keys().chain(now.packages.keys()).collect::<BTreeSet<_>>() {

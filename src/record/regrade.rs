@@ -1,14 +1,37 @@
 //! How two grades of one patch differ, and what a regrade of a run changed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{Answers, CREDENTIAL_MASK, Finding, Grade, TestId, Trial, TrialId, Verdict};
 use crate::text;
 
-/// What a bundle writes in place of its author's project, cache, home and user name.
-pub const PLACEHOLDERS: [&str; 4] = ["$PROJECT", "$ARENA_CACHE", "$HOME", "$USER"];
+/// What a bundle writes in place of its author's paths and user name.
+#[derive(Clone, Copy)]
+pub enum Placeholder {
+    Project,
+    Cache,
+    Home,
+    Elsewhere,
+    User,
+}
+
+impl Placeholder {
+    const ALL: [Self; 5] = [Self::Project, Self::Cache, Self::Home, Self::Elsewhere, Self::User];
+
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Project => "$PROJECT",
+            Self::Cache => "$ARENA_CACHE",
+            Self::Home => "$HOME",
+            Self::Elsewhere => "$ELSEWHERE",
+            Self::User => "$USER",
+        }
+    }
+}
 
 /// One `arena regrade`.
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
@@ -215,13 +238,15 @@ fn unpaired<T>(old: Vec<T>, mut new: Vec<T>, is_like: impl Fn(&T, &T) -> bool) -
 
 /// Whether a recorded name is this one, whatever its masks and placeholders have replaced.
 fn stands_for(recorded: &str, name: &str) -> bool {
+    static GAPS: LazyLock<Regex> = LazyLock::new(|| {
+        let placeholders = Placeholder::ALL.map(|it| regex::escape(it.text())).join("|");
+        text::pattern(&format!(r"{placeholders}|{CREDENTIAL_MASK}\w*"))
+    });
     if recorded == name || !recorded.contains('$') && !recorded.contains(CREDENTIAL_MASK) {
         return recorded == name;
     }
-    let gaps = format!(r"{}|{CREDENTIAL_MASK}\w*", PLACEHOLDERS.map(regex::escape).join("|"));
-    let gaps = text::pattern(&gaps);
-    let parts: Vec<_> = gaps.split(recorded).map(regex::escape).collect();
-    regex::Regex::new(&format!("(?s)^{}$", parts.join(".+"))).is_ok_and(|it| it.is_match(name))
+    let parts: Vec<_> = GAPS.split(recorded).map(regex::escape).collect();
+    Regex::new(&format!("(?s)^{}$", parts.join(".+"))).is_ok_and(|it| it.is_match(name))
 }
 
 #[cfg(test)]

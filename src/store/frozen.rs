@@ -10,6 +10,9 @@ use super::sync_up_to;
 use crate::files::{self, FileContext, FileError};
 use crate::patch::{FileEdit, FileMode};
 
+/// In a task's folder, the source that came with a bundle.
+pub const SOURCE_FILE: &str = "source.tar";
+
 #[derive(Clone, Copy)]
 pub enum KeyPart {
     HiddenTests,
@@ -61,6 +64,13 @@ impl FrozenTask {
 
     pub fn save_brief(&self, brief: &str) -> Result<(), FileError> {
         self.save(&self.brief(), brief.as_bytes())
+    }
+
+    /// Gives the copy's full path.
+    pub fn save_source(&self, archive: &Path) -> Result<PathBuf, FileError> {
+        let copy = self.folder.join(SOURCE_FILE);
+        self.save(&copy, &files::read(archive)?)?;
+        copy.canonicalize().cannot("find", &copy)
     }
 
     pub fn save_entry(&self, contestant: &str, patch: &[u8]) -> Result<(), FileError> {

@@ -13,7 +13,7 @@ use super::{FrozenTask, MANIFEST, RunFolder, StoreError, TrialFolder, sync_up_to
 use crate::files::{self, FileContext, FileError};
 use crate::record::{Manifest, Run, TaskRecord, TrialId};
 
-pub const DRAFT_FOLDER: &str = "regrading";
+const DRAFT_FOLDER: &str = "regrading";
 const EARLIER_FOLDER: &str = "earlier-grades";
 const SWAP: &str = "swap.json";
 /// Beside a task's trials. No contestant's name starts with a dot.
@@ -30,6 +30,19 @@ struct Swap {
     number: usize,
     outgoing: Vec<PathBuf>,
     incoming: Vec<PathBuf>,
+}
+
+/// Whether this path within a run is a lock or a draft, and no part of its results.
+pub fn is_work_in_progress(path: &Path) -> bool {
+    path.starts_with(DRAFT_FOLDER)
+        || path == Path::new(super::LOCK)
+        || !within_grades(path).starts_with("tasks")
+            && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp"))
+}
+
+/// A path within a run, as it was before any regrade set it aside.
+pub fn within_grades(path: &Path) -> PathBuf {
+    path.iter().skip(if path.starts_with(EARLIER_FOLDER) { 2 } else { 0 }).collect()
 }
 
 impl RunFolder {

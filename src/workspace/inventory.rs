@@ -5,9 +5,9 @@ mod packages;
 use std::path::Path;
 use std::time::Duration;
 
-use super::source::SourceTree;
-use super::{Base, WorkspaceError, carried};
+use super::{Base, SourceFiles, WorkspaceError};
 use crate::config::Task;
+use crate::files::FileContext;
 use crate::record::{Environment, Versions};
 use crate::sandbox::Process;
 use crate::{digest, files, text};
@@ -42,7 +42,7 @@ pub fn environment_of(task: &Task, base: &Base) -> Result<Environment, Workspace
     let packages = packages::installed(enclosure.host(), base.snapshot())?;
 
     let scratch = tempfile::tempdir_in(base.folder());
-    let scratch = files::FileContext::cannot(scratch, "create a folder in", base.folder())?;
+    let scratch = scratch.cannot("create a folder in", base.folder())?;
     let log = scratch.path().join("versions");
     enclosure.run(&Process {
         network: base.site().sandbox.least_network(),
@@ -52,9 +52,6 @@ pub fn environment_of(task: &Task, base: &Base) -> Result<Environment, Workspace
     let lines = text::plain_lines(&files::read(&log)?);
     let os = lines.iter().find_map(|line| line.strip_prefix("system "));
 
-    let mut task = task.clone();
-    base.commit().inspect(|commit| task.source.pin(commit));
-    let source = SourceTree::get(&task, base.site(), &base.site().secrets)?;
     let environment = Environment {
         os: os.unwrap_or(std::env::consts::OS).to_owned(),
         architecture: std::env::consts::ARCH.to_owned(),
@@ -62,7 +59,7 @@ pub fn environment_of(task: &Task, base: &Base) -> Result<Environment, Workspace
         image: base.site().sandbox.image_id().unwrap_or_default().to_owned(),
         tools: versions(&lines),
         packages,
-        source_sha256: carried::digest_of(&source)?,
+        source_sha256: SourceFiles::of(base.source().clone())?.digest()?,
     };
     files::write_json(&file, &environment)?;
     Ok(environment)

@@ -51,7 +51,9 @@ fn a_bundle_checks_out_elsewhere_and_an_edited_patch_or_verdict_is_caught() {
     check(&reader, "b.tar.gz").exits(0).prints(&["checks out. Confirmed: 2 grades."]);
     assert_eq!(reader.shell("ls -A tmp"), "");
 
-    reader.shell("tar xf b.tar.gz; cd b; sha256sum -c SHA256SUMS; ! grep -r later-commit . || exit 1");
+    reader.shell(
+        "tar xf b.tar.gz; cd b; sha256sum -c SHA256SUMS; ! grep -r later-commit . || exit 1",
+    );
     assert!(reader.read("b/README.md").contains("It contains the hidden tests"));
     assert!(reader.read("b/report.html").contains("careful"));
     assert_eq!(reader.read("b/some-feature/its.txt"), "kept");
@@ -81,7 +83,8 @@ fn a_bundle_is_repeated_with_a_new_lineup_and_that_run_stands_by_itself() {
     drop(author);
 
     reader.arena(&["run", "b.zip"]).exits(2).complains(&["--lineup"]);
-    let lineup = json!({"contestants": [{"name": "mine", "command": format!("{FIX}; {ADD_TEST}")}]});
+    let lineup =
+        json!({"contestants": [{"name": "mine", "command": format!("{FIX}; {ADD_TEST}")}]});
     reader.write("mine.yaml", lineup.to_string());
     let ran = reader.arena(&["run", "b.zip", "--lineup", "mine.yaml", "--out", "first"]).exits(0);
     ran.prints(&["This run repeats a bundle", "python package six: 1."]);
@@ -101,7 +104,8 @@ fn a_bundle_is_repeated_with_a_new_lineup_and_that_run_stands_by_itself() {
 fn no_file_of_a_bundle_has_the_authors_credentials_paths_or_name() {
     let mut author = Project::new();
     let (root, home) = (author.path(""), tempfile::tempdir().unwrap());
-    let (root, home) = (root.to_str().unwrap().trim_end_matches('/'), home.path().to_str().unwrap());
+    let (root, home) =
+        (root.to_str().unwrap().trim_end_matches('/'), home.path().to_str().unwrap());
     let tell = format!(
         "#!/bin/sh\n{FIX}\nOWN_TOKEN=script-12345\n\
          echo {root}/repo {home}/x $USER $PWD $GATE $DB_PASSWORD $INDEX $OWN_TOKEN\n"
@@ -131,18 +135,33 @@ fn no_file_of_a_bundle_has_the_authors_credentials_paths_or_name() {
         "without the exposed path …/tools",
     ]);
     let reader = reader_of(&author, "b.tar.gz");
-    let private = [root, home, "annabel", "-secret", "gate-value", "script-12345", "corp.test"];
+    let private = [
+        root,
+        home,
+        "annabel",
+        "task-secret",
+        "index-secret",
+        "ignored-secret",
+        "gate-value",
+        "script-12345",
+        "corp.test",
+    ];
     let search = private.map(|text| format!("-e '{text}'")).join(" ");
     assert_eq!(reader.shell(&format!("gzip -dc b.tar.gz | grep -aF {search} || true")), "");
     reader.shell("tar xf b.tar.gz; grep -q '\"MODE\": \"fast\"' b/manifest.json");
     assert!(reader.read("b/scripts/mine/agent.sh").contains("echo $PROJECT/repo $HOME/x"));
-    assert!(reader.read("b/trials/bug/mine/1/transcript.txt").contains("$USER $ARENA_CACHE/bases/"));
+    assert!(
+        reader.read("b/trials/bug/mine/1/transcript.txt").contains("$USER $ARENA_CACHE/bases/")
+    );
     reader.arena(&["regrade", "--check", "b"]).exits(0).prints(&["lacks the variable DB_PASSWORD"]);
 
     let patch = "runs/a/trials/bug/mine/1/changes.patch";
     author.shell(&format!("echo '# {home}/x' >> {patch}"));
     export(&author, &[]).exits(0).complains(&["Left in, since grading reads it: your home folder"]);
-    assert_eq!(author.shell("tar xOf b.tar.gz b/trials/bug/mine/1/changes.patch"), author.read(patch).trim());
+    assert_eq!(
+        author.shell("tar xOf b.tar.gz b/trials/bug/mine/1/changes.patch"),
+        author.read(patch).trim()
+    );
     author.shell(&format!("rm b.tar.gz; echo '# task-secret' >> {patch}"));
     export(&author, &[]).exits(2).complains(&["the value of DB_PASSWORD is in trials/bug/mine/1/"]);
     assert!(!author.path("b.tar.gz").exists());

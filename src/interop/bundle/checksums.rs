@@ -47,7 +47,10 @@ fn measure(root: &Path) -> Result<Sums, FileError> {
                 b'\r' => br"\r",
                 _ => std::slice::from_ref(byte),
             });
-            sums.insert(spelled.copied().collect(), digest::sha256(files::read(&root.join(path.clone()))?));
+            sums.insert(
+                spelled.copied().collect(),
+                digest::sha256(files::read(&root.join(path.clone()))?),
+            );
         }
     }
     Ok(sums)

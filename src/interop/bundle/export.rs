@@ -11,14 +11,18 @@ use serde_json::Value;
 
 use super::private::{self, Author};
 use super::scrub::{Kind, Scrubber};
-use super::{BundleError, FORMAT, Index, PAGE, README, Withheld, checksums, packing, readme, tasks};
+use super::{
+    BundleError, FORMAT, Index, PAGE, README, Withheld, checksums, packing, readme, tasks,
+};
 use crate::config::Source;
 use crate::files::{self, FileContext};
 use crate::record::{
     Grade, Manifest, Run, SandboxKind, TRAJECTORY_FILE, TaskRecord, Trial, Verdict,
 };
-use crate::run::{Entry, Resumption};
-use crate::store::{BUNDLE_INDEX, MANIFEST, RunFolder, is_work_in_progress};
+use crate::report::{self, Format};
+use crate::run::{Entry, Resumption, RunError};
+use crate::sandbox::SandboxError;
+use crate::store::{BUNDLE_INDEX, MANIFEST, RunFolder, is_work_in_progress, within_grades};
 use crate::{digest, text};
 
 pub struct Choices {
@@ -63,10 +67,11 @@ pub fn export(
     entries.iter_mut().for_each(|entry| entry.task.image = None);
     let fetches = entries.iter().any(|entry| matches!(entry.task.source, Source::Fetch { .. }));
     let own = resumption.terms.origin.sandbox.filter(|&kind| kind != SandboxKind::Container);
-    let mut site = resumption.site(&entries, if fetches { own } else { Some(SandboxKind::None) })?;
+    let mut site =
+        resumption.site(&entries, if fetches { own } else { Some(SandboxKind::None) })?;
     site.secrets.push(output.clone());
 
-    let scratch = tempfile::tempdir_in(&site.cache).cannot("create a folder in", &site.cache)?;
+    let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
     let (terms, public) = (&resumption.terms, &choices.public_variables[..]);
     let author = Author { entries: &entries, terms, run: &root, cache: &site.cache, public };
     let mut export = Export {
@@ -116,11 +121,6 @@ fn real_path(output: &Path) -> Result<PathBuf, BundleError> {
     Ok(folder.canonicalize().cannot("find", folder)?.join(output.file_name().unwrap_or_default()))
 }
 
-/// The path within the run, or within the part of it that a regrade set aside.
-fn within_grades(path: &Path) -> PathBuf {
-    path.iter().skip(if path.starts_with("earlier-grades") { 2 } else { 0 }).collect()
-}
-
 fn is_manifest(path: &Path) -> bool {
     within_grades(path) == Path::new(MANIFEST)
 }
@@ -146,7 +146,8 @@ fn evidence(folder: &RunFolder, run: &Run) -> BTreeSet<PathBuf> {
 impl Export<'_> {
     /// The run's files, from its folder. A bundle holds no link, since a reader would follow it.
     fn list(&mut self, root: &Path, output: &Path) -> Result<Vec<PathBuf>, BundleError> {
-        let all = files::walk(root, |path, _| !is_work_in_progress(path) && root.join(path) != output)?;
+        let all =
+            files::walk(root, |path, _| !is_work_in_progress(path) && root.join(path) != output)?;
         let mut left_out = Vec::new();
         for (link, _) in all.iter().filter(|(_, metadata)| metadata.is_symlink()) {
             // The patch beside such a folder has the link, and then stands in for the folder.
@@ -157,9 +158,11 @@ impl Export<'_> {
             left_out.push(link.ancestors().find(is_key).unwrap_or(link));
         }
         left_out.dedup();
-        self.warnings.extend(left_out.iter().map(|path| {
-            format!("{} is left out, since a bundle holds no link.", path.display())
-        }));
+        self.warnings.extend(
+            left_out.iter().map(|path| {
+                format!("{} is left out, since a bundle holds no link.", path.display())
+            }),
+        );
         let mut paths = Vec::new();
         for (path, _) in all.iter().filter(|(_, metadata)| metadata.is_file()) {
             if left_out.iter().any(|outer| path.starts_with(outer)) {
@@ -168,7 +171,8 @@ impl Export<'_> {
             // An earlier bundle of this run would bring along whatever that one was allowed to.
             if !must_stay_exact(path) && crate::workspace::is_archive(&root.join(path)) {
                 let path = path.display();
-                self.warnings.push(format!("{path} is left out, since an archive cannot be scrubbed."));
+                self.warnings
+                    .push(format!("{path} is left out, since an archive cannot be scrubbed."));
             } else {
                 paths.push(path.clone());
             }
@@ -205,7 +209,8 @@ impl Export<'_> {
         let (bytes, name) = (files::read(&from)?, path.display().to_string());
         if must_stay_exact(path) {
             // A repeated run's own copy of its source is packed as any source is.
-            if within_grades(path).iter().count() != 3 || !path.ends_with(crate::store::SOURCE_FILE) {
+            if within_grades(path).iter().count() != 3 || !path.ends_with(crate::store::SOURCE_FILE)
+            {
                 self.inspect(&name, &bytes);
                 files::create_parent(&to)?;
                 fs::copy(&from, &to).cannot("copy", &from)?;
@@ -256,7 +261,11 @@ impl Export<'_> {
     }
 
     /// Says what is withheld and what is left in, and refuses to publish a credential.
-    fn report(&mut self, run: &Run, withheld: &BTreeMap<String, Withheld>) -> Result<(), BundleError> {
+    fn report(
+        &mut self,
+        run: &Run,
+        withheld: &BTreeMap<String, Withheld>,
+    ) -> Result<(), BundleError> {
         let names = run.manifest.trials.iter().flat_map(|id| [&id.task, &id.contestant]);
         for name in names.collect::<BTreeSet<_>>() {
             self.inspect(&format!("the name `{name}`"), name.as_bytes());
@@ -267,9 +276,11 @@ impl Export<'_> {
                 tasks_lacking.entry(thing).or_default().push(task);
             }
         }
-        self.warnings.extend(tasks_lacking.iter().map(|(thing, tasks)| {
-            format!("{} goes without {thing}.", text::some_of(tasks))
-        }));
+        self.warnings.extend(
+            tasks_lacking
+                .iter()
+                .map(|(thing, tasks)| format!("{} goes without {thing}.", text::some_of(tasks))),
+        );
         if withheld.values().any(|it| !it.variables.is_empty() || !it.ignored_files.is_empty()) {
             self.warnings.push(
                 "If the tests need these, and they are no secret, pass --keep-env NAME or \
@@ -283,7 +294,8 @@ impl Export<'_> {
             if *kind == Kind::Credential && !self.choices.allow_credentials {
                 credentials.push(format!("{what} is in {places}"));
             } else {
-                self.warnings.push(format!("Left in, since grading reads it: {what}, in {places}."));
+                self.warnings
+                    .push(format!("Left in, since grading reads it: {what}, in {places}."));
             }
         }
         if credentials.is_empty() { Ok(()) } else { Err(BundleError::Credentials(credentials)) }
@@ -308,9 +320,12 @@ impl Export<'_> {
         let index = Index { format: FORMAT, version: env!("CARGO_PKG_VERSION").into(), withheld };
         let name = output.file_name().unwrap_or_default().to_string_lossy();
         files::write(&self.stage.join(README), readme::write(&run, &index, &name))?;
-        files::write(&self.stage.join(PAGE), crate::report::render(&run, crate::report::Format::Markdown))?;
+        files::write(&self.stage.join(PAGE), report::render(&run, &folder, Format::Html))?;
         files::write_json(&self.stage.join(BUNDLE_INDEX), &index)?;
         checksums::write(&self.stage)?;
+        if crate::sandbox::is_interrupted() {
+            return Err(RunError::from(SandboxError::Interrupted).into());
+        }
         Ok(packing::pack(&self.stage, output)?)
     }
 }

@@ -103,7 +103,7 @@ impl Bundle {
 
     fn admit(&self, record: &TaskRecord, grants: &Grants) -> Result<Task, BundleError> {
         let withheld = self.index.withheld.get(&record.name).cloned().unwrap_or_default();
-        trust::admit(record, self.folder.path(), withheld, grants)
+        trust::admit(record, &self.folder, withheld, grants)
             .map_err(|why| BundleError::Untrusted { task: record.name.clone(), why })
     }
 }

@@ -16,8 +16,9 @@ use crate::text;
 const SHORTEST_VALUE: usize = 8;
 /// They name no one, and are common words in any log.
 const ROLES: &[&str] = &[
-    "root", "admin", "user", "ubuntu", "debian", "runner", "node", "test", "tester", "dev", "build",
-    "builder", "app", "agent", "docker", "vagrant", "jenkins", "vscode", "nobody", "arena", "home",
+    "root", "admin", "user", "ubuntu", "debian", "runner", "node", "test", "tester", "dev",
+    "build", "builder", "app", "agent", "docker", "vagrant", "jenkins", "vscode", "nobody",
+    "arena", "home",
 ];
 /// What is in these is the same for everyone.
 const SYSTEM: &[&str] = &["/usr", "/opt", "/etc", "/bin", "/lib", "/nix", "/dev", "/proc", "/run"];
@@ -109,12 +110,14 @@ impl Author<'_> {
 
         let mut known: Vec<(&Path, Placeholder, &str)> = Vec::new();
         known.extend(homes.iter().map(|home| (&**home, Placeholder::Home, "your home folder")));
-        known.extend(projects.iter().map(|it| (&**it, Placeholder::Project, "your project's path")));
+        known
+            .extend(projects.iter().map(|it| (&**it, Placeholder::Project, "your project's path")));
         known.push((self.cache, Placeholder::Cache, "your cache's path"));
         for path in others.iter().filter(|path| path.is_absolute()) {
             let is_public = SYSTEM.iter().any(|system| path.starts_with(system));
             let is_told = known.iter().any(|(outer, ..)| path.starts_with(outer));
-            if is_deep(path) && !is_told && (!is_public || self.terms.origin.secrets.contains(path)) {
+            if is_deep(path) && !is_told && (!is_public || self.terms.origin.secrets.contains(path))
+            {
                 let folder = path.parent().filter(|above| is_deep(above)).unwrap_or(path);
                 known.push((folder, Placeholder::Elsewhere, "a path on your machine"));
             }

@@ -31,7 +31,10 @@ fn describe(task: &TaskRecord, index: &Index) -> String {
     let image = task.definition["image"]["name"].as_str().map(|name| format!("Image: `{name}`"));
     let environment = task.environment.as_ref().map(|it| format!("Graded in: {}", it.summary()));
     let withheld = index.withheld.get(&task.name).map(|withheld| {
-        format!("Withheld: {}. `--env` and `--expose` supply your own", withheld.describe().join(", "))
+        format!(
+            "Withheld: {}. `--env` and `--expose` supply your own",
+            withheld.describe().join(", ")
+        )
     });
     let details = image.into_iter().chain(environment).chain(withheld);
     let lines = details.map(|detail| format!("  - {detail}\n"));

@@ -20,9 +20,28 @@ const KEY_SHAPES: &str = concat!(
 );
 /// Their values are arena's own words, or names that lead to files.
 const NAMING_KEYS: &[&str] = &[
-    "task", "contestant", "name", "judge", "label", "ending", "sandbox", "network", "test_network",
-    "status", "with_fix", "without_fix", "severity", "rule", "rules", "kind", "runner", "verdict",
-    "verdict_before", "source", "model", "agent",
+    "task",
+    "contestant",
+    "name",
+    "judge",
+    "label",
+    "ending",
+    "sandbox",
+    "network",
+    "test_network",
+    "status",
+    "with_fix",
+    "without_fix",
+    "severity",
+    "rule",
+    "rules",
+    "kind",
+    "runner",
+    "verdict",
+    "verdict_before",
+    "source",
+    "model",
+    "agent",
 ];
 
 static SHAPES: LazyLock<[(Regex, &str, &str); 2]> = LazyLock::new(|| {
@@ -158,7 +177,8 @@ impl Needle {
 
 /// Replaces the one group of each match.
 fn mask(shape: &Regex, name: &str, bytes: &[u8]) -> Option<Vec<u8>> {
-    let groups = shape.captures_iter(bytes).filter_map(|found| found.iter().skip(1).flatten().next());
+    let groups =
+        shape.captures_iter(bytes).filter_map(|found| found.iter().skip(1).flatten().next());
     let unmasked = groups.filter(|group| !group.as_bytes().starts_with(CREDENTIAL_MASK.as_bytes()));
     spliced(bytes, unmasked.map(|group| group.range()), &format!("{CREDENTIAL_MASK}{name}"))
 }
@@ -197,8 +217,14 @@ mod tests {
             ("/home/ann/my work/a -I/home/ann/b", "$PROJECT/a -I$HOME/b"),
             ("file:///home/ann/my%20work /home/ann/my work2", "file://$PROJECT $HOME/my work2"),
             (r#"{"out": "a\nann\n/root/b s3\"cret"}"#, r#"{"out": "a\n$USER\n$HOME/b *"}"#),
-            ("\u{1b}[1mann pytest-of-ann -home-ann-x", "\u{1b}[1m$USER pytest-of-$USER -home-$USER-x"),
-            ("https://tok@a.test redis://:pw@b", "https://ARENA_MASKED_LOGIN@a.test redis://ARENA_MASKED_LOGIN@b"),
+            (
+                "\u{1b}[1mann pytest-of-ann -home-ann-x",
+                "\u{1b}[1m$USER pytest-of-$USER -home-$USER-x",
+            ),
+            (
+                "https://tok@a.test redis://:pw@b",
+                "https://ARENA_MASKED_LOGIN@a.test redis://ARENA_MASKED_LOGIN@b",
+            ),
             ("key=sk-0123456789abcdefghijkl.", "key=ARENA_MASKED_KEY."),
         ] {
             assert_eq!(scrubber().scrub_text(text, Kind::Word), expected);

@@ -159,9 +159,11 @@ fn pin_archive(task: &Task, site: &Site, digest: &str) -> Option<Source> {
 fn without_login(address: &str) -> Option<String> {
     match url::Url::parse(address) {
         Ok(url) => Some(format!("https://{}{}", url.host_str()?, url.path())),
-        Err(_) => address.split('/').next()?.contains(':').then(|| {
-            address.split_once('@').map_or(address, |(_, rest)| rest).to_owned()
-        }),
+        Err(_) => address
+            .split('/')
+            .next()?
+            .contains(':')
+            .then(|| address.split_once('@').map_or(address, |(_, rest)| rest).to_owned()),
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{SOURCES, Withheld};
 use crate::config::{ArchiveLocation, FromBundle, Image, Source, Task};
 use crate::record::TaskRecord;
+use crate::store::{KeyPart, RunFolder};
 use crate::text;
 
 /// The sandbox's own program starts with the task's variables, and would obey these on the host.
@@ -31,10 +32,10 @@ pub fn is_public(address: &str) -> bool {
     })
 }
 
-/// The task, or why it is refused. Its hidden tests and reference are yet to be pointed at `root`.
+/// The task, or why it is refused.
 pub fn admit(
     record: &TaskRecord,
-    root: &Path,
+    bundle: &RunFolder,
     mut withheld: Withheld,
     grants: &Grants,
 ) -> Result<Task, String> {
@@ -46,7 +47,7 @@ pub fn admit(
     if !task.expose.is_empty() {
         return Err("it asks to `expose` paths of this machine".to_owned());
     }
-    task.source = admit_source(task.source, record, root)?;
+    task.source = admit_source(task.source, record, bundle.path())?;
     task.image.as_ref().map(admit_image).transpose()?;
     task.hold_to_image(record.image_id.as_deref().or(Some("")));
 
@@ -59,10 +60,13 @@ pub fn admit(
         withheld.exposed.clear();
     }
     task.env.extend(grants.env.clone());
+    let frozen = bundle.task(&record.name);
     let (environment, lacks) = (record.environment.clone(), withheld.describe());
     Ok(Task {
         name: record.name.clone(),
         file: PathBuf::new(),
+        hidden_tests: task.hidden_tests.map(|_| frozen.key_part(KeyPart::HiddenTests)),
+        reference: task.reference.map(|_| frozen.key_part(KeyPart::Reference)),
         expose: grants.expose.clone(),
         from_bundle: Some(FromBundle { environment, lacks }),
         ..task

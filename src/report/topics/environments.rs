@@ -39,13 +39,16 @@ fn of_task(task: &TaskRecord) -> Option<TaskEnvironment<'_>> {
 
 fn sections(run: &Run) -> Vec<Section> {
     let tasks = of_run(run);
-    let repeated: Vec<_> = tasks.iter().filter_map(|it| it.differences_from_bundle.as_ref()).collect();
+    let repeated: Vec<_> =
+        tasks.iter().filter_map(|it| it.differences_from_bundle.as_ref()).collect();
     if repeated.is_empty() {
         return Vec::new();
     }
     let mut blocks = regrades::environment(repeated.into_iter().flatten());
     if blocks.is_empty() {
-        blocks.push(Block::Text("Its system, tools and packages are those of the bundle's run.".into()));
+        blocks.push(Block::Text(
+            "Its system, tools and packages are those of the bundle's run.".into(),
+        ));
     }
     vec![Section { title: "This run repeats a bundle".to_owned(), task: None, blocks }]
 }

@@ -1,6 +1,5 @@
 //! `arena regrade --check`: whether a run's grades follow from its own frozen files.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Regrading, differences, is_broken, why_broken};
@@ -49,19 +48,18 @@ struct Stage<'a> {
     trials: Vec<&'a Trial>,
 }
 
-enum Finding {
+enum Outcome {
     /// At this grading, counted from 1.
     Same(usize),
     Differs(GradeChange, Box<Trial>),
     Unsure(String),
 }
 
-/// `lacks` has, for a task, what its author had and this machine is known not to.
 pub fn check(
     regrading: &Regrading<'_>,
     run: &Run,
-    (entries, site): (&[Entry], &Site),
-    lacks: &BTreeMap<String, Vec<String>>,
+    entries: &[Entry],
+    site: &Site,
 ) -> Result<Checked, RunError> {
     let temporary = std::env::temp_dir();
     disk::watch(&[&site.cache, &temporary])?;
@@ -75,6 +73,7 @@ pub fn check(
         let Some(record) = run.manifest.task(&task.name) else { continue };
         let is_its = |trial: &&Trial| trial.id.task == task.name && !is_broken(trial);
         let trials: Vec<_> = run.trials.iter().filter(is_its).collect();
+        checked.notes.extend(lacks(task).iter().map(|it| format!("{} lacks {it}.", task.name)));
         match prepare(regrading, task, record, site, &mut checked) {
             Ok((grader, environment)) => {
                 if entries.len() > 1 {
@@ -99,8 +98,7 @@ pub fn check(
         return Err(SandboxError::Interrupted.into());
     }
     for (stage, found) in stages.iter().zip(found) {
-        let lacks = lacks.get(&stage.record.name).map_or(&[][..], Vec::as_slice);
-        checked.enter(stage, found, lacks);
+        checked.enter(stage, found);
     }
     let has_logs = !files::list(logs.path())?.is_empty();
     if has_logs && (checked.differs() || !checked.doubts.is_empty()) {
@@ -170,20 +168,20 @@ fn prepare(
 }
 
 /// A test that the patch leaves to chance may fall either way, so one match confirms a grade.
-fn examine(regrading: &Regrading<'_>, grader: &Grader, trial: &Trial, logs: &Path) -> Finding {
+fn examine(regrading: &Regrading<'_>, grader: &Grader, trial: &Trial, logs: &Path) -> Outcome {
     let logs = logs.join(trial.id.to_string());
     let mut gradings: Vec<(Trial, GradeChange)> = Vec::new();
     for number in 1..=GRADINGS {
         let Some(now) = regrading.grade(grader, trial, &logs.join(number.to_string())) else {
-            return Finding::Unsure("it was interrupted.".to_owned());
+            return Outcome::Unsure("it was interrupted.".to_owned());
         };
         let change = GradeChange::between(trial, &now).filter(GradeChange::is_real);
         if is_broken(&now) || change.is_none() || number == GRADINGS {
             (regrading.observer)(Event::Finished(&now));
         }
         match (why_broken(&now), change) {
-            (Some(reason), _) => return Finding::Unsure(format!("grading broke: {reason}")),
-            (None, None) => return Finding::Same(number),
+            (Some(reason), _) => return Outcome::Unsure(format!("grading broke: {reason}")),
+            (None, None) => return Outcome::Same(number),
             (None, Some(change)) => gradings.push((now, change)),
         }
     }
@@ -192,9 +190,9 @@ fn examine(regrading: &Regrading<'_>, grader: &Grader, trial: &Trial, logs: &Pat
     let is_unsteady = gradings.iter().any(|(other, _)| differs(other));
     let keeps_verdict = |change: &GradeChange| change.verdict == change.verdict_before;
     if is_unsteady && (keeps_verdict(&change) || gradings.iter().any(|it| keeps_verdict(&it.1))) {
-        return Finding::Unsure("its tests fare otherwise each time that they run.".to_owned());
+        return Outcome::Unsure("its tests fare otherwise each time that they run.".to_owned());
     }
-    Finding::Differs(change, now.into())
+    Outcome::Differs(change, now.into())
 }
 
 impl Checked {
@@ -243,10 +241,11 @@ impl Checked {
         }
     }
 
-    fn enter(&mut self, stage: &Stage<'_>, found: Vec<Finding>, lacks: &[String]) {
+    fn enter(&mut self, stage: &Stage<'_>, found: Vec<Outcome>) {
+        let lacks = lacks(stage.grader.task());
         let is_same_base = stage.grader.base().snapshot().id() == stage.record.base;
-        let is_confirmed_green = |(trial, found): (&&Trial, &Finding)| {
-            matches!(found, Finding::Same(_)) && Verdict::of(trial).is_green()
+        let is_confirmed_green = |(trial, found): (&&Trial, &Outcome)| {
+            matches!(found, Outcome::Same(_)) && Verdict::of(trial).is_green()
         };
         // If some patch passes here, then nothing that a pass needs is missing.
         let can_pass = lacks.is_empty()
@@ -256,14 +255,14 @@ impl Checked {
         for (trial, found) in stage.trials.iter().zip(found) {
             let id = &trial.id;
             match found {
-                Finding::Same(number) => {
+                Outcome::Same(number) => {
                     self.confirmed += 1;
                     self.notes.extend((number > 1).then(|| {
                         format!("{id} got its grade only at try {number}: a test of it is flaky.")
                     }));
                 }
-                Finding::Unsure(why) => self.doubts.push(format!("{id}: {why}")),
-                Finding::Differs(change, now) => {
+                Outcome::Unsure(why) => self.doubts.push(format!("{id}: {why}")),
+                Outcome::Differs(change, now) => {
                     match excuse(trial, &now, is_same_base, if can_pass { &[] } else { lacks }) {
                         Some(why) => self.doubts.push(format!("{id}: {why}")),
                         None => changes.push(change),
@@ -279,6 +278,11 @@ impl Checked {
             (task.trials, task.changes) = (stage.trials.len(), changes);
         }
     }
+}
+
+/// What the task had on its author's machine, and its bundle does not bring.
+fn lacks(task: &Task) -> &[String] {
+    task.from_bundle.as_ref().map_or(&[], |bundle| &bundle.lacks)
 }
 
 /// Why a worse grade may be this machine's doing.

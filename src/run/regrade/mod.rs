@@ -112,17 +112,26 @@ fn why_broken(trial: &Trial) -> Option<&str> {
 }
 
 /// Nothing can be said of a run from before environments were recorded.
-pub fn differences(record: &TaskRecord, now: Option<&Environment>) -> Vec<String> {
+fn differences(record: &TaskRecord, now: Option<&Environment>) -> Vec<String> {
     let both = record.environment.as_ref().zip(now);
     both.map(|(then, now)| then.differences(now)).unwrap_or_default()
 }
 
-pub fn note_differences(task: &Task, differences: &[String], observer: &Observer) {
-    if !differences.is_empty() {
-        let (name, some) = (
-            &task.name,
-            text::some_of(&differences.iter().map(|it| format!("({it})")).collect::<Vec<_>>()),
-        );
-        observer(Event::Note(&format!("{name}: the environment is not as it was: {some}.")));
+/// Says, before anything is spent, how a resumed run or a repeated bundle is not as it was.
+pub fn note_differences(
+    task: &Task,
+    record: Option<&TaskRecord>,
+    now: Option<&Environment>,
+    observer: &Observer,
+) {
+    let bundle = task.from_bundle.as_ref();
+    let then = record.map_or(bundle.map(|it| &it.environment), |it| Some(&it.environment));
+    let both = then.and_then(Option::as_ref).zip(now);
+    let differences = both.iter().flat_map(|(then, now)| then.differences(now));
+    let lacks = bundle.iter().flat_map(|it| &it.lacks).map(|it| format!("it lacks {it}"));
+    let all: Vec<_> = lacks.chain(differences).map(|it| format!("({it})")).collect();
+    if !all.is_empty() {
+        let some = text::some_of(&all);
+        observer(Event::Note(&format!("{}: the environment differs: {some}.", task.name)));
     }
 }

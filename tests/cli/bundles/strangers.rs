@@ -39,7 +39,9 @@ fn a_bundle_cannot_name_the_readers_paths_or_have_their_variables() {
 
     let setup = format!("! cat {own}/note && test -z \"$PIP_INDEX_URL$MY_KEY$LD_LIBRARY_PATH\"");
     let keys = json!({"setup": setup, "env": {"LD_LIBRARY_PATH": own}, "hidden_tests": own});
-    check_with(&mut reader, keys.clone(), &[]).exits(0).prints(&["lacks the variable LD_LIBRARY_PATH"]);
+    check_with(&mut reader, keys.clone(), &[])
+        .exits(0)
+        .prints(&["lacks the variable LD_LIBRARY_PATH"]);
     check_with(&mut reader, keys, &["--expose", "own"]).exits(3).prints(&["the reader's"]);
 
     for command in ["resume", "regrade"] {
