@@ -81,6 +81,7 @@ impl Driver for Aider {
             arguments
                 .push(format!("--{history}-file={}", setting.inside.tmp.join(history).display()));
         }
+        arguments.extend(setting.is_question.then(|| "--chat-mode=ask".to_owned()));
         // It opens the links in an error.
         self.0.invocation(setting, arguments, &[("BROWSER", "true")])
     }
@@ -88,6 +89,10 @@ impl Driver for Aider {
     fn read(&self, output: &Output) -> Turn {
         let turn = calls::read(output);
         Turn { message: turn.message.as_deref().map(chat::without_edits), ..turn }
+    }
+
+    fn whole_reply(&self, turn: &Turn) -> Option<String> {
+        turn.trajectory.as_ref()?.final_message()
     }
 }
 

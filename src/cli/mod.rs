@@ -10,6 +10,7 @@ mod report;
 mod resume;
 mod rules;
 mod run;
+mod show;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -47,6 +48,10 @@ enum Command {
     /// Show a run's results again
     #[command(after_help = "Example:\n  arena report --format json --output results.json")]
     Report(report::Arguments),
+    /// Show one trial: its findings, its final message and its patch
+    #[command(after_help = "Examples:\n  arena show careful\n  \
+        arena show my-bug/sonnet@2 --run runs/monday --transcript")]
+    Show(show::Arguments),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
@@ -88,12 +93,14 @@ struct StartError(std::io::Error);
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum SandboxChoice {
-    /// The strongest that works here, and never none
+    /// A container for a task with an `image`; else the strongest that works here, and never none
     #[default]
     Auto,
     Bubblewrap,
     /// Built in, for machines without bubblewrap
     Landlock,
+    /// Each task's `image`, through podman or Docker
+    Container,
     /// Agents and tests run with all of your rights
     None,
 }
@@ -104,6 +111,7 @@ impl SandboxChoice {
             Self::Auto => None,
             Self::Bubblewrap => Some(SandboxKind::Bubblewrap),
             Self::Landlock => Some(SandboxKind::Landlock),
+            Self::Container => Some(SandboxKind::Container),
             Self::None => Some(SandboxKind::None),
         }
     }
@@ -115,6 +123,7 @@ pub fn main() -> Exit {
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
+        Command::Show(arguments) => show::main(&arguments),
         Command::Audit(arguments) if arguments.test.is_some() => {
             interruptible(|| audit::main(&arguments))
         }

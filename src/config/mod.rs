@@ -1,6 +1,7 @@
 //! What users write, read into checked types.
 
 mod audit;
+mod image;
 mod limits;
 mod lineup;
 mod model_list;

@@ -1,11 +1,14 @@
 //! A task: a repository at one revision, a brief, hidden tests, and how to set up and test it.
 
+mod question;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::audit::{AuditSettings, Deprecated, WrittenAudit};
+use super::image::{Image, ImageKeys};
 use super::lineup::{self, Contestant, WrittenContestant};
 use super::source::{Source, SourceKeys};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
@@ -25,6 +28,8 @@ pub struct Task {
     /// Empty for a task that no file describes.
     pub file: PathBuf,
     pub source: Source,
+    #[serde(default)]
+    pub image: Option<Image>,
     pub kind: TaskKind,
     /// The text itself. A run keeps it in a file of its own.
     #[serde(skip)]
@@ -71,6 +76,9 @@ struct WrittenTask {
     rev: Text,
     fetch: Text,
     sha256: Text,
+    image: Text,
+    workdir: Text,
+    activate: Text,
     kind: Text,
     brief: Text,
     hidden_tests: Text,
@@ -113,6 +121,23 @@ impl Task {
             fetch: written.fetch.as_ref(),
             sha256: written.sha256.as_ref(),
         };
+        let image_keys = ImageKeys {
+            image: written.image.as_ref(),
+            workdir: written.workdir.as_ref(),
+            activate: written.activate.as_ref(),
+        };
+        let image = Image::read(document, &image_keys)?;
+        let kind = read_kind(document, written.kind.as_ref())?;
+        let (source, hidden_tests) = match kind {
+            TaskKind::Question => (question::source(document, &written)?, None),
+            _ => (
+                match &image {
+                    Some(image) => image.source(document, &source_keys)?,
+                    None => Source::read(document, &source_keys)?,
+                },
+                find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
+            ),
+        };
         let time_limit = |written: &Text| TimeLimit::read(document, written.as_ref());
         let reference =
             written.reference.as_ref().map(|path| document.existing_path("reference", path));
@@ -126,10 +151,11 @@ impl Task {
         let (network, hosts) = read_network(document, written.network.as_ref())?;
         let task = Self {
             file: path.canonicalize().cannot("find", path)?,
-            source: Source::read(document, &source_keys)?,
-            kind: read_kind(document, written.kind.as_ref())?,
+            source,
+            image,
+            kind,
             brief: read_brief(document, written.brief.as_ref(), &name)?,
-            hidden_tests: find_hidden_tests(document, written.hidden_tests.as_ref(), &name)?,
+            hidden_tests,
             reference: reference.transpose()?,
             setup: command(written.setup),
             test: command(written.test),
@@ -168,6 +194,7 @@ impl Task {
             name: "audit".to_owned(),
             file: PathBuf::new(),
             source,
+            image: None,
             kind: TaskKind::Fix,
             brief: String::new(),
             hidden_tests: None,
@@ -195,7 +222,7 @@ impl Task {
     }
 
     fn what_is_missing(&self) -> Option<String> {
-        if !self.checks.is_empty() {
+        if !self.checks.is_empty() || self.kind == TaskKind::Question {
             return None;
         }
         if self.test.is_none() {
@@ -225,8 +252,12 @@ fn read_kind(
 ) -> Result<TaskKind, ConfigError> {
     let Some(written) = written else { return Ok(TaskKind::Fix) };
     let kind = written.value.to_lowercase();
-    document.expect_one_of(written, ("kind", &kind), &["fix", "refactor"])?;
-    Ok(if kind == "fix" { TaskKind::Fix } else { TaskKind::Refactor })
+    document.expect_one_of(written, ("kind", &kind), &["fix", "refactor", "question"])?;
+    Ok(match kind.as_str() {
+        "fix" => TaskKind::Fix,
+        "refactor" => TaskKind::Refactor,
+        _ => TaskKind::Question,
+    })
 }
 
 fn read_brief(

@@ -32,6 +32,9 @@ pub struct TaskRecord {
     pub kind: TaskKind,
     /// Set for a git source.
     pub commit: Option<String>,
+    /// The id of the container image that it ran in.
+    #[serde(default)]
+    pub image_id: Option<String>,
     /// The git tree id of the base.
     pub base: String,
     pub brief_sha256: String,

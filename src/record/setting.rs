@@ -12,6 +12,8 @@ pub enum TaskKind {
     Fix,
     /// Change the code and leave the existing tests as they are.
     Refactor,
+    /// Reply to the brief. There is no repository, and only a panel grades the reply.
+    Question,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +21,7 @@ pub enum TaskKind {
 pub enum SandboxKind {
     Bubblewrap,
     Landlock,
+    Container,
     None,
 }
 
@@ -27,6 +30,7 @@ impl fmt::Display for SandboxKind {
         formatter.pad(match self {
             Self::Bubblewrap => "bubblewrap",
             Self::Landlock => "landlock",
+            Self::Container => "container",
             Self::None => "none",
         })
     }

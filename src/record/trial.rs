@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, Ending, Finding, Network, SandboxKind, Turn};
+use super::{Answers, Ending, Finding, Network, SandboxKind, Turn, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TrialId {
@@ -29,6 +29,8 @@ pub enum Grade {
         answers: Box<Answers>,
         findings: Vec<Finding>,
     },
+    /// A question's trial. Its final message is all that there is to judge.
+    Reply,
     /// The patch does not apply to the base, or it breaks `setup`.
     Rejected { reason: String },
     /// Grading broke through our fault.
@@ -58,6 +60,22 @@ impl Turn {
 }
 
 impl Trial {
+    /// What it replied to a question, unless that is empty.
+    pub fn answer(&self) -> Option<&str> {
+        let message = self.turn.message.as_deref().filter(|_| self.is_of_question());
+        message.map(str::trim).filter(|answer| !answer.is_empty())
+    }
+
+    /// Whether it is part of the green and clean rates.
+    pub fn is_rated(&self) -> bool {
+        !self.is_of_question() && Verdict::of(self) != Verdict::Error
+    }
+
+    /// Such a trial can be neither green nor clean, so it is outside both rates.
+    pub fn is_of_question(&self) -> bool {
+        self.grade == Grade::Reply
+    }
+
     pub fn turns(&self) -> impl Iterator<Item = &Turn> {
         self.earlier_tries.iter().chain([&self.turn])
     }

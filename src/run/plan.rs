@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
-use super::{Event, Observer, RunError, Terms, disk, memory, resume};
+use super::{Event, Observer, RunError, Terms, disk, images, memory, resume};
 use crate::agent::Agent;
 use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
 use crate::files::{FileContext, FileError};
@@ -107,7 +107,7 @@ pub fn site_for(
     secrets.sort();
     secrets.dedup();
     Ok(Site {
-        sandbox: Sandbox::select(sandbox)?,
+        sandbox: Sandbox::select(images::sandbox_for(entries, sandbox)?)?,
         toolchain: Toolchain::discover(),
         cache,
         secrets,
@@ -270,6 +270,7 @@ impl Stage {
             name: task.name.clone(),
             kind: task.kind,
             commit: base.commit().map(str::to_owned),
+            image_id: base.site().sandbox.image_id().map(str::to_owned),
             base: base.snapshot().id(),
             brief_sha256: digest::sha256(&task.brief),
             hidden_tests_sha256: save_part(KeyPart::HiddenTests, &key.hidden)?,
@@ -309,7 +310,7 @@ fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunEr
 
 fn players(Order { task, lineup, .. }: &Order, site: &Site) -> Result<Vec<Arc<Player>>, RunError> {
     let (name, network) = (task.name.clone(), task.network);
-    if !lineup.is_empty() && !site.sandbox.can_enforce(network) {
+    if !lineup.is_empty() && task.image.is_none() && !site.sandbox.can_enforce(network) {
         return Err(RunError::Network { task: name, network, sandbox: site.sandbox.kind() });
     }
     if network == Network::None
@@ -317,8 +318,9 @@ fn players(Order { task, lineup, .. }: &Order, site: &Site) -> Result<Vec<Arc<Pl
     {
         return Err(RunError::NoModel { task: name, contestant: contestant.name.clone() });
     }
-    let search_path =
-        task.env.get("PATH").or(site.toolchain.env.get("PATH")).map_or("", String::as_str);
+    let search_path = task.env.get("PATH").or(site.toolchain.env.get("PATH"));
+    // What an image has on its PATH is seen only from inside.
+    let search_path = search_path.filter(|_| task.image.is_none()).map_or("", String::as_str);
     let player = |contestant: &Contestant| {
         let Contestant { name, entrant, env, pass_env, budget_usd, .. } = contestant;
         let worker = match entrant {

@@ -65,7 +65,7 @@ impl Base {
     pub fn prepare(
         task: &Task,
         site: &Site,
-        announce: &dyn Fn(&'static str),
+        announce: &dyn Fn(&str),
     ) -> Result<Self, WorkspaceError> {
         announce("getting the source");
         Self::follow(Recipe::new(task, site)?, announce)
@@ -81,7 +81,7 @@ impl Base {
         } else {
             edits.retain(is_for_setup);
         }
-        recipe.folder.set_file_name(digest::cache_key(&(&self.recipe.folder, &edits)));
+        recipe.folder.set_file_name(digest::cache_key(&(self.recipe.folder.file_name(), &edits)));
         recipe.site.toolchain.drop_credentials();
         Self::follow(Recipe { edits, ..recipe }, &|_| ())
     }
@@ -97,7 +97,7 @@ impl Base {
         Ok(files::remove(&recipe.folder)?)
     }
 
-    fn follow(recipe: Recipe, announce: &dyn Fn(&'static str)) -> Result<Self, WorkspaceError> {
+    fn follow(recipe: Recipe, announce: &dyn Fn(&str)) -> Result<Self, WorkspaceError> {
         store::cache::hold(&recipe.folder)?;
         let frozen = recipe.frozen_folder(0);
         {
@@ -128,6 +128,16 @@ impl Base {
 
     pub fn site(&self) -> &Site {
         &self.recipe.site
+    }
+
+    pub(super) fn source(&self) -> &SourceTree {
+        &self.recipe.source
+    }
+
+    /// The tree that workspaces are copied from, unless it works only at the path where it was set up.
+    pub(super) fn movable_tree(&self) -> Option<&Path> {
+        let is_movable = !self.recipe.runs_commands() || self.recipe.site.sandbox.has_fixed_path();
+        is_movable.then_some(&self.first_frozen.folder)
     }
 
     /// Where to cache what is worked out from this base.
@@ -187,6 +197,9 @@ impl Base {
 
 impl Recipe {
     fn new(task: &Task, site: &Site) -> Result<Self, WorkspaceError> {
+        if task.image.is_some() {
+            super::image::tree(task, site)?;
+        }
         let source = SourceTree::get(task, site, &site.secrets)?;
         let mut view = View::system();
         view.show(site.toolchain.paths.iter().chain(&task.expose));

@@ -23,6 +23,7 @@ mod network;
 mod opencode;
 mod outsized;
 mod own_tests;
+mod questions;
 mod refusals;
 mod reports;
 mod repositories;
