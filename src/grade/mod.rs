@@ -7,10 +7,12 @@ mod hidden;
 mod inspection;
 mod key;
 mod layout;
+mod listed;
 mod own;
 mod rerun;
 mod sorting;
 mod soundness;
+mod spelling;
 mod survey;
 
 use std::path::{Path, PathBuf};

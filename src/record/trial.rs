@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answers, Ending, Finding, Network, SandboxKind, Turn, Verdict};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 pub struct TrialId {
     pub task: String,
     pub contestant: String,

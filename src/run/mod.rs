@@ -5,8 +5,10 @@ mod disk;
 mod images;
 mod memory;
 mod pacer;
+mod patch_sets;
 mod plan;
 mod quota;
+pub mod regrade;
 mod resume;
 mod schedule;
 mod terms;
@@ -69,6 +71,8 @@ pub enum RunError {
     LostVariable { contestant: String, name: String, file: PathBuf },
     #[error("the run's manifest has the trial {0}, and no such contestant.")]
     NoContestant(TrialId),
+    #[error(transparent)]
+    Regrade(#[from] regrade::Refusal),
     #[error(transparent)]
     Disk(#[from] disk::DiskFull),
     #[error(transparent)]

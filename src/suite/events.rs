@@ -18,6 +18,7 @@ enum Event {
     Collected {
         id: TestId,
         inline: bool,
+        description: Option<String>,
     },
     LoadError {
         id: TestId,
@@ -72,7 +73,10 @@ fn parse(report: &[u8], first: &str) -> Option<Results> {
     for event in events {
         match event {
             Event::Start { .. } => unfinished_runners += 1,
-            Event::Collected { id, inline } => results.collect(id, inline),
+            Event::Collected { id, inline, description } => {
+                results.descriptions.extend(description.map(|line| (id.clone(), line)));
+                results.collect(id, inline);
+            }
             Event::LoadError { id, reason } => {
                 results.record_unloaded(id, Status::LoadError, reason.as_deref());
             }

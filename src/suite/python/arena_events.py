@@ -10,6 +10,11 @@ import sys
 from json import dumps
 from os import getpid, write
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
 REPORT_VARIABLE = "ARENA_REPORT"
 WORKER_VARIABLE = "ARENA_WORKER_REPORT"
 WORKSPACE = os.path.realpath(os.environ.get("ARENA_WORKSPACE", "."))
@@ -43,6 +48,22 @@ def relative(path: str) -> "str | None":
 def is_marked_skip(test: object) -> bool:
     """Whether one of unittest's skip decorators applies to this class or method."""
     return bool(getattr(test, "__unittest_skip__", False))
+
+
+def describe(error: "Any") -> str:
+    kind, exception, _ = error
+    try:
+        return f"{kind.__name__}: {exception}"
+    except Exception:
+        return str(kind.__name__)
+
+
+def calling_both(listener: "Callable[..., None]", method: "Any") -> "Callable[..., Any]":
+    def both(*arguments: "Any", **named: "Any") -> "Any":
+        listener(*arguments, *named.values())
+        return method(*arguments, **named)
+
+    return both
 
 
 class Report:

@@ -86,12 +86,12 @@ def _id(test: "Any") -> str:
     return _file_of(module) + "::" + title
 
 
-def _reason(error: "Any") -> str:
-    kind, exception, _ = error
+def _description(test: "Any") -> "str | None":
     try:
-        return f"{kind.__name__}: {exception}"
+        line = test.shortDescription()
     except Exception:
-        return str(kind.__name__)
+        return None
+    return line if isinstance(line, str) else None
 
 
 class Listener:
@@ -115,7 +115,8 @@ class Listener:
         for test in selected:
             if not _stands_for_a_module(test):
                 test_id, kind = self._ids[id(test)], type(test)
-                self._report.emit("collected", id=test_id, inline=hasattr(test, "_dt_test"))
+                inline, description = hasattr(test, "_dt_test"), _description(test)
+                self._report.emit("collected", id=test_id, inline=inline, description=description)
                 for owner in (kind.__module__, kind.__module__ + "." + kind.__qualname__):
                     self._members.setdefault(owner, []).append(test_id)
         # Held, so that no new object takes the address of a test that has run.
@@ -138,7 +139,7 @@ class Listener:
             "addUnexpectedSuccess": lambda test: self._ended(test, "failed", "unexpected success"),
         }
         for name, listener in listeners.items():
-            setattr(result, name, _calling_both(listener, getattr(result, name)))
+            setattr(result, name, arena_events.calling_both(listener, getattr(result, name)))
         return result
 
     def _started(self, test: "Any") -> None:
@@ -167,7 +168,7 @@ class Listener:
         self._subtests.clear()
 
     def _failed(self, test: "Any", error: "Any") -> None:
-        reason = _reason(error)
+        reason = arena_events.describe(error)
         if _stands_for_a_module(test):
             # The loader's message is a whole traceback, and its cause is the last line.
             reason = reason.strip().splitlines()[-1]
@@ -186,11 +187,3 @@ class Listener:
             self._report.emit(event, id=test_id, reason=reason)
         else:
             self._report.emit("result", id=test_id, status=status, reason=reason)
-
-
-def _calling_both(listener: "Callable[..., None]", method: "Any") -> "Callable[..., Any]":
-    def both(*arguments: "Any", **named: "Any") -> "Any":
-        listener(*arguments, *named.values())
-        return method(*arguments, **named)
-
-    return both
