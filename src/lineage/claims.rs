@@ -20,7 +20,8 @@ static NOT_TAKEN: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\W*(?:(?:no|nothing|rejected|dropped|discarded|skipped|omitted|unused|left out)\s*(?:$|[.,:;(—–-])|(?:not|nothing) (?:taken|used|kept|included|applied|adopted)\b)",
     )
 });
-static RULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s|:+=─┼├┤│-]*[=─-]{2}[\s|:+=─┼├┤│-]*$"));
+static RULE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[\s|:+=─┼├┤│-]*[=─-]{2}[\s|:+=─┼├┤│-]*$"));
 static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:[-*•+]|\d+[.)])\s+(.*)"));
 /// In a list, what comes before the source or holds it.
 static LEADS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
@@ -114,7 +115,9 @@ fn in_table(lines: &[&str], labels: &[&str]) -> Vec<Claim> {
 
 fn in_item(line: &str, labels: &[&str]) -> Option<Claim> {
     static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)\b(?:not|n't|nothing|rejected|discarded|dropped|skipped|omitted|left out|instead of)\b")
+        pattern(
+            r"(?i)\b(?:not|n't|nothing|rejected|discarded|dropped|skipped|omitted|left out|instead of)\b",
+        )
     });
     let item = BULLET.captures(line)?.get(1)?.as_str();
     let mut found = LEADS.iter().filter_map(|lead| lead.captures_iter(item).last()?.get(1));
@@ -144,7 +147,8 @@ fn source_in(cell: &str, labels: &[&str]) -> Option<Vec<usize>> {
     });
     let head = REMARK.split(cell).next().unwrap_or(cell);
     [head, cell].into_iter().find_map(|text| {
-        let words: Vec<&str> = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        let words: Vec<&str> =
+            text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
         let inputs = labels_in(&words, labels);
         let says = |list| words.iter().take(3).any(|word| is_listed(list, &word.to_lowercase()));
         if !inputs.is_empty() {

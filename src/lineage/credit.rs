@@ -69,7 +69,8 @@ pub fn judge<'a>(claim: &'a Claim, traces: &[Trace<'_>]) -> Judged<'a> {
     // A name in backticks may be what the fix is about, and not the change itself.
     let sure = if is_whole_line { &quoted } else { &numbered };
     let loose = [&quoted, &numbered, &described, &nearby];
-    let is_doubted = !is_whole_line && [&quoted, &described].iter().any(|it| !agreeing(it).is_empty());
+    let is_doubted =
+        !is_whole_line && [&quoted, &described].iter().any(|it| !agreeing(it).is_empty());
     let is_shared_out = claim.inputs.len() > 1 && !is_refuted(&in_file);
     if is_refuted(sure) && !is_doubted && !(is_shared_out && !agreeing(sure).is_empty()) {
         return with(Accuracy::Wrong, all_of(sure));
@@ -134,7 +135,9 @@ fn names_file(claim: &str, path: &str) -> bool {
     let mut paths = claim.split(|letter| !is_part(letter)).map(|it| it.trim_end_matches('.'));
     let is_it = |written: &str| {
         let written = written.trim_start_matches("./");
-        written == path || path.ends_with(&format!("/{written}")) || written.ends_with(&format!("/{path}"))
+        written == path
+            || path.ends_with(&format!("/{written}"))
+            || written.ends_with(&format!("/{path}"))
     };
     if name.chars().all(is_part) { paths.any(is_it) } else { claim.contains(name) }
 }
@@ -173,7 +176,9 @@ fn by_quotes(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> (Vec<Tie>
 /// The hunks at the lines that it gives, in the patched file or else in the base, and those close by.
 fn by_line_numbers(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> (Vec<Tie>, Vec<Tie>) {
     static NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
-        text::pattern(r"(?i)(?:\w`?:|\blines?\W{1,3}|\bL|\| ~?)(\d{1,6})(?:\s*[-–]\s*L?(\d{1,6}))?\b")
+        text::pattern(
+            r"(?i)(?:\w`?:|\blines?\W{1,3}|\bL|\| ~?)(\d{1,6})(?:\s*[-–]\s*L?(\d{1,6}))?\b",
+        )
     });
     let range = |found: regex::Captures<'_>| {
         let first: usize = found[1].parse().ok()?;
@@ -187,7 +192,8 @@ fn by_line_numbers(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> (Ve
         within.iter().copied().filter(|&at| is_there(traces[at].hunk)).map(Tie::whole).collect()
     };
     let near = find(&|hunk| meets(&hunk.new, LINE_SLACK) || meets(&hunk.old, LINE_SLACK));
-    let is_one_file = within.windows(2).all(|it| traces[it[0]].hunk.path == traces[it[1]].hunk.path);
+    let is_one_file =
+        within.windows(2).all(|it| traces[it[0]].hunk.path == traces[it[1]].hunk.path);
     if !is_one_file || find(&|hunk| meets(&hunk.new, 0)).is_empty() {
         return (Vec::new(), near);
     }
@@ -252,7 +258,10 @@ fn goes_with(hunk: &Hunk, claimed: &Hunk) -> bool {
         &added ^ &removed
     };
     syntax::is_test_module(&hunk.path)
-        || hunk.scopes.last().is_some_and(|it| hunk.path == claimed.path && claimed.scopes.last() == Some(it))
+        || hunk
+            .scopes
+            .last()
+            .is_some_and(|it| hunk.path == claimed.path && claimed.scopes.last() == Some(it))
         || hunk.new_words.intersection(&claimed.new_words).any(|word| is_name(&word))
         || changed_words(hunk) == changed_words(claimed)
 }

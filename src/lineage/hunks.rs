@@ -54,7 +54,8 @@ impl Hunk {
 
     /// How many of the base's lines lie between the two.
     pub fn distance(&self, other: &Self) -> Option<usize> {
-        let gap = self.old.start.max(other.old.start).saturating_sub(self.old.end.min(other.old.end));
+        let gap =
+            self.old.start.max(other.old.start).saturating_sub(self.old.end.min(other.old.end));
         (self.path == other.path).then_some(gap)
     }
 }
@@ -78,7 +79,8 @@ impl Line {
     /// Whether `other` has the same tokens, but for the names that a patch brought.
     pub fn is_same(&self, other: &Self) -> bool {
         let agree = |(own, other): (&Token, &Token)| {
-            own.text == other.text || own.is_bound && other.is_bound && !(own.is_old && other.is_old)
+            own.text == other.text
+                || own.is_bound && other.is_bound && !(own.is_old && other.is_old)
         };
         self.tokens.len() == other.tokens.len() && self.tokens.iter().zip(&other.tokens).all(agree)
     }

@@ -65,7 +65,8 @@ fn patch(steps: &[Step]) -> Vec<FileEdit> {
 /// Each hunk's origin and inputs, with a `?` where its attribution is missing, and each claim's grade.
 fn lineage(steps: &[Step], message: &str) -> (String, Vec<Accuracy>) {
     let inputs = [&[DIVIDE, CLOSE][..], &[GUARD, STATISTICS], &[CLOSE], &[QUIET]].map(patch);
-    let inputs: Vec<_> = ["A", "B", "C", "D"].into_iter().zip(inputs.iter().map(Vec::as_slice)).collect();
+    let inputs: Vec<_> =
+        ["A", "B", "C", "D"].into_iter().zip(inputs.iter().map(Vec::as_slice)).collect();
     let (hunks, claims) = super::of(&patch(steps), &inputs, message);
     let describe = |hunk: &crate::record::TracedHunk| {
         let mark = if hunk.attribution_missing && !message.is_empty() { "?" } else { "" };
@@ -91,7 +92,10 @@ fn a_hunk_is_traced_to_every_input_that_holds_it() {
 fn layout_quotes_and_the_names_of_locals_hide_nothing() {
     assert_eq!(traced(&[GUARD, ("size", "count"), ("'no values'", "\"no values\"")]), "TakenB");
     assert_eq!(traced(&[CLOSE, ("handle", "file"), ("        data", "\t\tdata")]), "TakenAC");
-    assert_eq!(traced(&[CLOSE, ("load(handle)", "load(\n            handle,\n        )")]), "TakenAC");
+    assert_eq!(
+        traced(&[CLOSE, ("load(handle)", "load(\n            handle,\n        )")]),
+        "TakenAC"
+    );
     assert_eq!(traced(&[CLOSE, ("open(path)", "open(path, encoding='utf-8')")]), "AdaptedAC");
 }
 

@@ -121,7 +121,8 @@ impl<'a> Vicinity<'a> {
     }
 
     fn remover_of(&self, line: &Line) -> Option<&Hunk> {
-        let removes = |hunk: &&Hunk| hunk.removed.binary_search_by_key(&line.number, |it| it.number).is_ok();
+        let removes =
+            |hunk: &&Hunk| hunk.removed.binary_search_by_key(&line.number, |it| it.number).is_ok();
         self.hunks.iter().copied().find(removes)
     }
 }
@@ -147,7 +148,13 @@ fn trace<'a>(hunk: &'a Hunk, inputs: &[Index<'_>]) -> Trace<'a> {
         !vicinities[*input].hunks.is_empty() || most >= 2 && most * 2 >= hunk.new_words.len()
     };
     let (origin, sources) = sources(&lines, inputs.len());
-    Trace { hunk, lines, origin, sources, neighbours: (0..inputs.len()).filter(is_neighbour).collect() }
+    Trace {
+        hunk,
+        lines,
+        origin,
+        sources,
+        neighbours: (0..inputs.len()).filter(is_neighbour).collect(),
+    }
 }
 
 fn trace_added<'a>(
@@ -163,7 +170,8 @@ fn trace_added<'a>(
     };
     let here: Vec<bool> = inputs.iter().zip(vicinities).map(has_it_here).collect();
     let likeness = |at: usize| {
-        let has_it_elsewhere = || weight >= TELLING_WEIGHT && inputs[at].twins(line).next().is_some();
+        let has_it_elsewhere =
+            || weight >= TELLING_WEIGHT && inputs[at].twins(line).next().is_some();
         if here[at] {
             Likeness::Same
         } else if has_it_elsewhere() {
@@ -181,7 +189,8 @@ fn trace_added<'a>(
 /// A line that is replaced says nothing, as every fix of it removes it. One that is only deleted does.
 fn trace_removed<'a>(hunk: &Hunk, line: &'a Line, vicinities: &[Vicinity<'_>]) -> TracedLine<'a> {
     let removers: Vec<_> = vicinities.iter().map(|vicinity| vicinity.remover_of(line)).collect();
-    let is_deleted = hunk.added.is_empty() || removers.iter().flatten().any(|it| it.added.is_empty());
+    let is_deleted =
+        hunk.added.is_empty() || removers.iter().flatten().any(|it| it.added.is_empty());
     let likeness = |remover: &Option<&Hunk>| match remover {
         Some(other) if other.added.is_empty() || !hunk.added.is_empty() => Likeness::Same,
         Some(_) => Likeness::Alike,

@@ -19,12 +19,13 @@ pub struct RoundOne<'a> {
 impl RoundOne<'_> {
     /// The tasks as the run froze them, with their inputs. Those with no patch are left out.
     pub fn tasks(&self, observer: &Observer) -> Result<Vec<Task>, RunError> {
-        let resumption = Resumption::read(self.folder)?;
         let mut tasks = Vec::new();
-        for record in &self.run.manifest.tasks {
+        for Entry { task, .. } in Resumption::read(self.folder)?.graded_entries()? {
+            let Some(record) = self.run.manifest.task(&task.name) else { continue };
             let inputs = self.inputs(record, observer)?;
             if !inputs.is_empty() {
-                tasks.push(Task { inputs, ..resumption.frozen_task(record)? });
+                let frozen = resume::frozen_task(&task, record, &self.folder.task(&task.name))?;
+                tasks.push(Task { inputs, ..frozen });
             } else if self.run.manifest.tasks.len() > 1 {
                 observer(Event::Note(&format!("{}: left out, as it has no patch.", record.name)));
             }
@@ -67,7 +68,8 @@ impl RoundOne<'_> {
         }
         let patch = self.folder.trial(&trial.id).patch()?;
         let names = |is_met| {
-            let to_fix = answers.hidden.iter().filter(|it| it.to_fix && answers.is_met(it) == is_met);
+            let to_fix =
+                answers.hidden.iter().filter(|it| it.to_fix && answers.is_met(it) == is_met);
             to_fix.map(|hidden| hidden.name.clone()).collect()
         };
         Ok(Some(Input {
@@ -91,7 +93,8 @@ impl RoundOne<'_> {
         out: Option<&Path>,
         observer: &Observer,
     ) -> Result<Plan, RunError> {
-        let mut site = Resumption::read(self.folder)?.site(sandbox)?;
+        let resumption = Resumption::read(self.folder)?;
+        let mut site = resumption.site(&resumption.graded_entries()?, sandbox)?;
         let own = super::site_for(&entries, sandbox, out)?;
         site.repositories.extend(own.repositories);
         // As a secret, round one is stored with the terms, and stays hidden in a resume.
@@ -99,8 +102,7 @@ impl RoundOne<'_> {
         site.secrets.sort();
         site.secrets.dedup();
 
-        let records = &self.run.manifest.tasks;
-        let record_of = |task: &Task| records.iter().find(|record| record.name == task.name);
+        let record_of = |task: &Task| self.run.manifest.task(&task.name);
         for Entry { task, .. } in &entries {
             record_of(task)
                 .map(|record| resume::expect_same_base(task, record, &site, observer))

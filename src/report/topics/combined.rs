@@ -4,14 +4,20 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
+use super::Topic;
 use crate::record::{
     Accuracy, Answers, Attribution, Grade, HunkOrigin, Input, Run, TaskRecord, TracedHunk, Trial,
     TrialId, Verdict,
 };
 use crate::report::section::{Block, Cell, Section, Table, Tone};
 use crate::text;
+
+pub(super) const TOPIC: Topic = Topic {
+    field: "combined",
+    json: |run| super::unless_empty(&combined_tasks(run)),
+    sections: |run| combined_tasks(run).iter().map(CombinedTask::section).collect(),
+};
 
 /// Of one kind of remark on one combiner. The JSON has them all.
 const MOST_REMARKS: usize = 5;
@@ -72,15 +78,6 @@ struct AttributionCounts {
     untied: usize,
     /// Hunks from an input that no row accounts for.
     missing: usize,
-}
-
-pub fn json(run: &Run) -> Option<Value> {
-    let tasks = combined_tasks(run);
-    serde_json::to_value(&tasks).ok().filter(|_| !tasks.is_empty())
-}
-
-pub fn sections(run: &Run) -> Vec<Section> {
-    combined_tasks(run).iter().map(CombinedTask::section).collect()
 }
 
 fn combined_tasks(run: &Run) -> Vec<CombinedTask> {
@@ -196,7 +193,9 @@ impl CombinedTask {
             ]
         };
         Table {
-            header: ["input", "contestant", "verdict", "fixed", "only it fixed"].map(String::from).into(),
+            header: ["input", "contestant", "verdict", "fixed", "only it fixed"]
+                .map(String::from)
+                .into(),
             rows: self.inputs.iter().map(row).collect(),
         }
     }
@@ -219,7 +218,10 @@ impl CombinedTask {
             ]
         };
         let header = ["combiner", "fixed", "vs best", "vs union", "hunks", "attribution"];
-        Table { header: header.map(String::from).into(), rows: self.combiners.iter().map(row).collect() }
+        Table {
+            header: header.map(String::from).into(),
+            rows: self.combiners.iter().map(row).collect(),
+        }
     }
 
     fn hunks_cell(&self, combiner: &Combiner) -> Cell {
@@ -237,7 +239,10 @@ impl CombinedTask {
             inputs => format!("{}:{} is from {}", hunk.path, hunk.line, self.unmasked(inputs)),
         };
         let detail: Vec<_> = combiner.hunks.iter().take(50).map(describe).collect();
-        Cell { detail: (!detail.is_empty()).then(|| detail.join("\n")), ..Cell::plain(listed(&counts)) }
+        Cell {
+            detail: (!detail.is_empty()).then(|| detail.join("\n")),
+            ..Cell::plain(listed(&counts))
+        }
     }
 
     fn remarks(&self, combiner: &Combiner) -> Vec<String> {
@@ -247,15 +252,18 @@ impl CombinedTask {
             let only = if holders.len() == 1 { "only " } else { "" };
             format!("{who} dropped `{fix}`, which {only}{} had fixed.", self.unmasked(&holders))
         });
-        let beyond = combiner.beyond.iter().map(|fix| format!("{who} fixed `{fix}`, which no input had."));
+        let beyond =
+            combiner.beyond.iter().map(|fix| format!("{who} fixed `{fix}`, which no input had."));
         let with = |accuracy| combiner.claims.iter().filter(move |it| it.accuracy == accuracy);
         let source = |labels: &[String], otherwise: &str| match labels {
             [] => otherwise.to_owned(),
             labels => self.unmasked(labels),
         };
         let wrong = with(Accuracy::Wrong).map(|claim| {
-            let hunks: Vec<_> = claim.hunks.iter().filter_map(|&at| combiner.hunks.get(at)).collect();
-            let places: Vec<_> = hunks.iter().map(|it| format!("`{}:{}`", it.path, it.line)).collect();
+            let hunks: Vec<_> =
+                claim.hunks.iter().filter_map(|&at| combiner.hunks.get(at)).collect();
+            let places: Vec<_> =
+                hunks.iter().map(|it| format!("`{}:{}`", it.path, it.line)).collect();
             let mut holders: Vec<_> = hunks.iter().flat_map(|it| it.inputs.clone()).collect();
             holders.retain(|label| claim.inputs.len() > 1 || !claim.inputs.contains(label));
             format!(
@@ -268,16 +276,27 @@ impl CombinedTask {
         });
         let untied = with(Accuracy::Untied).map(|claim| {
             let source = source(&claim.inputs, "itself");
-            format!("{who} credits \"{}\" to {source}, which cannot be tied to a change.", claim.fix)
+            format!(
+                "{who} credits \"{}\" to {source}, which cannot be tied to a change.",
+                claim.fix
+            )
         });
         // With no table at all, every hunk would have its line.
-        let missing = combiner.hunks.iter().filter(|it| it.attribution_missing && !combiner.claims.is_empty());
+        let missing = combiner
+            .hunks
+            .iter()
+            .filter(|it| it.attribution_missing && !combiner.claims.is_empty());
         let missing = missing.map(|hunk| {
             let source = self.unmasked(&hunk.inputs);
             format!("{who} does not say that `{}:{}` is from {source}.", hunk.path, hunk.line)
         });
-        let kinds: [Vec<String>; 5] =
-            [dropped.collect(), beyond.collect(), wrong.collect(), missing.collect(), untied.collect()];
+        let kinds: [Vec<String>; 5] = [
+            dropped.collect(),
+            beyond.collect(),
+            wrong.collect(),
+            missing.collect(),
+            untied.collect(),
+        ];
         let cut = |mut remarks: Vec<String>| {
             if let more @ 2.. = remarks.len().saturating_sub(MOST_REMARKS) {
                 remarks.truncate(MOST_REMARKS);
