@@ -5,6 +5,7 @@ mod check;
 mod clean;
 mod console;
 mod doctor;
+mod page;
 mod progress;
 mod regrade;
 mod report;

@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = RunFolder::find(arguments.run.as_deref())?;
-    let report = report::render(&load(&folder, "Skipping a trial")?, arguments.format);
+    let report = report::render(&load(&folder, "Skipping a trial")?, &folder, arguments.format);
     // This may be the only way to learn where a run was moved to. A report needs no cache, though.
     let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {

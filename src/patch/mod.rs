@@ -22,6 +22,6 @@ pub use apply::apply;
 pub use edit::{Content, FileEdit, FileMode};
 pub use error::PatchError;
 pub use loose::apply_loosely;
-pub use model::{BINARY_PLACEHOLDER, FilePatch, Sign};
+pub use model::{BINARY_PLACEHOLDER, FilePatch, Hunk, Sign};
 pub use reader::read;
 pub use sketch::{Sketch, sketch};

@@ -1,6 +1,7 @@
 //! The stored types, and the verdict that follows from them.
 
 mod answers;
+mod archive;
 mod audit;
 mod environment;
 mod finding;
@@ -15,6 +16,7 @@ mod turn;
 mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
+pub use archive::{Archive, TrialFile};
 pub use audit::{Audit, Citation, RuleSummary, Unchecked};
 pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
