@@ -10,6 +10,7 @@ mod digest;
 mod files;
 mod grade;
 mod hosts;
+mod lineage;
 mod logs;
 mod patch;
 mod record;
@@ -21,6 +22,7 @@ mod store;
 mod suite;
 mod syntax;
 mod text;
+mod transplant;
 mod workspace;
 
 use std::io::{self, Write};

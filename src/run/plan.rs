@@ -265,6 +265,7 @@ impl Stage {
         let task = self.grader.task();
         let frozen = folder.task(&task.name);
         frozen.save_brief(&task.brief)?;
+        frozen.save_inputs(&task.inputs)?;
         for (contestant, player) in self.lineup.iter().zip(&self.players) {
             if let Worker::Saved { patch, .. } = &player.worker {
                 frozen.save_entry(&contestant.name, patch)?;
