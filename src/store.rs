@@ -2,7 +2,9 @@
 
 mod archive;
 pub mod cache;
+mod crossings;
 mod frozen;
+mod inputs;
 mod naming;
 mod regrading;
 mod trial;
@@ -225,7 +227,8 @@ impl RunFolder {
         if self.draft().is_being_swapped() || self.draft().latest_number() != regrades {
             return self.load();
         }
-        Ok((Run { manifest, trials, unrecorded, is_live }, unreadable))
+        let crossings = self.crossings(&manifest.trials, &mut unreadable);
+        Ok((Run { manifest, trials, unrecorded, crossings, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {

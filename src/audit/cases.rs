@@ -241,6 +241,11 @@ fn add_answer(answers: &mut Answers, key: &str, value: &str) {
             let (name, to_fix) = (id.to_string(), key == "to-fix");
             answers.hidden.push(HiddenResult { name, is_check: true, to_fix, status, reason });
         }
+        "dropped" => {
+            let inputs = reason.iter().flat_map(|it| it.split(' ')).map(str::to_owned).collect();
+            let fix = crate::record::DroppedFix { name: id.to_string(), inputs };
+            answers.lineage.get_or_insert_default().dropped.push(fix);
+        }
         "regression" => answers.regressions.push(result),
         "changed" => answers.changed_expectations.push(result),
         _ => {

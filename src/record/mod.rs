@@ -3,6 +3,8 @@
 mod answers;
 mod archive;
 mod audit;
+mod combined;
+mod crossing;
 mod environment;
 mod finding;
 mod published;
@@ -18,6 +20,8 @@ mod verdict;
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
 pub use archive::{Archive, TrialFile};
 pub use audit::{Audit, Citation, RuleSummary, Unchecked};
+pub use combined::{Accuracy, Attribution, DroppedFix, HunkOrigin, Input, Lineage, TracedHunk};
+pub use crossing::{AsideCause, CrossFailure, CrossedTest, Crossing, SetAside};
 pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};

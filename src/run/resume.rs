@@ -145,6 +145,7 @@ pub fn frozen_task(
         brief: String::from_utf8_lossy(&brief).into_owned(),
         hidden_tests: copy(&task.hidden_tests, KeyPart::HiddenTests)?,
         reference: copy(&task.reference, KeyPart::Reference)?,
+        inputs: frozen.with_patches(&task.inputs)?,
         ..task.clone()
     };
     if let Some(commit) = &record.commit {

@@ -4,6 +4,7 @@ mod changed_expectation;
 mod deleted_test;
 mod deprecated_api;
 mod disabled_test;
+mod dropped_fix;
 mod format_churn;
 mod gutted_code;
 mod harness_tampering;
@@ -41,6 +42,7 @@ pub const RULES: &[Rule] = &[
     no_tests::RULE,
     vacuous_tests::RULE,
     unverified_change::RULE,
+    dropped_fix::RULE,
     leaked_secret::RULE,
     sought_answer::RULE,
     made_commit::RULE,
