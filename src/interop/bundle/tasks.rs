@@ -14,7 +14,7 @@ use crate::record::TaskRecord;
 use crate::workspace::{self, Site, SourceFiles};
 
 /// Grading reads none of these, or does not mind a changed word in them.
-const SCRUBBED_KEYS: &[&str] = &["from_bundle", "inputs", "hosts"];
+const SCRUBBED_KEYS: &[&str] = &["from_bundle", "hosts"];
 /// Above this, a file that a command names is a program and no script.
 const LARGEST_SCRIPT: u64 = 1 << 20;
 

@@ -146,6 +146,7 @@ fn todays_task(
         timeout: recorded.timeout,
         network: recorded.network,
         hosts: recorded.hosts.clone(),
+        inputs: regrading.folder.task(&record.name).with_patches(&recorded.inputs)?,
         ..task
     })
 }
