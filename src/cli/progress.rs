@@ -10,12 +10,15 @@ use indicatif::{
 };
 
 use super::console;
-use crate::record::{TrialId, Verdict};
+use crate::record::{SandboxKind, TrialId, Verdict};
+use crate::run::slurm::ClusterEvent;
 use crate::run::{Event, Observer, Phase, Wait};
 use crate::{report, text};
 
 /// Beyond this many trials, a line is shown only while its trial is under way.
 const MOST_STANDING_LINES: usize = 20;
+/// The label of the line that counts a cluster's jobs. No trial has a space in its name.
+const QUEUE: &str = "Slurm jobs";
 const TICK: Duration = Duration::from_millis(120);
 
 struct Progress {
@@ -58,31 +61,17 @@ impl Progress {
             Event::Preparing { task, step } => self.update(task, step, true),
             Event::Prepared { task } => self.remove(task),
             Event::Started { trials, all, jobs, sandbox } => {
-                let of_all = if trials.len() < all.len() {
-                    format!(" of {}", all.len())
-                } else {
-                    String::new()
-                };
-                console::say(&format!(
-                    "Running {}{of_all}, {jobs} at a time. Sandbox: {sandbox}.",
-                    text::counted(trials.len(), "trial")
-                ));
-                self.naming = Naming::of(all);
-                self.total = trials.len();
+                self.start(trials.len(), all, &format!("{jobs} at a time"), sandbox);
                 for id in trials.iter().filter(|_| trials.len() <= MOST_STANDING_LINES) {
                     self.update(&self.naming.label(id), "waiting for a seat", false);
                 }
             }
             Event::Phase { trial, phase } => {
                 let label = self.naming.label(trial);
-                let (doing, is_news) = match phase {
-                    Phase::Waiting(wait) => return self.wait(&label, wait),
-                    Phase::Copying => ("preparing its workspace".to_owned(), false),
-                    Phase::Working => ("working".to_owned(), true),
-                    Phase::Queued => ("waiting for a core".to_owned(), false),
-                    Phase::Grading(question) => (format!("grading: {question}"), false),
-                };
-                self.update(&label, &doing, is_news);
+                if let Phase::Waiting(wait) = phase {
+                    return self.wait(&label, wait);
+                }
+                self.update(&label, &phase.to_string(), phase.is_news());
                 if matches!(phase, Phase::Copying | Phase::Working) {
                     self.lines.get(&label).map(ProgressBar::reset_elapsed);
                 }
@@ -107,6 +96,37 @@ impl Progress {
             }
             Event::Left(trial) => self.finish(&self.naming.label(trial), "left for resume", None),
             Event::Note(note) => self.say(&console::printable_lines(&note)),
+            Event::Cluster(ref event) => self.draw_cluster(event),
+        }
+    }
+
+    fn start(&mut self, trials: usize, all: &[TrialId], pace: &str, sandbox: SandboxKind) {
+        let of_all = if trials < all.len() { format!(" of {}", all.len()) } else { String::new() };
+        let counted = text::counted(trials, "trial");
+        console::say(&format!("Running {counted}{of_all}, {pace}. Sandbox: {sandbox}."));
+        self.naming = Naming::of(all);
+        self.total = trials;
+    }
+
+    fn draw_cluster(&mut self, event: &ClusterEvent<'_>) {
+        match *event {
+            ClusterEvent::Started { trials, all, at_once, sandbox } => {
+                let most = at_once.map_or("as many".to_owned(), |most| format!("up to {most}"));
+                self.start(trials, all, &format!("{most} at a time as Slurm allows"), sandbox);
+            }
+            ClusterEvent::Doing { trial, doing, is_news } => {
+                // Hundreds may be at work, and the line that counts them must stay in sight.
+                let label = self.naming.label(trial);
+                if self.lines.len() <= MOST_STANDING_LINES || self.lines.contains_key(&label) {
+                    self.update(&label, &text::printable(doing), is_news);
+                }
+            }
+            ClusterEvent::Queue { running, queued, unsubmitted } => {
+                let rest = (unsubmitted > 0).then(|| format!(", {unsubmitted} still to submit"));
+                let counts =
+                    format!("{running} running, {queued} queued{}", rest.unwrap_or_default());
+                self.update(QUEUE, &counts, false);
+            }
         }
     }
 
@@ -118,7 +138,7 @@ impl Progress {
     }
 
     fn wait(&mut self, label: &str, wait: Wait<'_>) {
-        let doing = describe(wait);
+        let doing = text::printable(&wait.to_string());
         if matches!(wait, Wait::Retry { .. }) {
             self.update(label, &doing, true);
             self.lines.get(label).map(ProgressBar::reset_elapsed);
@@ -186,25 +206,6 @@ impl Naming {
         let attempt = if self.with_attempt { format!("@{}", id.attempt) } else { String::new() };
         format!("{:width$}", format!("{task}{}{attempt}", id.contestant), width = self.width)
     }
-}
-
-fn describe(wait: Wait<'_>) -> String {
-    let most = |number: Option<std::num::NonZero<u32>>| number.map_or(0, u32::from);
-    text::printable(&match wait {
-        Wait::Seat => "waiting for a seat".to_owned(),
-        Wait::Retry { after, number, of, wait } => format!(
-            "waiting {} for retry {number} of {of}, after `{after}`",
-            report::duration(wait.as_secs_f64())
-        ),
-        Wait::Provider => "waiting: its provider asked for a pause".to_owned(),
-        Wait::Parallel(limit) => {
-            format!("waiting: {} allows {} at once", limit.name(), most(limit.parallel))
-        }
-        Wait::Rpm(limit) => {
-            format!("waiting: {} allows {} a minute", limit.name(), most(limit.rpm))
-        }
-        Wait::Budget => "waiting to see what the trials under way leave of the budget".to_owned(),
-    })
 }
 
 fn line_style() -> ProgressStyle {

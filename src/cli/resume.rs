@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::run::{Pace, conclude};
 use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
 use crate::config::LineupFile;
-use crate::run::{self, Outcome, Resumption};
+use crate::record::Verdict;
+use crate::run::{Executor, ExecutorKind, Outcome, Resumption};
 use crate::store::RunFolder;
 
 #[derive(clap::Args)]
@@ -21,24 +22,38 @@ pub struct Arguments {
     sandbox: Option<SandboxChoice>,
     #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    place: super::slurm::Place,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = RunFolder::find(arguments.run.as_deref())?;
-    let lock = folder.lock()?;
-    report::load(&folder, "Mending a trial")?;
+    let lock = folder.lock_beside_jobs()?;
+    let run = report::load(&folder, "Mending a trial")?;
+    let is_finished = run.missing().is_empty()
+        && run.trials.iter().all(|trial| Verdict::of(trial) != Verdict::Error);
     let mut resumption = Resumption::read(&folder)?;
     let terms = &mut resumption.terms;
+    arguments.place.apply_to(terms)?;
     arguments.pace.apply_to(terms);
+    if terms.executor == ExecutorKind::Local {
+        folder.expect_no_jobs()?;
+    }
     let lineup = arguments.lineup.as_deref().map(LineupFile::read).transpose()?;
     if let Some(lineup) = &lineup {
         lineup.update_limits(&mut terms.limits)?;
     }
     let sandbox = arguments.sandbox.map_or(terms.origin.sandbox, SandboxChoice::kind);
+    // A finished run needs no cluster to say so.
+    let executor = if is_finished {
+        Executor::Local
+    } else {
+        Executor::ready(terms, lineup.as_ref().map(LineupFile::path))?
+    };
 
     let observer = progress::observer();
     let outcome = if let Some(plan) = resumption.plan(sandbox, lineup.as_ref(), &observer)? {
-        run::execute(&plan, &folder, &observer)
+        executor.execute(plan, &folder, &observer)
     } else {
         console::say("Every trial has its verdict, so there is nothing to resume.");
         Outcome::default()

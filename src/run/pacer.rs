@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Terms;
 use crate::config::Limit;
 use crate::files::FileError;
@@ -79,6 +81,14 @@ pub enum AfterTry<'a> {
     GradeForNow(Obstacle<'a>),
     /// It is back in the queue.
     Retry(Wait<'a>),
+}
+
+/// What a provider has said to a contestant. It holds for that one's trials on other machines too.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Standing {
+    /// Why its login was refused.
+    pub refusal: Option<String>,
+    pub quiet_until: Duration,
 }
 
 struct Contestant<'a> {
@@ -332,12 +342,42 @@ impl<'a> Pacer<'a> {
         AfterTry::Retry(retry)
     }
 
+    /// Of this trial's contestant, for pacers that keep the same time.
+    pub fn standing(&self, trial: usize) -> Standing {
+        let Contestant { obstacle, quiet_until, .. } =
+            &self.contestants[self.tickets[&trial].contestant];
+        match obstacle {
+            Some(Obstacle::Auth(reason)) => {
+                Standing { refusal: Some(reason.clone()), quiet_until: *quiet_until }
+            }
+            Some(Obstacle::Provider(until)) => Standing { refusal: None, quiet_until: *until },
+            _ => Standing { refusal: None, quiet_until: *quiet_until },
+        }
+    }
+
+    /// Takes in what other pacers know of this trial's contestant, and what all have spent.
+    pub fn hear(&mut self, trial: usize, standing: Standing, spent_usd: f64, now: Duration) {
+        let Standing { refusal, quiet_until } = standing;
+        let contestant = &mut self.contestants[self.tickets[&trial].contestant];
+        let is_too_long = quiet_until > now + LONGEST_WAIT;
+        let obstacle =
+            refusal.map(Obstacle::Auth).or(is_too_long.then_some(Obstacle::Provider(quiet_until)));
+        contestant.obstacle = contestant.obstacle.take().or(obstacle);
+        contestant.quiet_until = contestant.quiet_until.max(quiet_until);
+        self.spent_usd = self.spent_usd.max(spent_usd);
+    }
+
     /// Up to a quarter more for some trials, so that those turned away together come back apart.
     fn backoff(&self, trial: usize, retries: u32) -> Duration {
         let grown = self.terms.backoff.0.saturating_mul(BACKOFF_GROWTH.saturating_pow(retries));
         let wait = grown.min(LONGEST_WAIT);
         wait + wait / 28 * u32::try_from(trial % 8).unwrap_or(0)
     }
+}
+
+/// The most that one trial waits for its retries, unless its provider asks for ever more.
+pub fn longest_waits(terms: &Terms) -> Duration {
+    LONGEST_WAIT.saturating_mul(terms.retries)
 }
 
 #[cfg(test)]

@@ -1,23 +1,21 @@
 //! Runs a plan's trials. Agents mostly wait on their models, so the pacer seats them; tests use the
 //! processor, so they queue apart for the cores.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
+use super::notices::{Notices, spent_on};
 use super::pacer::{AfterTry, Decision, Obstacle, Pacer};
 use super::plan::{Plan, Step};
 use super::quota::DailyCounts;
-use super::trial::{PlannedTrial, Player, Work};
-use super::{Event, Observer, Phase, disk};
-use crate::agent::Agent;
-use crate::config::Limit;
+use super::trial::{PlannedTrial, Work};
+use super::{Event, Observer, Phase, RunError, disk};
 use crate::files::FileError;
-use crate::record::{TrialId, Turn};
-use crate::report::{dollars, duration};
+use crate::record::TrialId;
 use crate::sandbox;
 use crate::store::RunFolder;
 
@@ -28,7 +26,7 @@ pub struct Outcome {
     /// The trials that were left for `resume`, by the reason for it.
     pub left: BTreeMap<String, Vec<TrialId>>,
     /// What stopped the run.
-    pub failure: Option<FileError>,
+    pub failure: Option<RunError>,
 }
 
 enum Message {
@@ -58,10 +56,7 @@ struct Schedule<'a> {
     threads: usize,
     /// For each stage that holds workspaces, how many of its trials are using them.
     busy_stages: BTreeMap<usize, usize>,
-    /// The contestants of whom it was said that their cost is unknown.
-    unmetered: BTreeSet<&'a str>,
-    /// In the words of the first trial that met each, since they tell the time.
-    obstacles: Vec<(Obstacle<'a>, String)>,
+    notices: Notices<'a>,
     outcome: Outcome,
 }
 
@@ -75,12 +70,9 @@ pub fn execute(plan: &Plan, folder: &RunFolder, observer: &Observer) -> Outcome 
             step,
         }));
     }
-    let closed = slots.iter().try_for_each(|slot| match slot.step {
-        Step::Play(player) => slot.trial.close_cut_off_try(player),
-        Step::Grade(_) => Ok(()),
-    });
-    let turns = plan.all_trials.iter().flat_map(|id| folder.trial(id).turns());
-    let spent_usd = turns.filter_map(|turn| turn.usage.cost_usd).fold(0.0, |all, cost| all + cost);
+    let closed =
+        plan.players().try_for_each(|(id, player)| player.close_cut_off_try(&folder.trial(id)));
+    let spent_usd = plan.all_trials.iter().fold(0.0, |all, id| all + spent_on(&folder.trial(id)));
     let mut schedule = Schedule {
         plan,
         slots: &slots,
@@ -93,8 +85,7 @@ pub fn execute(plan: &Plan, folder: &RunFolder, observer: &Observer) -> Outcome 
         to_retry: BTreeMap::new(),
         threads: 0,
         busy_stages: BTreeMap::new(),
-        unmetered: BTreeSet::new(),
-        obstacles: Vec::new(),
+        notices: Notices::new(&plan.terms, DailyCounts::in_cache(&plan.site.cache), observer),
         outcome: Outcome::default(),
     };
     schedule.stop_on(closed);
@@ -108,7 +99,7 @@ impl<'a> Schedule<'a> {
         let trials = &self.plan.trial_ids();
         let (all, jobs, sandbox) =
             (&self.plan.all_trials, self.plan.jobs, self.plan.site.sandbox.kind());
-        self.state_terms();
+        self.notices.state_terms(self.plan, self.pacer.spent_usd());
         (self.observer)(Event::Started { trials, all, jobs, sandbox });
         for (index, slot) in self.slots.iter().enumerate() {
             match slot.step {
@@ -117,49 +108,6 @@ impl<'a> Schedule<'a> {
                     self.queue_grading(index, Work { saved: (**saved).clone(), problem: None });
                 }
             }
-        }
-    }
-
-    fn players(&self) -> impl Iterator<Item = (&'a TrialId, &'a Player)> + use<'a> {
-        self.slots.iter().filter_map(|slot| match slot.step {
-            Step::Play(player) => Some((slot.trial.id, &**player)),
-            Step::Grade(_) => None,
-        })
-    }
-
-    fn state_terms(&mut self) {
-        let applies = |limit: &&Limit| {
-            let mut models = self.players().filter_map(|(_, player)| player.profile.model.as_ref());
-            models.any(|model| limit.covers(model))
-        };
-        // A list of models has a limit on each line, which its keeper knows.
-        for limit in
-            self.plan.terms.limits.iter().filter(applies).filter(|limit| !limit.is_one_model)
-        {
-            let used = limit.rpd.map(|_| format!(" ({} used)", self.counts.used(limit)));
-            self.note(&format!("Limits for {limit}{}.", used.unwrap_or_default()));
-        }
-        let Some(budget) = self.plan.terms.budget_usd else { return };
-        self.note(&format!(
-            "Budget: {}, of which {} is spent. Trials under way are never cut off for it, so it can be \
-             passed by what they cost.",
-            dollars(budget),
-            dollars(self.pacer.spent_usd())
-        ));
-        for (id, player) in self.players() {
-            if let Some(why) = player.agent().and_then(Agent::why_unmetered) {
-                self.note_unmetered(id, why);
-            }
-        }
-    }
-
-    fn note(&self, note: &str) {
-        (self.observer)(Event::Note(note));
-    }
-
-    fn note_unmetered(&mut self, id: &'a TrialId, why: &str) {
-        if self.unmetered.insert(&id.contestant) {
-            self.note(&format!("The budget cannot count what `{}` costs: {why}", id.contestant));
         }
     }
 
@@ -183,12 +131,7 @@ impl<'a> Schedule<'a> {
             let until_alarm = alarm.map(|alarm| alarm.saturating_sub(self.started.elapsed()));
             let first =
                 messages.recv_timeout(until_alarm.unwrap_or(INTERRUPT_POLL).min(INTERRUPT_POLL));
-            has_news = false;
-            // A message may come just after the wait has run out.
-            for message in first.into_iter().chain(messages.try_iter()) {
-                has_news = true;
-                self.receive(message);
-            }
+            has_news = deliver(first.ok(), &messages, |message| self.receive(message));
         }
     }
 
@@ -272,18 +215,13 @@ impl<'a> Schedule<'a> {
         if let Err(error) = result {
             disk::heed(&error.to_string());
             sandbox::interrupt();
-            self.outcome.failure.get_or_insert(error);
+            self.outcome.failure.get_or_insert(error.into());
         }
     }
 
     fn after_try(&mut self, index: usize, work: Work) {
         let turn = &work.saved.turn;
-        if self.plan.terms.budget_usd.is_some() && hides_its_cost(turn) {
-            self.note_unmetered(
-                self.slots[index].trial.id,
-                "it reported no cost. Give it a `price`.",
-            );
-        }
+        self.notices.heed_cost(self.slots[index].trial.id, turn);
         match self.pacer.end(index, turn, self.started.elapsed()) {
             AfterTry::Grade => self.queue_grading(index, work),
             AfterTry::GradeForNow(obstacle) => {
@@ -309,40 +247,8 @@ impl<'a> Schedule<'a> {
     }
 
     fn leave(&mut self, index: usize, obstacle: Obstacle<'a>) {
-        let reason = if let Some((_, reason)) =
-            self.obstacles.iter().find(|(known, _)| *known == obstacle)
-        {
-            reason.clone()
-        } else {
-            let reason = self.explain(&obstacle);
-            self.obstacles.push((obstacle, reason.clone()));
-            reason
-        };
+        let reason = self.notices.reason(obstacle, self.started.elapsed());
         self.outcome.left.entry(reason).or_default().push(self.slots[index].trial.id.clone());
-    }
-
-    fn explain(&self, obstacle: &Obstacle<'_>) -> String {
-        match obstacle {
-            Obstacle::Auth(reason) => format!("The login was refused: {reason}"),
-            Obstacle::Provider(until) => {
-                let wait = until.saturating_sub(self.started.elapsed());
-                format!(
-                    "The provider asked for no request until {}, which is in {}.",
-                    humantime::format_rfc3339_seconds(SystemTime::now() + wait),
-                    duration(wait.as_secs_f64())
-                )
-            }
-            Obstacle::Quota(limit) => format!(
-                "The daily limit of {} for {} is spent. It renews at 00:00 UTC, which is in {}.",
-                limit.rpd.map_or(0, NonZero::get),
-                limit.name(),
-                duration(self.counts.until_tomorrow().as_secs_f64())
-            ),
-            Obstacle::Budget => format!(
-                "The budget of {} is spent. Resume with a higher --budget-usd.",
-                dollars(self.plan.terms.budget_usd.unwrap_or_default())
-            ),
-        }
     }
 
     fn queue_grading(&mut self, index: usize, work: Work) {
@@ -355,8 +261,15 @@ impl<'a> Schedule<'a> {
     }
 }
 
-fn hides_its_cost(turn: &Turn) -> bool {
-    turn.model_replied && turn.usage.cost_usd.is_none()
+/// Hands over every message that has come, and says whether there was any. One may come just after
+/// the wait for the `first` has run out, and no later one would make up for it if it is the last.
+fn deliver<T>(first: Option<T>, rest: &Receiver<T>, mut receive: impl FnMut(T)) -> bool {
+    let mut has_news = false;
+    for message in first.into_iter().chain(rest.try_iter()) {
+        has_news = true;
+        receive(message);
+    }
+    has_news
 }
 
 /// The schedule hears of the thread's end however it comes, or it would wait for ever.
@@ -373,4 +286,20 @@ fn spawn<'scope>(
             panic::resume_unwind(panic);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_comes_just_after_the_wait_has_run_out_is_news() {
+        let (sender, messages) = mpsc::channel();
+        let mut received = Vec::new();
+        let first = messages.recv_timeout(Duration::ZERO).ok();
+        sender.send("worked").unwrap();
+        assert!(deliver(first, &messages, |message| received.push(message)));
+        assert!(!deliver(None, &messages, |message| received.push(message)));
+        assert_eq!(received, ["worked"]);
+    }
 }

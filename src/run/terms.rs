@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::{memory, slurm};
 use crate::config::{Limit, TimeLimit};
 use crate::record::SandboxKind;
 
@@ -18,11 +19,41 @@ pub struct Terms {
     pub backoff: TimeLimit,
     pub budget_usd: Option<f64>,
     pub limits: Vec<Limit>,
-    /// Unset, as many agents work at once as memory allows.
+    /// Unset, as many agents work at once as memory allows, or as Slurm starts.
     pub jobs: Option<usize>,
     /// For each task that does not list its own contestants, the file that has their `env`.
     pub lineup_files: BTreeMap<String, PathBuf>,
     pub origin: Origin,
+    pub executor: ExecutorKind,
+    pub slurm: slurm::Settings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ExecutorKind {
+    Local,
+    Slurm,
+}
+
+impl Terms {
+    /// The most agents that may work at once, when each takes this much memory.
+    pub(super) fn seats(&self, each_mb: u64) -> usize {
+        self.jobs.unwrap_or_else(|| match self.executor {
+            ExecutorKind::Local => memory::room_for_agents(each_mb),
+            ExecutorKind::Slurm => usize::MAX,
+        })
+    }
+
+    /// Puts into a manifest's terms what the next resume keeps of this one's: a raised budget, and
+    /// all that it takes to go on with the jobs on a cluster.
+    pub(super) fn keep_in(&self, stored: &mut serde_json::Value) {
+        stored["budget_usd"] = self.budget_usd.into();
+        if self.executor == ExecutorKind::Slurm {
+            stored["executor"] = serde_json::json!(self.executor);
+            stored["slurm"] = serde_json::json!(self.slurm);
+            stored["jobs"] = self.jobs.into();
+        }
+    }
 }
 
 /// Where and how the run started.
@@ -46,6 +77,8 @@ impl Default for Terms {
             jobs: None,
             lineup_files: BTreeMap::new(),
             origin: Origin::default(),
+            executor: ExecutorKind::Local,
+            slurm: slurm::Settings::default(),
         }
     }
 }
