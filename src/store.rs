@@ -1,7 +1,10 @@
 //! A run as a plain folder. Each file has one writer, and is renamed into place when it is whole.
 
+mod archive;
 pub mod cache;
+mod crossings;
 mod frozen;
+mod inputs;
 mod naming;
 mod regrading;
 mod trial;
@@ -224,7 +227,8 @@ impl RunFolder {
         if self.draft().is_being_swapped() || self.draft().latest_number() != regrades {
             return self.load();
         }
-        Ok((Run { manifest, trials, unrecorded, is_live }, unreadable))
+        let crossings = self.crossings(&manifest.trials, &mut unreadable);
+        Ok((Run { manifest, trials, unrecorded, crossings, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {

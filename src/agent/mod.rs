@@ -191,6 +191,12 @@ impl Agent {
         Err(AgentError { contestant: self.contestant.clone(), problem })
     }
 
+    /// Whether its model can open a file that it was not shown.
+    pub fn reads_files(&self) -> bool {
+        let is_toolless = |name| [chat::AGENT.name, aider::AGENT.name].contains(&name);
+        self.built_in.as_ref().is_none_or(|(built_in, _)| !is_toolless(built_in.name))
+    }
+
     pub fn memory_mb(&self) -> u64 {
         self.driver.memory_mb()
     }

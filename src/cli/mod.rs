@@ -3,8 +3,11 @@
 mod audit;
 mod check;
 mod clean;
+mod combine;
 mod console;
+mod cross;
 mod doctor;
+mod page;
 mod progress;
 mod regrade;
 mod report;
@@ -46,6 +49,15 @@ enum Command {
     /// Grade a run's saved patches again, against today's hidden tests and rules, with no model
     #[command(after_help = "Examples:\n  arena regrade\n  arena regrade runs/monday --check")]
     Regrade(regrade::Arguments),
+    /// Start round two: give a run's patches to combiners, and see which fixes they keep
+    #[command(after_help = "Example:\n  \
+        arena combine runs/one --lineup lineups/seven-bugs-combiners.yaml --out runs/two")]
+    Combine(combine::Arguments),
+    /// Run each contestant's tests against the other fixes, to find holes in the hidden tests
+    #[command(
+        after_help = "Examples:\n  arena cross\n  arena cross runs/monday --adopt test_empty_list"
+    )]
+    Cross(cross::Arguments),
     /// Find out whether tasks are sound, without calling a model
     #[command(after_help = "Example:\n  arena check pydynox-560")]
     Check(check::Arguments),
@@ -126,6 +138,8 @@ pub fn main() -> Exit {
         Command::Run(arguments) => interruptible(|| run::main(&arguments)),
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
         Command::Regrade(arguments) => interruptible(|| regrade::main(&arguments)),
+        Command::Combine(arguments) => interruptible(|| combine::main(&arguments)),
+        Command::Cross(arguments) => interruptible(|| cross::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
         Command::Show(arguments) => show::main(&arguments),

@@ -14,11 +14,18 @@ use crate::store::RunFolder;
 use crate::{sandbox, text};
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("any_model").multiple(true).requires("agent"))]
 pub struct Arguments {
     /// Task files, or names under tasks/ [default: all of them]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+// What `combine` takes too.
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("any_model").multiple(true).requires("agent"))]
+pub struct Flags {
     /// The contestants [default: the task's own, or else those in arena.yaml]
     #[arg(long, value_name = "FILE", value_parser = path())]
     lineup: Option<PathBuf>,
@@ -36,13 +43,13 @@ pub struct Arguments {
     base_url: Option<String>,
     /// How many times each contestant attempts each task
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    attempts: u32,
+    pub(super) attempts: u32,
     /// A new folder for the run [default: one under runs/]
     #[arg(long, value_name = "DIR", value_parser = path())]
-    out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
     /// What confines the agents and the tests
     #[arg(long, value_enum, default_value_t)]
-    sandbox: SandboxChoice,
+    pub(super) sandbox: SandboxChoice,
     #[command(flatten)]
     pace: Pace,
 }
@@ -83,25 +90,21 @@ impl Pace {
     }
 }
 
-pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let (entries, terms) = arguments.read()?;
-    let out = arguments.out.as_deref();
-    out.map(RunFolder::expect_vacant).transpose()?;
-    let site = run::site_for(&entries, arguments.sandbox.kind(), out)?;
-    let observer = progress::observer();
-    let plan = Plan::new(entries, site, arguments.attempts, terms, out, &observer)?;
-    let (folder, lock) = plan.save(out)?;
-    let outcome = run::execute(&plan, &folder, &observer);
-    drop((plan, observer, lock));
-    conclude(&folder, &outcome)
+pub fn main(Arguments { tasks, flags }: &Arguments) -> Result<Exit, CliError> {
+    let (entries, terms) = flags.read(config::find_tasks(tasks, &super::vocabulary())?)?;
+    flags.start(terms, |terms, observer| {
+        let site = run::site_for(&entries, flags.sandbox.kind(), flags.out.as_deref())?;
+        Plan::new(entries, site, flags.attempts, terms, flags.out.as_deref(), observer)
+    })
 }
 
 /// Prints the results, what is left and why, and how to go on.
 pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError> {
     let run = report::load(folder, "Skipping a trial")?;
-    let printed = console::print(&crate::report::render(&run, Format::Table));
+    let printed = console::print(&crate::report::render(&run, folder, Format::Table));
     let place = folder.path().to_string_lossy();
     console::say(&format!("Patches, transcripts and logs are in {place}"));
+    super::page::refresh(folder, &run);
     for (reason, trials) in &outcome.left {
         let (count, some) = (text::counted(trials.len(), "trial"), text::some_of(trials));
         console::say(&console::printable_lines(&format!(
@@ -134,8 +137,24 @@ pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError>
     Ok(exit)
 }
 
-impl Arguments {
-    fn read(&self) -> Result<(Vec<Entry>, Terms), CliError> {
+impl Flags {
+    /// Makes the plan, and carries it out in a new folder.
+    pub fn start(
+        &self,
+        terms: Terms,
+        plan: impl FnOnce(Terms, &run::Observer) -> Result<Plan, run::RunError>,
+    ) -> Result<Exit, CliError> {
+        let out = self.out.as_deref();
+        out.map(RunFolder::expect_vacant).transpose()?;
+        let observer = progress::observer();
+        let plan = plan(terms, &observer)?;
+        let (folder, lock) = plan.save(out)?;
+        let outcome = run::execute(&plan, &folder, &observer);
+        drop((plan, observer, lock));
+        conclude(&folder, &outcome)
+    }
+
+    pub fn read(&self, tasks: Vec<Task>) -> Result<(Vec<Entry>, Terms), CliError> {
         let vocabulary = super::vocabulary();
         let mut list = self.models.as_deref().map(ModelList::load).transpose()?.unwrap_or_default();
         list.models.extend(self.model.iter().cloned());
@@ -144,7 +163,7 @@ impl Arguments {
 
         let given = self.lineup.as_deref().map(LineupFile::read).transpose()?;
         let mut entries = Vec::new();
-        for task in config::find_tasks(&self.tasks, &vocabulary)? {
+        for task in tasks {
             let project = config::default_lineup_file(&task);
             let project = project.as_deref().map(LineupFile::read).transpose()?;
             for file in project.iter().chain(&given) {

@@ -1,6 +1,8 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
 mod catches;
+pub mod combined;
+pub mod crossed;
 mod liberties;
 mod published;
 pub mod regrades;
@@ -11,7 +13,14 @@ use super::section::Section;
 use crate::record::Run;
 
 /// In the order of the report.
-const TOPICS: &[Topic] = &[catches::TOPIC, published::TOPIC, liberties::TOPIC, regrades::TOPIC];
+const TOPICS: &[Topic] = &[
+    catches::TOPIC,
+    combined::TOPIC,
+    crossed::TOPIC,
+    published::TOPIC,
+    liberties::TOPIC,
+    regrades::TOPIC,
+];
 
 struct Topic {
     /// Its field in the JSON report.

@@ -1,6 +1,8 @@
 //! Plans a run's trials and schedules them. What happens goes out as events.
 
 pub mod audit;
+mod combine;
+pub mod cross;
 mod disk;
 mod images;
 mod memory;
@@ -17,6 +19,7 @@ mod trial;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use combine::RoundOne;
 pub use disk::full_disk;
 pub use pacer::Wait;
 pub use plan::{Entry, Plan, prepare, site_for};
@@ -73,6 +76,8 @@ pub enum RunError {
     NoContestant(TrialId),
     #[error(transparent)]
     Regrade(#[from] regrade::Refusal),
+    #[error(transparent)]
+    Adoption(#[from] cross::Refusal),
     #[error(transparent)]
     Disk(#[from] disk::DiskFull),
     #[error(transparent)]

@@ -3,6 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
+use super::combine::handout;
 use super::pacer::Profile;
 use super::{Event, Observer, Phase, disk};
 use crate::agent::{Agent, Assignment};
@@ -108,7 +109,11 @@ impl PlannedTrial<'_> {
 
     fn let_work(&self, agent: &Agent) -> (Turn, Result<Vec<u8>, WorkspaceError>) {
         let (task, base) = (self.grader.task(), self.grader.base());
-        let workspace = match base.workspace() {
+        let workspace = base.workspace().and_then(|workspace| {
+            workspace.lay(&handout::files(task, &workspace.enclosure().host().workspace))?;
+            Ok(workspace)
+        });
+        let workspace = match workspace {
             Ok(workspace) => workspace,
             Err(error) => {
                 return (Turn::ended(Ending::Harness, Some(error.to_string())), Err(error));
@@ -116,7 +121,7 @@ impl PlannedTrial<'_> {
         };
         self.enter(Phase::Working);
         let assignment = Assignment {
-            brief: &task.brief,
+            brief: &handout::brief(task, agent.reads_files()),
             is_question: task.kind == TaskKind::Question,
             time_limit: task.timeout.0,
             network: task.network,
@@ -135,6 +140,7 @@ impl PlannedTrial<'_> {
         turn.made_commit = workspace.holds_new_commit();
         let patch = workspace.capture().and_then(|mut edits| {
             self.grader.leave_out_products(&mut edits);
+            handout::leave_out(task, &mut edits);
             agent.tidy(&mut edits);
             base.snapshot().write_patch(&edits)
         });
