@@ -50,16 +50,19 @@ impl<'a> Notices<'a> {
         (self.observer)(Event::Note(note));
     }
 
-    pub fn state_terms(&mut self, plan: &Plan, spent_usd: f64) {
-        let applies = |limit: &&Limit| {
-            let mut models = plan.players().filter_map(|(_, player)| player.profile.model.as_ref());
-            models.any(|model| limit.covers(model))
-        };
+    /// Those that bind any of these models.
+    pub fn state_limits(&self, models: &[&str]) {
+        let applies = |limit: &&Limit| models.iter().any(|model| limit.covers(model));
         // A list of models has a limit on each line, which its keeper knows.
         for limit in self.terms.limits.iter().filter(applies).filter(|limit| !limit.is_one_model) {
             let used = limit.rpd.map(|_| format!(" ({} used)", self.counts.used(limit)));
             self.note(&format!("Limits for {limit}{}.", used.unwrap_or_default()));
         }
+    }
+
+    pub fn state_terms(&mut self, plan: &Plan, spent_usd: f64) {
+        let models = plan.players().filter_map(|(_, player)| player.profile.model.as_deref());
+        self.state_limits(&models.collect::<Vec<_>>());
         let Some(budget) = self.terms.budget_usd else { return };
         self.note(&format!(
             "Budget: {}, of which {} is spent. Trials under way are never cut off for it, so it can be \
@@ -81,7 +84,7 @@ impl<'a> Notices<'a> {
         }
     }
 
-    fn note_unmetered(&mut self, id: &TrialId, why: &str) {
+    pub fn note_unmetered(&mut self, id: &TrialId, why: &str) {
         if self.unmetered.insert(id.contestant.clone()) {
             self.note(&format!("The budget cannot count what `{}` costs: {why}", id.contestant));
         }
