@@ -17,6 +17,7 @@ mod record;
 mod report;
 mod run;
 mod sandbox;
+mod slurm;
 mod stats;
 mod store;
 mod suite;

@@ -197,6 +197,16 @@ impl Agent {
         self.built_in.as_ref().is_none_or(|(built_in, _)| !is_toolless(built_in.name))
     }
 
+    /// The file of a login that has to be renewed now and then.
+    pub fn saved_login(&self) -> Option<&Path> {
+        self.driver.login().map(|login| login.file.as_path())
+    }
+
+    /// Uses that login only for as long as it lasts.
+    pub fn forgo_renewal(&self) {
+        self.driver.login().inspect(|login| login.forgo_renewal());
+    }
+
     pub fn memory_mb(&self) -> u64 {
         self.driver.memory_mb()
     }

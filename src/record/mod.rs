@@ -7,6 +7,7 @@ mod combined;
 mod crossing;
 mod environment;
 mod finding;
+mod placement;
 mod published;
 mod regrade;
 mod run;
@@ -24,6 +25,7 @@ pub use combined::{Accuracy, Attribution, DroppedFix, HunkOrigin, Input, Lineage
 pub use crossing::{AsideCause, CrossFailure, CrossedTest, Crossing, SetAside};
 pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
+pub use placement::{Placement, most_at_once};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};
 pub use regrade::{FindingName, GradeChange, Regrade, RegradedTask, TestChange};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};

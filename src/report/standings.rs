@@ -86,7 +86,7 @@ impl<'a> Standings<'a> {
         Self {
             tasks: tasks.len(),
             attempts,
-            agents_at_once: run.manifest.jobs,
+            agents_at_once: run.agents_at_once(),
             comparisons: comparison::of_all_pairs(&contestants, tasks.len()),
             contestants,
         }

@@ -1,6 +1,7 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
 mod catches;
+mod cluster;
 pub mod combined;
 pub mod crossed;
 mod liberties;
@@ -20,6 +21,7 @@ const TOPICS: &[Topic] = &[
     published::TOPIC,
     liberties::TOPIC,
     regrades::TOPIC,
+    cluster::TOPIC,
 ];
 
 struct Topic {

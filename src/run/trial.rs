@@ -32,6 +32,19 @@ impl Player {
             Worker::Saved { .. } => None,
         }
     }
+
+    /// Closes the books on a try that arena itself did not live to see end.
+    pub fn close_cut_off_try(&self, folder: &TrialFolder) -> Result<(), FileError> {
+        let Some(agent) = self.agent().filter(|_| folder.was_cut_off()) else {
+            return Ok(());
+        };
+        agent.mask_logs(folder.path())?;
+        folder.save_turn(&SavedTurn { turn: cut_off(agent, folder), sandbox: None })
+    }
+}
+
+fn cut_off(agent: &Agent, folder: &TrialFolder) -> Turn {
+    Turn { usage: agent.usage_in_logs(folder.path()), ..Turn::cut_off() }
 }
 
 pub struct PlannedTrial<'a> {
@@ -51,19 +64,6 @@ pub struct Work {
 impl PlannedTrial<'_> {
     fn enter(&self, phase: Phase<'_>) {
         (self.observer)(Event::Phase { trial: self.id, phase });
-    }
-
-    /// Closes the books on a try that arena itself did not live to see end.
-    pub fn close_cut_off_try(&self, player: &Player) -> Result<(), FileError> {
-        let Some(agent) = player.agent().filter(|_| self.folder.was_cut_off()) else {
-            return Ok(());
-        };
-        agent.mask_logs(self.folder.path())?;
-        self.folder.save_turn(&SavedTurn { turn: self.cut_off(agent), sandbox: None })
-    }
-
-    fn cut_off(&self, agent: &Agent) -> Turn {
-        Turn { usage: agent.usage_in_logs(self.folder.path()), ..Turn::cut_off() }
     }
 
     /// Lets the contestant have a try, and saves what it made, even after an interruption.
@@ -131,8 +131,9 @@ impl PlannedTrial<'_> {
             logs: self.folder.path(),
         };
         let started = Instant::now();
-        let mut turn =
-            agent.work(workspace.enclosure(), &assignment).unwrap_or_else(|| self.cut_off(agent));
+        let mut turn = agent
+            .work(workspace.enclosure(), &assignment)
+            .unwrap_or_else(|| cut_off(agent, &self.folder));
         if !disk::had_room(started, self.folder.path()) {
             turn.ending = Ending::Harness;
             turn.ending_reason = Some("the disk filled up while it worked".to_owned());

@@ -15,6 +15,7 @@ mod inventory;
 mod large_files;
 mod lay;
 mod line_endings;
+mod loan;
 mod mirror;
 mod pool;
 mod snapshot;
@@ -31,6 +32,7 @@ pub use capture::folder_as_edits;
 pub use checkout::{BaseCommit, Checkout};
 pub use inventory::environment_of;
 pub use lay::lay;
+pub use loan::Loan;
 pub use snapshot::Snapshot;
 pub use tree::Tree;
 
