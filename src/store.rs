@@ -5,6 +5,7 @@ pub mod cache;
 mod crossings;
 mod frozen;
 mod inputs;
+mod jobs;
 mod naming;
 mod regrading;
 mod trial;
@@ -17,7 +18,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use frozen::{FrozenTask, KeyPart};
+pub use jobs::{JobArray, OpenArray};
 pub use regrading::Draft;
+pub use trial::claim::Claim;
 pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;
@@ -43,6 +46,17 @@ pub enum StoreError {
         .0.display()
     )]
     InUse(PathBuf),
+    #[error(
+        "Slurm still has jobs that work on {}. Wait for them with `arena resume --executor slurm`, \
+         or end them with `scancel {jobs}`.",
+        path.display()
+    )]
+    JobsLive { path: PathBuf, jobs: String },
+    #[error(
+        "Slurm jobs may be working on this run, and arena cannot ask: {cause}\nIf none is, remove {}.",
+        folder.display()
+    )]
+    JobsUnknown { folder: PathBuf, cause: crate::slurm::SlurmError },
     #[error(
         "the run in {} has not got as far as its first trial. If it was stopped, start it again \
          with `arena run`; the same --out will do.",
@@ -128,6 +142,12 @@ impl RunFolder {
     }
 
     pub fn lock(&self) -> Result<RunLock, StoreError> {
+        let lock = self.lock_beside_jobs()?;
+        self.expect_no_jobs().map(|()| lock)
+    }
+
+    /// Keeps out every other arena but those that Slurm runs.
+    pub fn lock_beside_jobs(&self) -> Result<RunLock, StoreError> {
         let path = self.0.join(LOCK);
         let file = files::open_lock(&path)?;
         // A report holds the lock for a moment, to learn whether anyone else does.
@@ -147,6 +167,7 @@ impl RunFolder {
     fn is_live(&self) -> bool {
         File::open(self.0.join(LOCK))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            || self.has_live_jobs()
     }
 
     /// The run at `path`, or else the one under `runs/` that started last.

@@ -103,6 +103,11 @@ impl Login {
         }
     }
 
+    /// For an arena whose lock on the login other users of it cannot see.
+    pub fn forgo_renewal(&self) {
+        self.refused.get_or_init(|| self.refresh_token(&self.saved()).to_owned());
+    }
+
     fn lasts(&self, login: &Value, time: Duration) -> bool {
         let entry = &login[&self.layout.entry];
         let since_1970 = match self.layout.expiry {

@@ -15,6 +15,7 @@ mod resume;
 mod rules;
 mod run;
 mod show;
+mod slurm;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,7 +41,8 @@ enum Command {
     /// Let contestants attempt tasks, and grade what they leave
     #[command(after_help = "Examples:\n  arena run demo\n  \
         arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
-        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3")]
+        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3\n  \
+        arena run --executor slurm --jobs 100 --sbatch '--partition=cpu --mem=8G'")]
     Run(run::Arguments),
     /// Go on with a run: its missing trials, and those that ended in an error
     #[command(after_help = "It keeps the run's own settings, unless a flag gives another.\n\n\
@@ -79,6 +81,8 @@ enum Command {
     Doctor,
     /// Free the cache of sources and bases, but for what live runs are using
     Clean,
+    #[command(name = crate::run::slurm::JOB_COMMAND, hide = true)]
+    SlurmJob(slurm::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,6 +154,7 @@ pub fn main() -> Exit {
         Command::Rules(arguments) => rules::main(&arguments),
         Command::Doctor => interruptible(doctor::main),
         Command::Clean => clean::main(),
+        Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),
     };
     outcome.unwrap_or_else(|error| {
         if let Some(full) = crate::run::full_disk() {

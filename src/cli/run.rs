@@ -52,6 +52,8 @@ pub struct Flags {
     pub(super) sandbox: SandboxChoice,
     #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    place: super::slurm::Place,
 }
 
 /// What `resume` may set anew. Where it does not, the run's own setting holds.
@@ -146,11 +148,12 @@ impl Flags {
     ) -> Result<Exit, CliError> {
         let out = self.out.as_deref();
         out.map(RunFolder::expect_vacant).transpose()?;
+        let executor = run::Executor::ready(&terms, None)?;
         let observer = progress::observer();
         let plan = plan(terms, &observer)?;
         let (folder, lock) = plan.save(out)?;
-        let outcome = run::execute(&plan, &folder, &observer);
-        drop((plan, observer, lock));
+        let outcome = executor.execute(plan, &folder, &observer);
+        drop((observer, lock));
         conclude(&folder, &outcome)
     }
 
@@ -159,6 +162,7 @@ impl Flags {
         let mut list = self.models.as_deref().map(ModelList::load).transpose()?.unwrap_or_default();
         list.models.extend(self.model.iter().cloned());
         let mut terms = Terms::default();
+        self.place.apply_to(&mut terms)?;
         self.pace.apply_to(&mut terms);
 
         let given = self.lineup.as_deref().map(LineupFile::read).transpose()?;

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
-use super::{Event, Observer, RunError, Terms, disk, images, memory, patch_sets, regrade, resume};
+use super::{Event, Observer, RunError, Terms, disk, images, patch_sets, regrade, resume};
 use crate::agent::Agent;
 use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
 use crate::files::{FileContext, FileError};
@@ -182,7 +182,7 @@ impl Plan {
             stages.push(stage);
         }
         let trials: usize = stages.iter().map(|stage| stage.trials.len()).sum();
-        let jobs = terms.jobs.unwrap_or_else(|| memory::room_for_agents(hungriest));
+        let jobs = terms.seats(hungriest);
         Ok(Self { stages, all_trials, jobs: jobs.min(trials).max(1), site, terms })
     }
 

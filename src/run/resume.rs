@@ -12,7 +12,7 @@ use crate::config::{Contestant, Entrant, LineupFile, Task};
 use crate::digest;
 use crate::files::{self, FileContext};
 use crate::grade::Grader;
-use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord};
+use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord, TrialId};
 use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
 use crate::workspace::{Base, Site};
 
@@ -62,12 +62,22 @@ impl<'a> Resumption<'a> {
         let site = self.site(&entries, sandbox)?;
         let (all, out) = (self.manifest.trials.clone(), Some(self.folder.path()));
         let plan = Plan::from_orders(orders, all, site, self.terms, out, observer)?;
-        // A budget that was raised stays raised for the next resume.
-        self.manifest.terms["budget_usd"] = plan.terms.budget_usd.into();
+        plan.terms.keep_in(&mut self.manifest.terms);
         self.manifest.jobs = self.manifest.jobs.max(plan.jobs);
         self.folder.save_manifest(&self.manifest)?;
         plan.remember(self.folder)?;
         Ok(Some(plan))
+    }
+
+    /// What is left to do of one trial, if anything.
+    pub(super) fn order_of(
+        mut self,
+        id: &TrialId,
+        lineup: Option<&LineupFile>,
+    ) -> Result<Option<Order>, RunError> {
+        self.manifest.trials.retain(|trial| trial == id);
+        let record = self.manifest.tasks.iter().find(|record| record.name == id.task);
+        record.map_or(Ok(None), |record| self.order_for(&self.entry(record)?, record, lineup))
     }
 
     fn entry(&self, record: &TaskRecord) -> Result<Entry, RunError> {

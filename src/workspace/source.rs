@@ -19,7 +19,7 @@ use crate::store::cache;
 /// this old, no edit can share its second.
 const SOURCE_AGE: Duration = Duration::from_hours(1);
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct SourceTree {
     pub folder: PathBuf,
     pub commit: Option<String>,
@@ -33,6 +33,9 @@ pub struct SourceTree {
 impl SourceTree {
     /// `secrets` are left out of the tree where they lie inside the source.
     pub fn get(task: &Task, site: &Site, secrets: &[PathBuf]) -> Result<Self, WorkspaceError> {
+        if let Some(borrowed) = super::loan::source_in(&site.cache) {
+            return Ok(borrowed);
+        }
         let root = task.source.local_path();
         let inside = |secret: &PathBuf| Some(secret.strip_prefix(root.as_ref()?).ok()?.to_owned());
         let shelf =

@@ -35,5 +35,6 @@ mod retries;
 mod right_code;
 mod runaways;
 mod runners;
+mod slurm;
 mod sources;
 mod toolchains;
