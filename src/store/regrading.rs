@@ -32,9 +32,10 @@ struct Swap {
     incoming: Vec<PathBuf>,
 }
 
-/// Whether this path within a run is a lock or a draft, and no part of its results.
+/// Whether this path within a run is a lock, a draft or a cluster's bookkeeping, and no part of its results.
 pub fn is_work_in_progress(path: &Path) -> bool {
     path.starts_with(DRAFT_FOLDER)
+        || path.starts_with(RunFolder(PathBuf::new()).jobs_folder())
         || path == Path::new(super::LOCK)
         || !within_grades(path).starts_with("tasks")
             && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp"))

@@ -242,8 +242,7 @@ impl Export<'_> {
     ) -> Result<(), BundleError> {
         let mut manifest: Manifest = files::read_json(&root.join(path))?;
         if let Some(terms) = manifest.terms.as_object_mut() {
-            terms.remove("origin");
-            terms.remove("lineup_files");
+            terms.retain(|key, _| !["origin", "lineup_files", "slurm"].contains(&key.as_str()));
         }
         let mut definitions = Vec::new();
         for record in &mut manifest.tasks {
