@@ -10,6 +10,7 @@ mod digest;
 mod files;
 mod grade;
 mod hosts;
+mod interop;
 mod lineage;
 mod logs;
 mod patch;

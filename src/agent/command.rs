@@ -46,6 +46,14 @@ pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn
     Ok(Box::new(located))
 }
 
+/// The files that `locate` may take for the command's program.
+pub fn files_started_by(command: &str, folder: &Path) -> Vec<PathBuf> {
+    let Some((program, rest)) = first_word(command.trim_start()) else { return Vec::new() };
+    let is_interpreter = INTERPRETERS.contains(&program.rsplit('/').next().unwrap_or_default());
+    let script = first_word(rest.trim_start()).filter(|_| is_interpreter).map(|(word, _)| word);
+    [program].iter().chain(&script).filter_map(|word| file_beside(folder, word)).collect()
+}
+
 impl ShellCommand {
     fn show(&mut self, file: PathBuf) {
         self.shown.extend(installation_of(&file));

@@ -35,7 +35,9 @@ use crate::patch::FileEdit;
 use crate::record::{Ending, Network, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
 pub use chat::play_part;
+pub use command::files_started_by;
 use credentials::Credentials;
+pub use credentials::is_named_like_one as is_named_like_a_credential;
 use driver::{BuiltIn, Driver};
 
 const BUILT_IN: &[BuiltIn] = &[

@@ -1,12 +1,14 @@
 //! Flags in, exit code out.
 
 mod audit;
+mod bundled;
 mod check;
 mod clean;
 mod combine;
 mod console;
 mod cross;
 mod doctor;
+mod export;
 mod page;
 mod progress;
 mod regrade;
@@ -49,7 +51,7 @@ enum Command {
         Examples:\n  arena resume\n  arena resume runs/monday --budget-usd 20")]
     Resume(resume::Arguments),
     /// Grade a run's saved patches again, against today's hidden tests and rules, with no model
-    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade runs/monday --check")]
+    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade --check monday.tar.gz")]
     Regrade(regrade::Arguments),
     /// Start round two: give a run's patches to combiners, and see which fixes they keep
     #[command(after_help = "Example:\n  \
@@ -70,6 +72,9 @@ enum Command {
     #[command(after_help = "Examples:\n  arena show careful\n  \
         arena show my-bug/sonnet@2 --run runs/monday --transcript")]
     Show(show::Arguments),
+    /// Write a run in a form that others can use
+    #[command(subcommand)]
+    Export(export::Format),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
@@ -151,6 +156,7 @@ pub fn main() -> Exit {
             interruptible(|| audit::main(&arguments))
         }
         Command::Audit(arguments) => audit::main(&arguments),
+        Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
         Command::Doctor => interruptible(doctor::main),
         Command::Clean => clean::main(),

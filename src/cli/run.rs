@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 
-use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
+use super::{CliError, Exit, SandboxChoice, bundled, console, path, progress, report};
 use crate::config::{self, ConfigError, LineupFile, ModelList, Task, TimeLimit};
+use crate::interop::bundle::Bundle;
 use crate::record::Verdict;
 use crate::report::Format;
 use crate::run::{self, Entry, Outcome, Plan, Terms};
@@ -15,11 +16,13 @@ use crate::{sandbox, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Task files, or names under tasks/ [default: all of them]
+    /// Task files, or names under tasks/, or a bundle to repeat and any of its tasks [default: all of them]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    granted: bundled::Granted,
 }
 
 // What `combine` takes too.
@@ -92,10 +95,12 @@ impl Pace {
     }
 }
 
-pub fn main(Arguments { tasks, flags }: &Arguments) -> Result<Exit, CliError> {
-    let (entries, terms) = flags.read(config::find_tasks(tasks, &super::vocabulary())?)?;
+pub fn main(Arguments { tasks, flags, granted }: &Arguments) -> Result<Exit, CliError> {
+    let (tasks, bundle) = bundled::find_tasks(tasks, granted)?;
+    let (entries, terms) = flags.read(tasks)?;
     flags.start(terms, |terms, observer| {
-        let site = run::site_for(&entries, flags.sandbox.kind(), flags.out.as_deref())?;
+        let mut site = run::site_for(&entries, flags.sandbox.kind(), flags.out.as_deref())?;
+        site.secrets.extend(bundle.iter().flat_map(Bundle::secrets));
         Plan::new(entries, site, flags.attempts, terms, flags.out.as_deref(), observer)
     })
 }

@@ -1,6 +1,7 @@
 //! What users write, read into checked types.
 
 mod audit;
+mod carried;
 mod image;
 mod limits;
 mod lineup;
@@ -16,6 +17,8 @@ mod yaml;
 use std::path::PathBuf;
 
 pub use audit::AuditSettings;
+pub use carried::{Carried, FromBundle};
+pub use image::Image;
 pub use limits::Limit;
 pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
 pub use listed::ListedTests;

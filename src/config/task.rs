@@ -59,6 +59,8 @@ pub struct Task {
     /// The patches to combine, in a round two. No task file has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Input>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_bundle: Option<super::FromBundle>,
     /// A run stores the lineup that it used instead.
     #[serde(skip)]
     pub contestants: Vec<Contestant>,
@@ -179,6 +181,7 @@ impl Task {
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
             inputs: Vec::new(),
+            from_bundle: None,
             contestants: lineup::read_contestants(
                 document,
                 &written.contestants.unwrap_or_default(),
@@ -223,6 +226,7 @@ impl Task {
             env: BTreeMap::new(),
             expose: Vec::new(),
             inputs: Vec::new(),
+            from_bundle: None,
             contestants: Vec::new(),
         }
     }

@@ -27,7 +27,7 @@ pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
 pub use placement::{Placement, most_at_once};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};
-pub use regrade::{FindingName, GradeChange, Regrade, RegradedTask, TestChange};
+pub use regrade::{FindingName, GradeChange, Placeholder, Regrade, RegradedTask, TestChange};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;

@@ -4,6 +4,7 @@ mod catches;
 mod cluster;
 pub mod combined;
 pub mod crossed;
+mod environments;
 mod liberties;
 mod published;
 pub mod regrades;
@@ -22,6 +23,7 @@ const TOPICS: &[Topic] = &[
     liberties::TOPIC,
     regrades::TOPIC,
     cluster::TOPIC,
+    environments::TOPIC,
 ];
 
 struct Topic {

@@ -27,7 +27,7 @@ pub use disk::full_disk;
 pub use executor::Executor;
 pub use pacer::Wait;
 pub use plan::{Entry, Plan, prepare, site_for};
-pub use resume::Resumption;
+pub use resume::{Resumption, frozen_task};
 pub use schedule::Outcome;
 pub use terms::{ExecutorKind, Terms};
 

@@ -26,6 +26,7 @@ pub struct Resumption<'a> {
 
 impl<'a> Resumption<'a> {
     pub fn read(folder: &'a RunFolder) -> Result<Self, RunError> {
+        folder.expect_own()?;
         let manifest = folder.manifest()?;
         let here = folder.path().canonicalize().cannot("find", folder.path())?;
         let origin = manifest.terms["origin"]["folder"].as_str().map_or(here.as_path(), Path::new);
@@ -42,8 +43,7 @@ impl<'a> Resumption<'a> {
         lineup: Option<&LineupFile>,
         observer: &Observer,
     ) -> Result<Option<Plan>, RunError> {
-        let entries = self.manifest.tasks.iter().map(|record| self.entry(record));
-        let entries = entries.collect::<Result<Vec<_>, RunError>>()?;
+        let entries = self.entries()?;
         let mut orders = Vec::new();
         for (entry, record) in entries.iter().zip(&self.manifest.tasks) {
             orders.extend(self.order_for(entry, record, lineup)?);
@@ -84,6 +84,10 @@ impl<'a> Resumption<'a> {
         let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
         task.hold_to_image(record.image_id.as_deref());
         Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>, RunError> {
+        self.manifest.tasks.iter().map(|record| self.entry(record)).collect()
     }
 
     /// The tasks that have patches to grade, with the paths that they first had.

@@ -9,7 +9,7 @@ use super::git_source::Revision;
 use super::install::install;
 use super::large_files::LargeFiles;
 use super::{WorkspaceError, archive, capture, copy, submodules};
-use crate::config::{ArchiveLocation, Source, Task};
+use crate::config::{ArchiveLocation, Carried, Source, Task};
 use crate::digest;
 use crate::files::{self, FileError};
 use crate::sandbox::{Enclosure, View};
@@ -49,6 +49,15 @@ impl SourceTree {
             notes: Vec::new(),
         };
         Ok(match &task.source {
+            Source::Carried(carried) => {
+                let folder = shelf.get(&carried.sha256, |scratch| {
+                    let bytes = files::read(&carried.archive)?;
+                    archive::verify(&bytes, Some(&carried.sha256))?;
+                    archive::unpack(&bytes, "the bundle's source", &scratch.join("tree"))
+                })?;
+                let Carried { commit, tag, origin, holds_ignored_files, .. } = carried.clone();
+                Self { commit, tag, origin, holds_ignored_files, ..plain(folder) }
+            }
             Source::Image => super::image::tree(task, site)?,
             Source::Nothing => {
                 let folder = site.cache.join("sources/nothing");

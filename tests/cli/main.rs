@@ -7,6 +7,7 @@ mod agents;
 mod audit;
 mod audit_formats;
 mod believing;
+mod bundles;
 mod capture;
 mod chat;
 mod checking;

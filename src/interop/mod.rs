@@ -1,0 +1,3 @@
+//! Other tools' formats, read and written.
+
+pub mod bundle;
