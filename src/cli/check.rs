@@ -3,10 +3,13 @@
 use anstyle::AnsiColor;
 
 use super::{CliError, Exit, SandboxChoice, console, progress};
+use crate::config::{self, Task};
 use crate::grade::{Duty, GradeError, Grader, Inspection, Measure, Reach};
 use crate::patch::FileEdit;
-use crate::run::{self, Entry, Event, RunError};
-use crate::{config, text};
+use crate::record::TaskKind;
+use crate::run::{self, Entry, Event, Observer, RunError};
+use crate::workspace::Site;
+use crate::{scaffold, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,52 +30,69 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 
     let mut exit = Exit::Done;
     for Entry { task, .. } in &entries {
-        let inspect = |grader: Grader| {
-            observer(Event::Preparing { task: &task.name, step: "looking for flaky tests" });
-            let inspection = grader.inspect();
-            observer(Event::Prepared { task: &task.name });
-            Ok(describe(&grader, &inspection?))
-        };
-        let described = run::prepare(task, &site, Measure::Afresh, &observer).and_then(inspect);
-        let (colour, verdict, details) = match described {
-            Ok(lines) => (AnsiColor::Green, "sound", lines.join("\n")),
-            Err(GradeError::Unsound(flaws)) => {
-                exit = if exit == Exit::Done { Exit::No } else { exit };
-                (
-                    AnsiColor::Red,
-                    "unsound",
-                    flaws.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
-                )
-            }
-            Err(cause) => {
-                let error = RunError::Task { task: task.name.clone(), cause };
-                if crate::sandbox::is_interrupted() {
-                    return Err(error.into());
-                }
+        match examine(task, &site, &observer, scaffold::review_task) {
+            Ok(true) => {}
+            Ok(false) => exit = if exit == Exit::Done { Exit::No } else { exit },
+            Err(error) if crate::sandbox::is_interrupted() => return Err(error.into()),
+            Err(error) => {
                 console::complain(&error);
                 exit = Exit::Refused;
-                continue;
             }
-        };
-        let style = colour.on_default().bold();
-        let details = console::printable_lines(&details).replace('\n', "\n  ");
-        console::print(&format!("{}: {style}{verdict}{style:#}\n  {details}\n", task.name))?;
+        }
     }
     Ok(exit)
 }
 
+/// Prints whether the task is sound, and says so. `review` gives the warnings about its brief.
+pub fn examine(
+    task: &Task,
+    site: &Site,
+    observer: &Observer,
+    review: fn(&Grader) -> Vec<String>,
+) -> Result<bool, RunError> {
+    let inspect = |grader: Grader| {
+        observer(Event::Preparing { task: &task.name, step: "looking for flaky tests" });
+        let inspection = grader.inspect();
+        observer(Event::Prepared { task: &task.name });
+        let mut lines = describe(&grader, &inspection?);
+        lines.extend(review(&grader).iter().map(|warning| format!("Warning: {warning}")));
+        Ok(lines)
+    };
+    let (is_sound, lines) = match run::prepare(task, site, Measure::Afresh, observer)
+        .and_then(inspect)
+    {
+        Ok(lines) => (true, lines),
+        Err(GradeError::Unsound(flaws)) => (false, flaws.iter().map(ToString::to_string).collect()),
+        Err(cause) => return Err(RunError::Task { task: task.name.clone(), cause }),
+    };
+    let (colour, verdict) =
+        if is_sound { (AnsiColor::Green, "sound") } else { (AnsiColor::Red, "unsound") };
+    let style = colour.on_default().bold();
+    let details = console::printable_lines(&lines.join("\n")).replace('\n', "\n  ");
+    console::print(&format!("{}: {style}{verdict}{style:#}\n  {details}\n", task.name))?;
+    Ok(is_sound)
+}
+
+pub fn describe_suite(grader: &Grader) -> Option<String> {
+    let existing = grader.baseline().existing.as_ref()?;
+    Some(format!(
+        "{} of {} pass on the base ({}, {}).",
+        existing.ids().filter(|id| existing.passed(id)).count(),
+        text::counted(existing.ids().count(), "existing test"),
+        existing.runner,
+        crate::report::duration(existing.elapsed.as_secs_f64()),
+    ))
+}
+
 fn describe(grader: &Grader, inspection: &Inspection) -> Vec<String> {
-    let baseline = grader.baseline();
-    let mut lines = Vec::new();
-    if let Some(existing) = &baseline.existing {
-        lines.push(format!(
-            "{} of {} pass on the base ({}, {}).",
-            existing.ids().filter(|id| existing.passed(id)).count(),
-            text::counted(existing.ids().count(), "existing test"),
-            existing.runner,
-            crate::report::duration(existing.elapsed.as_secs_f64()),
-        ));
+    if grader.task().kind == TaskKind::Question {
+        let words = text::counted(grader.task().brief.split_whitespace().count(), "word");
+        return vec![format!(
+            "A question of {words}. No test grades its answers: `arena judge` does."
+        )];
     }
+    let baseline = grader.baseline();
+    let mut lines = Vec::from_iter(describe_suite(grader));
     for (duty, heading) in [(Duty::ToFix, "to fix"), (Duty::ToKeep, "to keep")] {
         let tests = baseline.expected(duty);
         lines.push(format!(
