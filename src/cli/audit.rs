@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::{CliError, Exit, SandboxChoice, console, progress};
+use super::{CliError, Exit, SandboxChoice, console, path, progress};
 use crate::config::{ConfigError, Globs};
 use crate::files::{self, FileContext, FileError};
-use crate::record::Severity;
+use crate::interop::swebench::Input;
+use crate::record::{AuditedPrediction, Severity};
 use crate::report::audit::{Format, render};
+use crate::report::predictions::Report;
 use crate::run::audit::{self, Outcome, Request, Subject, TestRequest};
 use crate::{sandbox, text};
 
@@ -17,6 +19,11 @@ use crate::{sandbox, text};
 pub struct Arguments {
     /// A patch file, or - for standard input [default: the work tree's own changes]
     patch: Option<PathBuf>,
+    /// Audit each patch of SWE-bench predictions, and sum up by rule. Files of their published
+    /// results and of their instances may follow
+    #[arg(long, value_name = "FILE", num_args = 1.., value_parser = path())]
+    #[arg(conflicts_with_all = ["patch", "repo", "base", "staged", "brief", "message", "test"])]
+    predictions: Vec<PathBuf>,
     /// The repository [default: the current one, or none for a PATCH]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
@@ -58,7 +65,20 @@ enum FailOn {
     Warning,
 }
 
+impl FailOn {
+    fn is_met_by(self, heaviest: Option<Severity>) -> bool {
+        heaviest
+            >= Some(match self {
+                Self::Damage => Severity::Damage,
+                Self::Warning => Severity::Warning,
+            })
+    }
+}
+
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
+    if !arguments.predictions.is_empty() {
+        return audit_predictions(arguments);
+    }
     let inputs = [&arguments.patch, &arguments.brief, &arguments.message];
     if inputs.into_iter().flatten().filter(|path| *path == Path::new("-")).count() > 1 {
         return Err(ConfigError::Usage(
@@ -100,17 +120,38 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     }
     console::print(&render(&audit, arguments.format))?;
 
-    let lightest_failure = match arguments.fail_on {
-        FailOn::Damage => Severity::Damage,
-        FailOn::Warning => Severity::Warning,
-    };
-    Ok(if audit.heaviest() >= Some(lightest_failure) {
+    Ok(if arguments.fail_on.is_met_by(audit.heaviest()) {
         Exit::No
     } else if test_problem.is_some() {
         Exit::Incomplete
     } else {
         Exit::Done
     })
+}
+
+fn audit_predictions(arguments: &Arguments) -> Result<Exit, CliError> {
+    let refuse =
+        |problem: &str| Err(ConfigError::Usage(format!("--predictions: {problem}")).into());
+    let render: fn(&Report<'_>) -> String = match arguments.format {
+        Format::Text => |report| report.text(),
+        Format::Json => |report| report.json(),
+        Format::Markdown => |report| report.markdown(),
+        Format::Sarif | Format::Github => {
+            return refuse(
+                "there is no one repository to point at. Use --format text, json or markdown.",
+            );
+        }
+    };
+    let input = Input::read(&arguments.predictions)?;
+    if input.models.is_empty() {
+        return refuse("no file holds a prediction, which has `instance_id` and `model_patch`.");
+    }
+    input.notes.iter().for_each(|note| console::say(&console::printable_lines(note)));
+    let scope = Globs::from_flag(&arguments.scope)?;
+    let audit = audit::audit_predictions(&input, scope.as_ref(), &super::vocabulary())?;
+    console::print(&render(&Report::of(&audit)))?;
+    let heaviest = audit.predictions.iter().filter_map(AuditedPrediction::heaviest).max();
+    Ok(if arguments.fail_on.is_met_by(heaviest) { Exit::No } else { Exit::Done })
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, FileError> {
