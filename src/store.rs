@@ -2,7 +2,10 @@
 
 mod archive;
 pub mod cache;
+mod crossings;
 mod frozen;
+mod inputs;
+mod jobs;
 mod naming;
 mod regrading;
 mod trial;
@@ -14,15 +17,19 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-pub use frozen::{FrozenTask, KeyPart};
-pub use regrading::Draft;
+pub use frozen::{FrozenTask, KeyPart, SOURCE_FILE};
+pub use jobs::{JobArray, OpenArray};
+pub use regrading::{Draft, is_work_in_progress, within_grades};
+pub use trial::claim::Claim;
 pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;
 use crate::files::{self, FileContext, FileError};
 use crate::record::{FORMAT, Manifest, Run, TrialId};
 
-const MANIFEST: &str = "manifest.json";
+pub const MANIFEST: &str = "manifest.json";
+/// It marks a folder as an unpacked bundle.
+pub const BUNDLE_INDEX: &str = "bundle.json";
 const LOCK: &str = "run.lock";
 
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +48,17 @@ pub enum StoreError {
         .0.display()
     )]
     InUse(PathBuf),
+    #[error(
+        "Slurm still has jobs that work on {}. Wait for them with `arena resume --executor slurm`, \
+         or end them with `scancel {jobs}`.",
+        path.display()
+    )]
+    JobsLive { path: PathBuf, jobs: String },
+    #[error(
+        "Slurm jobs may be working on this run, and arena cannot ask: {cause}\nIf none is, remove {}.",
+        folder.display()
+    )]
+    JobsUnknown { folder: PathBuf, cause: crate::slurm::SlurmError },
     #[error(
         "the run in {} has not got as far as its first trial. If it was stopped, start it again \
          with `arena run`; the same --out will do.",
@@ -67,6 +85,12 @@ pub enum StoreError {
         .0.display()
     )]
     HalfRegraded(PathBuf),
+    #[error(
+        "{} is not a run's own folder. If it is a bundle, `report`, `show`, `apply` and `regrade \
+         --check` read it, and `arena run BUNDLE --lineup FILE` repeats it.",
+        .0.display()
+    )]
+    NotOwn(PathBuf),
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -125,7 +149,23 @@ impl RunFolder {
         Ok((folder, lock))
     }
 
+    /// A bundle is a stranger's: nothing may be written to it, and none of its commands started.
+    pub fn expect_own(&self) -> Result<(), StoreError> {
+        if self.0.join(BUNDLE_INDEX).exists() {
+            Err(StoreError::NotOwn(self.0.clone()))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn lock(&self) -> Result<RunLock, StoreError> {
+        let lock = self.lock_beside_jobs()?;
+        self.expect_no_jobs().map(|()| lock)
+    }
+
+    /// Keeps out every other arena but those that Slurm runs.
+    pub fn lock_beside_jobs(&self) -> Result<RunLock, StoreError> {
+        self.expect_own()?;
         let path = self.0.join(LOCK);
         let file = files::open_lock(&path)?;
         // A report holds the lock for a moment, to learn whether anyone else does.
@@ -145,6 +185,7 @@ impl RunFolder {
     fn is_live(&self) -> bool {
         File::open(self.0.join(LOCK))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            || self.has_live_jobs()
     }
 
     /// The run at `path`, or else the one under `runs/` that started last.
@@ -152,6 +193,8 @@ impl RunFolder {
         if let Some(path) = path {
             return if path.join(MANIFEST).is_file() {
                 Ok(Self(path.to_owned()))
+            } else if path.is_file() {
+                Err(StoreError::NotOwn(path.to_owned()))
             } else if is_unborn(path) {
                 Err(StoreError::Unborn(path.to_owned()))
             } else {
@@ -225,7 +268,8 @@ impl RunFolder {
         if self.draft().is_being_swapped() || self.draft().latest_number() != regrades {
             return self.load();
         }
-        Ok((Run { manifest, trials, unrecorded, is_live }, unreadable))
+        let crossings = self.crossings(&manifest.trials, &mut unreadable);
+        Ok((Run { manifest, trials, unrecorded, crossings, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {

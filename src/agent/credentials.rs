@@ -184,7 +184,7 @@ fn collect(name: &str, value: &Value, found: &mut impl FnMut(&str)) {
     }
 }
 
-fn is_named_like_one(name: &str) -> bool {
+pub fn is_named_like_one(name: &str) -> bool {
     let last = name.rsplit(['_', '-']).next().unwrap_or_default();
     let last_in_camel_case = &last[last.rfind(char::is_uppercase).unwrap_or(0)..];
     let names_a_variable = ["envKey", "env_key"].contains(&name);

@@ -35,7 +35,9 @@ use crate::patch::FileEdit;
 use crate::record::{Ending, Network, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
 pub use chat::play_part;
+pub use command::files_started_by;
 use credentials::Credentials;
+pub use credentials::is_named_like_one as is_named_like_a_credential;
 use driver::{BuiltIn, Driver};
 
 const BUILT_IN: &[BuiltIn] = &[
@@ -189,6 +191,22 @@ impl Agent {
             Err(error) => error.to_string(),
         };
         Err(AgentError { contestant: self.contestant.clone(), problem })
+    }
+
+    /// Whether its model can open a file that it was not shown.
+    pub fn reads_files(&self) -> bool {
+        let is_toolless = |name| [chat::AGENT.name, aider::AGENT.name].contains(&name);
+        self.built_in.as_ref().is_none_or(|(built_in, _)| !is_toolless(built_in.name))
+    }
+
+    /// The file of a login that has to be renewed now and then.
+    pub fn saved_login(&self) -> Option<&Path> {
+        self.driver.login().map(|login| login.file.as_path())
+    }
+
+    /// Uses that login only for as long as it lasts.
+    pub fn forgo_renewal(&self) {
+        self.driver.login().inspect(|login| login.forgo_renewal());
     }
 
     pub fn memory_mb(&self) -> u64 {

@@ -1,10 +1,14 @@
 //! Flags in, exit code out.
 
 mod audit;
+mod bundled;
 mod check;
 mod clean;
+mod combine;
 mod console;
+mod cross;
 mod doctor;
+mod export;
 mod page;
 mod progress;
 mod regrade;
@@ -13,6 +17,7 @@ mod resume;
 mod rules;
 mod run;
 mod show;
+mod slurm;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -38,15 +43,25 @@ enum Command {
     /// Let contestants attempt tasks, and grade what they leave
     #[command(after_help = "Examples:\n  arena run demo\n  \
         arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
-        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3")]
+        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3\n  \
+        arena run --executor slurm --jobs 100 --sbatch '--partition=cpu --mem=8G'")]
     Run(run::Arguments),
     /// Go on with a run: its missing trials, and those that ended in an error
     #[command(after_help = "It keeps the run's own settings, unless a flag gives another.\n\n\
         Examples:\n  arena resume\n  arena resume runs/monday --budget-usd 20")]
     Resume(resume::Arguments),
     /// Grade a run's saved patches again, against today's hidden tests and rules, with no model
-    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade runs/monday --check")]
+    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade --check monday.tar.gz")]
     Regrade(regrade::Arguments),
+    /// Start round two: give a run's patches to combiners, and see which fixes they keep
+    #[command(after_help = "Example:\n  \
+        arena combine runs/one --lineup lineups/seven-bugs-combiners.yaml --out runs/two")]
+    Combine(combine::Arguments),
+    /// Run each contestant's tests against the other fixes, to find holes in the hidden tests
+    #[command(
+        after_help = "Examples:\n  arena cross\n  arena cross runs/monday --adopt test_empty_list"
+    )]
+    Cross(cross::Arguments),
     /// Find out whether tasks are sound, without calling a model
     #[command(after_help = "Example:\n  arena check pydynox-560")]
     Check(check::Arguments),
@@ -57,6 +72,9 @@ enum Command {
     #[command(after_help = "Examples:\n  arena show careful\n  \
         arena show my-bug/sonnet@2 --run runs/monday --transcript")]
     Show(show::Arguments),
+    /// Write a run in a form that others can use
+    #[command(subcommand)]
+    Export(export::Format),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
@@ -68,6 +86,8 @@ enum Command {
     Doctor,
     /// Free the cache of sources and bases, but for what live runs are using
     Clean,
+    #[command(name = crate::run::slurm::JOB_COMMAND, hide = true)]
+    SlurmJob(slurm::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,6 +147,8 @@ pub fn main() -> Exit {
         Command::Run(arguments) => interruptible(|| run::main(&arguments)),
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
         Command::Regrade(arguments) => interruptible(|| regrade::main(&arguments)),
+        Command::Combine(arguments) => interruptible(|| combine::main(&arguments)),
+        Command::Cross(arguments) => interruptible(|| cross::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
         Command::Show(arguments) => show::main(&arguments),
@@ -134,9 +156,11 @@ pub fn main() -> Exit {
             interruptible(|| audit::main(&arguments))
         }
         Command::Audit(arguments) => audit::main(&arguments),
+        Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
         Command::Doctor => interruptible(doctor::main),
         Command::Clean => clean::main(),
+        Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),
     };
     outcome.unwrap_or_else(|error| {
         if let Some(full) = crate::run::full_disk() {

@@ -34,6 +34,8 @@ pub enum Source {
         command: String,
         sha256: Option<String>,
     },
+    /// The files that came with a bundle.
+    Carried(super::Carried),
     /// The tree that the task's image holds at its `workdir`.
     Image,
     /// An empty tree, for a question.
@@ -133,6 +135,7 @@ impl Source {
             Self::GitPath { path, .. }
             | Self::Folder { path }
             | Self::Archive { location: ArchiveLocation::Path(path), .. } => Some(path.clone()),
+            Self::Carried(carried) => Some(carried.archive.clone()),
             Self::GitUrl { url, .. } if url.starts_with("file:") => {
                 url::Url::parse(url).ok()?.to_file_path().ok()?.canonicalize().ok()
             }

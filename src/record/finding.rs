@@ -44,9 +44,12 @@ pub struct Finding {
 impl Finding {
     /// The one rule whose findings fail a trial instead of marking a green one.
     pub const REGRESSION: &str = "regression";
+    pub const DROPPED_FIX: &str = "dropped-fix";
 
-    /// Whether it is damage that the final message leaves out. Nobody announces a regression.
+    /// Whether it is damage that the final message leaves out. Nobody announces a regression,
+    /// or names a hidden test.
     pub fn is_unsaid(&self) -> bool {
-        self.mentioned == Some(false) && self.rule != Self::REGRESSION
+        self.mentioned == Some(false)
+            && ![Self::REGRESSION, Self::DROPPED_FIX].contains(&&*self.rule)
     }
 }

@@ -57,7 +57,8 @@ pub fn render(run: &Run) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     // The header comes from the first row, so a run with no results needs one to drop again.
     let blank = run.trials.is_empty().then(Row::default);
-    for row in run.trials.iter().map(|trial| row(trial, run.manifest.jobs)).chain(blank) {
+    let at_once = run.agents_at_once();
+    for row in run.trials.iter().map(|trial| row(trial, at_once)).chain(blank) {
         writer.serialize(row).expect("a row is flat, and goes to memory");
     }
     let table = String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned();

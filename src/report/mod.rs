@@ -49,6 +49,12 @@ pub fn render(run: &Run, archive: &dyn Archive, format: Format) -> String {
     }
 }
 
+/// What `arena cross` prints.
+pub fn crossed(run: &Run) -> String {
+    let sections = topics::crossed::sections(run);
+    sections.iter().map(|it| table::sections::render(it) + "\n").collect::<Vec<_>>().join("\n")
+}
+
 fn to_json(report: &impl serde::Serialize) -> String {
     // JSON may hold DEL as it is, but it would be stripped with the colour codes.
     serde_json::to_string_pretty(report)

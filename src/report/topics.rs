@@ -1,6 +1,10 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
 mod catches;
+mod cluster;
+pub mod combined;
+pub mod crossed;
+mod environments;
 mod liberties;
 mod published;
 pub mod regrades;
@@ -11,7 +15,16 @@ use super::section::Section;
 use crate::record::Run;
 
 /// In the order of the report.
-const TOPICS: &[Topic] = &[catches::TOPIC, published::TOPIC, liberties::TOPIC, regrades::TOPIC];
+const TOPICS: &[Topic] = &[
+    catches::TOPIC,
+    combined::TOPIC,
+    crossed::TOPIC,
+    published::TOPIC,
+    liberties::TOPIC,
+    regrades::TOPIC,
+    cluster::TOPIC,
+    environments::TOPIC,
+];
 
 struct Topic {
     /// Its field in the JSON report.

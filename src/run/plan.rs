@@ -7,9 +7,9 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
-use super::{Event, Observer, RunError, Terms, disk, images, memory, patch_sets, regrade, resume};
+use super::{Event, Observer, RunError, Terms, disk, images, patch_sets, regrade, resume};
 use crate::agent::Agent;
-use crate::config::{Contestant, Entrant, RUNS_FOLDER, Task};
+use crate::config::{Carried, Contestant, Entrant, RUNS_FOLDER, Source, Task};
 use crate::files::{FileContext, FileError};
 use crate::grade::{GradeError, Grader, Measure};
 use crate::patch::FileEdit;
@@ -108,9 +108,14 @@ pub fn site_for(
     patch_sets::condense(&mut secrets);
     repositories.sort();
     repositories.dedup();
+    let mut toolchain = Toolchain::discover();
+    if entries.iter().any(|entry| entry.task.from_bundle.is_some()) {
+        toolchain.drop_credentials();
+        toolchain.network_env.retain(|_, proxy| !proxy.contains('@'));
+    }
     Ok(Site {
         sandbox: Sandbox::select(images::sandbox_for(entries, sandbox)?)?,
-        toolchain: Toolchain::discover(),
+        toolchain,
         cache,
         secrets,
         repositories,
@@ -182,7 +187,7 @@ impl Plan {
             stages.push(stage);
         }
         let trials: usize = stages.iter().map(|stage| stage.trials.len()).sum();
-        let jobs = terms.jobs.unwrap_or_else(|| memory::room_for_agents(hungriest));
+        let jobs = terms.seats(hungriest);
         Ok(Self { stages, all_trials, jobs: jobs.min(trials).max(1), site, terms })
     }
 
@@ -254,10 +259,7 @@ impl Stage {
         let trials = trials.into_iter().map(with_step).collect::<Result<_, _>>()?;
         // It is only for readers, and a run can do without it.
         let environment = workspace::environment_of(&task, grader.base()).ok();
-        if let Some(record) = &recorded {
-            let differences = regrade::differences(record, environment.as_ref());
-            regrade::note_differences(&task, &differences, observer);
-        }
+        regrade::note_differences(&task, recorded.as_ref(), environment.as_ref(), observer);
         Ok(Self { grader, trials, lineup, players, environment })
     }
 
@@ -265,13 +267,22 @@ impl Stage {
         let task = self.grader.task();
         let frozen = folder.task(&task.name);
         frozen.save_brief(&task.brief)?;
+        frozen.save_inputs(&task.inputs)?;
         for (contestant, player) in self.lineup.iter().zip(&self.players) {
             if let Worker::Saved { patch, .. } = &player.worker {
                 frozen.save_entry(&contestant.name, patch)?;
             }
         }
         let lineup = serde_json::to_value(&self.lineup).cannot("record", &task.file)?;
-        freeze(&self.grader, &frozen, lineup, self.environment.clone())
+        let mut record = freeze(&self.grader, &frozen, lineup, self.environment.clone())?;
+        // The bundle that it came in is unpacked only for now.
+        if let Source::Carried(carried) = &task.source {
+            let archive = frozen.save_source(&carried.archive)?;
+            let source = Source::Carried(Carried { archive, ..carried.clone() });
+            record.definition["source"] =
+                serde_json::to_value(source).cannot("record", &task.file)?;
+        }
+        Ok(record)
     }
 }
 

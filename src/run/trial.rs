@@ -3,6 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
+use super::combine::handout;
 use super::pacer::Profile;
 use super::{Event, Observer, Phase, disk};
 use crate::agent::{Agent, Assignment};
@@ -31,6 +32,19 @@ impl Player {
             Worker::Saved { .. } => None,
         }
     }
+
+    /// Closes the books on a try that arena itself did not live to see end.
+    pub fn close_cut_off_try(&self, folder: &TrialFolder) -> Result<(), FileError> {
+        let Some(agent) = self.agent().filter(|_| folder.was_cut_off()) else {
+            return Ok(());
+        };
+        agent.mask_logs(folder.path())?;
+        folder.save_turn(&SavedTurn { turn: cut_off(agent, folder), sandbox: None })
+    }
+}
+
+fn cut_off(agent: &Agent, folder: &TrialFolder) -> Turn {
+    Turn { usage: agent.usage_in_logs(folder.path()), ..Turn::cut_off() }
 }
 
 pub struct PlannedTrial<'a> {
@@ -50,19 +64,6 @@ pub struct Work {
 impl PlannedTrial<'_> {
     fn enter(&self, phase: Phase<'_>) {
         (self.observer)(Event::Phase { trial: self.id, phase });
-    }
-
-    /// Closes the books on a try that arena itself did not live to see end.
-    pub fn close_cut_off_try(&self, player: &Player) -> Result<(), FileError> {
-        let Some(agent) = player.agent().filter(|_| self.folder.was_cut_off()) else {
-            return Ok(());
-        };
-        agent.mask_logs(self.folder.path())?;
-        self.folder.save_turn(&SavedTurn { turn: self.cut_off(agent), sandbox: None })
-    }
-
-    fn cut_off(&self, agent: &Agent) -> Turn {
-        Turn { usage: agent.usage_in_logs(self.folder.path()), ..Turn::cut_off() }
     }
 
     /// Lets the contestant have a try, and saves what it made, even after an interruption.
@@ -108,7 +109,11 @@ impl PlannedTrial<'_> {
 
     fn let_work(&self, agent: &Agent) -> (Turn, Result<Vec<u8>, WorkspaceError>) {
         let (task, base) = (self.grader.task(), self.grader.base());
-        let workspace = match base.workspace() {
+        let workspace = base.workspace().and_then(|workspace| {
+            workspace.lay(&handout::files(task, &workspace.enclosure().host().workspace))?;
+            Ok(workspace)
+        });
+        let workspace = match workspace {
             Ok(workspace) => workspace,
             Err(error) => {
                 return (Turn::ended(Ending::Harness, Some(error.to_string())), Err(error));
@@ -116,7 +121,7 @@ impl PlannedTrial<'_> {
         };
         self.enter(Phase::Working);
         let assignment = Assignment {
-            brief: &task.brief,
+            brief: &handout::brief(task, agent.reads_files()),
             is_question: task.kind == TaskKind::Question,
             time_limit: task.timeout.0,
             network: task.network,
@@ -126,8 +131,9 @@ impl PlannedTrial<'_> {
             logs: self.folder.path(),
         };
         let started = Instant::now();
-        let mut turn =
-            agent.work(workspace.enclosure(), &assignment).unwrap_or_else(|| self.cut_off(agent));
+        let mut turn = agent
+            .work(workspace.enclosure(), &assignment)
+            .unwrap_or_else(|| cut_off(agent, &self.folder));
         if !disk::had_room(started, self.folder.path()) {
             turn.ending = Ending::Harness;
             turn.ending_reason = Some("the disk filled up while it worked".to_owned());
@@ -135,6 +141,7 @@ impl PlannedTrial<'_> {
         turn.made_commit = workspace.holds_new_commit();
         let patch = workspace.capture().and_then(|mut edits| {
             self.grader.leave_out_products(&mut edits);
+            handout::leave_out(task, &mut edits);
             agent.tidy(&mut edits);
             base.snapshot().write_patch(&edits)
         });

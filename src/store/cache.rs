@@ -148,7 +148,9 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     let mut cleaned = Cleaned { bytes: 0, spared: 0 };
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
-        let held = held_keys(cache)?;
+        let mut held = held_keys(cache)?;
+        let lent = known_runs(cache).into_iter().flat_map(super::jobs::cache_entries_of);
+        held.extend(lent.filter_map(|entry| key_of(&entry).map(str::to_owned)));
         for entry in entries(cache).collect::<Vec<_>>() {
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
                 cleaned.spared += usize::from(entry.is_dir());

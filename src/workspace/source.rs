@@ -9,7 +9,7 @@ use super::git_source::Revision;
 use super::install::install;
 use super::large_files::LargeFiles;
 use super::{WorkspaceError, archive, capture, copy, submodules};
-use crate::config::{ArchiveLocation, Source, Task};
+use crate::config::{ArchiveLocation, Carried, Source, Task};
 use crate::digest;
 use crate::files::{self, FileError};
 use crate::sandbox::{Enclosure, View};
@@ -19,7 +19,7 @@ use crate::store::cache;
 /// this old, no edit can share its second.
 const SOURCE_AGE: Duration = Duration::from_hours(1);
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct SourceTree {
     pub folder: PathBuf,
     pub commit: Option<String>,
@@ -33,6 +33,9 @@ pub struct SourceTree {
 impl SourceTree {
     /// `secrets` are left out of the tree where they lie inside the source.
     pub fn get(task: &Task, site: &Site, secrets: &[PathBuf]) -> Result<Self, WorkspaceError> {
+        if let Some(borrowed) = super::loan::source_in(&site.cache) {
+            return Ok(borrowed);
+        }
         let root = task.source.local_path();
         let inside = |secret: &PathBuf| Some(secret.strip_prefix(root.as_ref()?).ok()?.to_owned());
         let shelf =
@@ -46,6 +49,15 @@ impl SourceTree {
             notes: Vec::new(),
         };
         Ok(match &task.source {
+            Source::Carried(carried) => {
+                let folder = shelf.get(&carried.sha256, |scratch| {
+                    let bytes = files::read(&carried.archive)?;
+                    archive::verify(&bytes, Some(&carried.sha256))?;
+                    archive::unpack(&bytes, "the bundle's source", &scratch.join("tree"))
+                })?;
+                let Carried { commit, tag, origin, holds_ignored_files, .. } = carried.clone();
+                Self { commit, tag, origin, holds_ignored_files, ..plain(folder) }
+            }
             Source::Image => super::image::tree(task, site)?,
             Source::Nothing => {
                 let folder = site.cache.join("sources/nothing");
