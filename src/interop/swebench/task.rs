@@ -28,6 +28,7 @@ pub struct Gap {
 
 const SETUP: &str = "setup: python3 -m venv .venv && .venv/bin/pip install -e . pytest";
 const TEST: &str = "test: .venv/bin/python -m pytest {tests}";
+const ENV: &str = r#"env: {PATH: ".venv/bin:$PATH"}"#;
 const REPO: &str = "repo: URL or PATH, of a git repository or an archive";
 
 impl Gap {
@@ -228,7 +229,9 @@ fn source(instance: &Instance, script: &Script, given: &mut Keys) -> Result<Keys
         set("repo", &format!("https://github.com/{}", instance.repo));
         set("rev", &instance.base_commit);
     } else {
-        return Err(Gap::new("there is no image, so the environment is unknown", &[SETUP, TEST]));
+        let has_command = !script.test.is_empty() || suite::known_command(instance).is_some();
+        let keys = [SETUP, if has_command { ENV } else { TEST }];
+        return Err(Gap::new("there is no image, so the environment is unknown", &keys));
     }
     Ok(keys)
 }
