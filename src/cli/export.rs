@@ -1,6 +1,8 @@
 //! `arena export`.
 
 mod bundle;
+mod swebench;
+
 use super::{CliError, Exit};
 
 #[derive(clap::Subcommand)]
@@ -8,10 +10,13 @@ pub enum Format {
     /// One archive that anyone can read, check and repeat. It contains the hidden tests
     #[command(after_help = "Example:\n  arena export bundle runs/monday --output monday.tar.gz")]
     Bundle(bundle::Arguments),
+    /// A run's patches, as predictions for SWE-bench's harness
+    Swebench(swebench::Arguments),
 }
 
 pub fn main(format: &Format) -> Result<Exit, CliError> {
     match format {
         Format::Bundle(arguments) => super::interruptible(|| bundle::main(arguments)),
+        Format::Swebench(arguments) => swebench::main(arguments),
     }
 }

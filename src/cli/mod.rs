@@ -9,6 +9,7 @@ mod console;
 mod cross;
 mod doctor;
 mod export;
+mod import;
 mod page;
 mod progress;
 mod regrade;
@@ -77,8 +78,15 @@ enum Command {
     Export(export::Format),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
+        arena audit --predictions preds.jsonl results.json\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
     Audit(audit::Arguments),
+    /// Turn another tool's files into a project
+    #[command(
+        subcommand,
+        after_help = "Example:\n  arena import swebench lite.jsonl preds.jsonl --out lite"
+    )]
+    Import(import::Format),
     /// List the rules, or explain one
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
@@ -156,6 +164,7 @@ pub fn main() -> Exit {
             interruptible(|| audit::main(&arguments))
         }
         Command::Audit(arguments) => audit::main(&arguments),
+        Command::Import(format) => import::main(&format),
         Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
         Command::Doctor => interruptible(doctor::main),

@@ -7,6 +7,7 @@ mod limits;
 mod lineup;
 mod listed;
 mod model_list;
+mod overrides;
 mod patch_sets;
 mod project;
 mod source;
@@ -23,11 +24,12 @@ pub use limits::Limit;
 pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
 pub use listed::ListedTests;
 pub use model_list::ModelList;
+pub use overrides::Overrides;
 pub use patch_sets::PatchSets;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
-pub use values::{Globs, TimeLimit, dollars, with_home};
+pub use values::{Globs, TimeLimit, dollars, is_safe_name, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]

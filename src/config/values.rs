@@ -201,7 +201,7 @@ pub(super) fn read_env(
 }
 
 /// Whether a task's or a contestant's name is safe as a folder name and in `TASK/NAME@ATTEMPT`.
-pub(super) fn is_safe_name(name: &str) -> bool {
+pub fn is_safe_name(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(is_name_character)

@@ -9,6 +9,7 @@ mod listing;
 mod markdown;
 mod markup;
 mod phrases;
+pub mod predictions;
 pub mod regrade;
 mod section;
 mod standings;

@@ -38,4 +38,5 @@ mod runaways;
 mod runners;
 mod slurm;
 mod sources;
+mod swebench;
 mod toolchains;
