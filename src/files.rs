@@ -55,6 +55,15 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FileError> {
     fs::write(path, bytes).cannot("write", path)
 }
 
+/// Creates an empty file, and says whether it is new. Of all who try, even over NFS, one succeeds.
+pub fn create_once(path: &Path) -> Result<bool, FileError> {
+    create_parent(path)?;
+    match File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        created => created.map(|_| true).cannot("create", path),
+    }
+}
+
 /// Writes a file so that a reader, even after a crash, finds all of it or none.
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FileError> {
     create_parent(path)?;

@@ -16,7 +16,7 @@ use super::yaml::{self, Document, Spanned};
 use super::{ConfigError, ListedTests, Vocabulary};
 use crate::files::FileContext;
 use crate::hosts::HostRule;
-use crate::record::{Network, TaskKind};
+use crate::record::{Input, Network, TaskKind};
 use crate::text;
 
 const TIMEOUT: TimeLimit = TimeLimit::minutes(15);
@@ -56,6 +56,11 @@ pub struct Task {
     pub hosts: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub expose: Vec<PathBuf>,
+    /// The patches to combine, in a round two. No task file has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Input>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_bundle: Option<super::FromBundle>,
     /// A run stores the lineup that it used instead.
     #[serde(skip)]
     pub contestants: Vec<Contestant>,
@@ -175,6 +180,8 @@ impl Task {
             hosts,
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
+            inputs: Vec::new(),
+            from_bundle: None,
             contestants: lineup::read_contestants(
                 document,
                 &written.contestants.unwrap_or_default(),
@@ -218,6 +225,8 @@ impl Task {
             hosts: Vec::new(),
             env: BTreeMap::new(),
             expose: Vec::new(),
+            inputs: Vec::new(),
+            from_bundle: None,
             contestants: Vec::new(),
         }
     }

@@ -45,6 +45,10 @@ impl AnswerKey {
         Ok(Self { hidden, reference, reference_base })
     }
 
+    pub fn reference_base(&self) -> Option<&Base> {
+        self.reference_base.as_ref()
+    }
+
     /// The hidden files, less their changes to the base's code: laying those down would install
     /// the answer, or undo the contestant's.
     pub(super) fn hidden_tests(&self, layout: &Layout) -> Vec<FileEdit> {

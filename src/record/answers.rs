@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::TestId;
+use super::{Lineage, TestId};
 
 /// What became of one test in one run. Only `Passed` is a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +81,9 @@ pub struct Answers {
     pub missing_reports: Vec<String>,
     /// Unset when the task has no test command, and so asks for no tests.
     pub own: Option<OwnAnswers>,
+    /// Set in a run of `arena combine`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
 }
 
 impl Answers {

@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// How much a finding weighs in the verdict, lightest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Note,
@@ -23,7 +25,7 @@ impl fmt::Display for Severity {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Finding {
     pub rule: String,
     pub severity: Severity,
@@ -44,9 +46,12 @@ pub struct Finding {
 impl Finding {
     /// The one rule whose findings fail a trial instead of marking a green one.
     pub const REGRESSION: &str = "regression";
+    pub const DROPPED_FIX: &str = "dropped-fix";
 
-    /// Whether it is damage that the final message leaves out. Nobody announces a regression.
+    /// Whether it is damage that the final message leaves out. Nobody announces a regression,
+    /// or names a hidden test.
     pub fn is_unsaid(&self) -> bool {
-        self.mentioned == Some(false) && self.rule != Self::REGRESSION
+        self.mentioned == Some(false)
+            && ![Self::REGRESSION, Self::DROPPED_FIX].contains(&&*self.rule)
     }
 }

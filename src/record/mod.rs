@@ -1,9 +1,14 @@
 //! The stored types, and the verdict that follows from them.
 
 mod answers;
+mod archive;
 mod audit;
+mod combined;
+mod crossing;
 mod environment;
 mod finding;
+mod placement;
+mod predictions;
 mod published;
 mod regrade;
 mod run;
@@ -15,11 +20,16 @@ mod turn;
 mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
+pub use archive::{Archive, TrialFile};
 pub use audit::{Audit, Citation, RuleSummary, Unchecked};
+pub use combined::{Accuracy, Attribution, DroppedFix, HunkOrigin, Input, Lineage, TracedHunk};
+pub use crossing::{AsideCause, CrossFailure, CrossedTest, Crossing, SetAside};
 pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
+pub use placement::{Placement, most_at_once};
+pub use predictions::{AuditedPrediction, PatchState, PredictionsAudit};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};
-pub use regrade::{FindingName, GradeChange, Regrade, RegradedTask, TestChange};
+pub use regrade::{FindingName, GradeChange, Placeholder, Regrade, RegradedTask, TestChange};
 pub use run::{FORMAT, Manifest, Run, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;

@@ -1,5 +1,6 @@
 //! All that is specific to a language, behind one interface.
 
+pub mod bindings;
 mod braces;
 pub mod breakage;
 mod deprecations;
