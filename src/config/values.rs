@@ -214,7 +214,7 @@ pub(super) fn is_name_character(character: char) -> bool {
         || !character.is_ascii() && regex!(r"\p{M}").is_match(character.encode_utf8(&mut [0; 4]))
 }
 
-pub(super) const SAFE_NAME_ADVICE: &str =
+pub const SAFE_NAME_ADVICE: &str =
     "Use up to 100 letters, digits and `-_.+`, starting with a letter or digit.";
 
 #[cfg(test)]

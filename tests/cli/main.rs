@@ -21,6 +21,7 @@ mod kinds;
 mod layouts;
 mod limits;
 mod listed;
+mod making;
 mod network;
 mod opencode;
 mod outsized;
