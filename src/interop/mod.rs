@@ -1,3 +1,4 @@
 //! Other tools' formats, read and written.
 
 pub mod bundle;
+pub mod swebench;
