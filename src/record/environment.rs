@@ -17,8 +17,8 @@ pub struct Environment {
     pub os: String,
     pub architecture: String,
     pub sandbox: String,
-    /// The id of the container image; empty with none.
-    pub image: String,
+    /// The id of the container image, if there is one.
+    pub image: Option<String>,
     /// The interpreters, compilers and runners that the task uses.
     pub tools: Versions,
     /// What `setup` resolved, by ecosystem: `python`, `npm`, `cargo`, `go` or `maven`.
@@ -30,11 +30,12 @@ pub struct Environment {
 impl Environment {
     /// A line for each way in which `now` differs, such as `python: 3.12.1, now 3.13.0`.
     pub fn differences(&self, now: &Self) -> Vec<String> {
+        let images = [self, now].map(|it| it.image.clone().unwrap_or_else(|| "none".to_owned()));
         let machine = [
             ("system", &self.os, &now.os),
             ("architecture", &self.architecture, &now.architecture),
             ("sandbox", &self.sandbox, &now.sandbox),
-            ("image", &self.image, &now.image),
+            ("image", &images[0], &images[1]),
         ];
         let changed = machine.into_iter().filter(|(_, then, now)| then != now);
         let mut lines: Vec<_> =

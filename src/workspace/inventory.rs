@@ -56,7 +56,7 @@ pub fn environment_of(task: &Task, base: &Base) -> Result<Environment, Workspace
         os: os.unwrap_or(std::env::consts::OS).to_owned(),
         architecture: std::env::consts::ARCH.to_owned(),
         sandbox: base.site().sandbox.kind().to_string(),
-        image: base.site().sandbox.image_id().unwrap_or_default().to_owned(),
+        image: base.site().sandbox.image_id().map(str::to_owned),
         tools: versions(&lines),
         packages,
         source_sha256: SourceFiles::of(base.source().clone())?.digest()?,

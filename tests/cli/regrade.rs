@@ -156,3 +156,23 @@ fn a_killed_regrade_leaves_the_earlier_grades_and_the_next_goes_on() {
     project.report().expect_failed("first", 1);
     assert!(!project.path("runs/a/regrading").exists());
 }
+
+#[test]
+fn a_test_that_fails_once_by_chance_is_no_difference_and_an_edited_ending_is() {
+    let mut project = Project::new();
+    let chance = format!("grep -q round calc/*.py && ! rm {}", project.path("bad-luck").display());
+    project
+        .sandbox("none")
+        .set("checks", json!([{"name": "chance", "run": chance}]))
+        .contestant("rounds", &[ROUNDS])
+        .run_with(&["--out", "runs/a"]);
+    let ran = project.write("bad-luck", "").arena(&["regrade", "--check"]).exits(0);
+    ran.prints(&["bug/rounds@1 got its grade only at try 2"]);
+
+    edit_json(&mut project, "runs/a/trials/bug/rounds/1/record.json", |record| {
+        record["turn"]["ending"] = "provider".into();
+    });
+    let temporary = project.path("").display().to_string();
+    let ran = project.env("TMPDIR", &temporary).arena(&["regrade", "--check"]).exits(1);
+    ran.prints(&["its record has the ending `provider`, and its turn.json `finished`"]);
+}

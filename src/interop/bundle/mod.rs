@@ -60,11 +60,14 @@ pub enum BundleError {
     #[error(
         "no bundle was written, since it would publish credentials in files that grading reads, \
          and that cannot be altered:\n{}\nTake them out and run or regrade again. If they are \
-         harmless, pass --allow-credentials.",
+         harmless, pass --keep-env NAME for a variable, or --allow-credentials.",
         .0.iter().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
     )]
     Credentials(Vec<String>),
-    #[error("taking out names and paths would change the results of this run. Please report this.")]
+    #[error(
+        "no bundle was written: a value that looks private is part of a name or a result in this \
+         run, and cannot be taken out. If it is a variable's and no secret, pass --keep-env NAME."
+    )]
     Unfaithful,
     #[error(transparent)]
     Run(#[from] RunError),

@@ -65,6 +65,10 @@ impl Bundle {
         }
         let folder = RunFolder::find(Some(&root))?;
         let (manifest, path) = (folder.manifest()?, path.canonicalize().cannot("find", path)?);
+        for record in &manifest.tasks {
+            trust::expect_safe_source(record)
+                .map_err(|why| BundleError::Untrusted { task: record.name.clone(), why })?;
+        }
         Ok(Self { folder, index, manifest, path, _unpacked: unpacked })
     }
 

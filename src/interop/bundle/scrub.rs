@@ -80,9 +80,9 @@ impl Scrubber {
         let in_url = url::Url::from_file_path(text).map(|url| url.path().to_owned());
         for text in [text, &in_json[1..in_json.len() - 1], in_url.as_deref().unwrap_or(text)] {
             let is_new = !self.0.iter().any(|known| known.text == text && known.kind <= kind);
-            if let Ok(pattern) = Regex::new(&regex::escape(text))
-                && is_new
+            if is_new
                 && !text.is_empty()
+                && let Ok(pattern) = Regex::new(&regex::escape(text))
             {
                 let (text, stand_in, what) = (text.into(), stand_in.into(), what.into());
                 self.0.push(Needle { kind, text, pattern, stand_in, what });

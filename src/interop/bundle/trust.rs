@@ -4,8 +4,10 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use serde::Deserialize;
+
 use super::{SOURCES, Withheld};
-use crate::config::{ArchiveLocation, FromBundle, Image, Source, Task};
+use crate::config::{ArchiveLocation, Carried, FromBundle, Image, Source, Task};
 use crate::record::TaskRecord;
 use crate::store::{KeyPart, RunFolder};
 use crate::text;
@@ -47,8 +49,12 @@ pub fn admit(
     if !task.expose.is_empty() {
         return Err("it asks to `expose` paths of this machine".to_owned());
     }
-    task.source = admit_source(task.source, record, bundle.path())?;
+    expect_safe_source(record)?;
+    if let Source::Carried(carried) = &mut task.source {
+        carried.archive = bundle.path().join(&carried.archive);
+    }
     task.image.as_ref().map(admit_image).transpose()?;
+    // Held to some id, it may share a run with tasks that have no image.
     task.hold_to_image(record.image_id.as_deref().or(Some("")));
 
     let loader = text::pattern(LOADER_VARIABLES);
@@ -65,6 +71,8 @@ pub fn admit(
     Ok(Task {
         name: record.name.clone(),
         file: PathBuf::new(),
+        // `apply` would ask its server, with the user's token.
+        issue: None,
         hidden_tests: task.hidden_tests.map(|_| frozen.key_part(KeyPart::HiddenTests)),
         reference: task.reference.map(|_| frozen.key_part(KeyPart::Reference)),
         expose: grants.expose.clone(),
@@ -73,29 +81,27 @@ pub fn admit(
     })
 }
 
-fn admit_source(source: Source, record: &TaskRecord, root: &Path) -> Result<Source, String> {
+/// Every reader of a bundle relies on this, since even `apply` looks at a task's source.
+pub fn expect_safe_source(record: &TaskRecord) -> Result<(), String> {
     let is_hex = |text: &str, lengths: &[usize]| {
         lengths.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
-    match source {
-        Source::Carried(mut carried) if is_hex(&carried.sha256, &[64]) => {
-            carried.archive = root.join(SOURCES).join(format!("{}.tar", carried.sha256));
-            Ok(Source::Carried(carried))
+    let is_safe = match Source::deserialize(&record.definition["source"]) {
+        Ok(Source::Carried(Carried { archive, sha256, .. })) => {
+            is_hex(&sha256, &[64]) && archive == Path::new(SOURCES).join(format!("{sha256}.tar"))
         }
         // Only someone who already has a repository can name one of its commits.
-        Source::GitUrl { ref url, ref rev }
-            if is_public(url) && is_hex(rev, &[40, 64]) && record.commit.as_ref() == Some(rev) =>
-        {
-            Ok(source)
+        Ok(Source::GitUrl { url, rev }) => {
+            is_public(&url) && is_hex(&rev, &[40, 64]) && record.commit == Some(rev)
         }
-        Source::Archive { location: ArchiveLocation::Url(ref url), sha256: Some(_) }
-            if is_public(url) =>
-        {
-            Ok(source)
+        Ok(Source::Archive { location: ArchiveLocation::Url(url), sha256 }) => {
+            is_public(&url) && sha256.is_some()
         }
-        Source::Image | Source::Nothing => Ok(source),
-        _ => Err("its source is neither in the bundle nor pinned at a public address".to_owned()),
-    }
+        Ok(Source::Image | Source::Nothing) => true,
+        _ => false,
+    };
+    let why = "its source is neither in the bundle nor pinned at a public address";
+    if is_safe { Ok(()) } else { Err(why.to_owned()) }
 }
 
 fn admit_image(image: &Image) -> Result<(), String> {
