@@ -12,11 +12,13 @@ use super::{CliError, Exit, console};
 use crate::agent::{self, Description};
 use crate::record::{Network, SandboxKind};
 use crate::sandbox::{
-    self, Enclosure, Process, Sandbox, SandboxError, Toolchain, View, installation_of,
+    self, Container, Enclosure, Process, Sandbox, SandboxError, Toolchain, View, WantedImage,
+    installation_of,
 };
-use crate::{files, text};
+use crate::{files, text, workspace};
 
 const TIME_FOR_A_VERSION: Duration = Duration::from_mins(1);
+const TIME_TO_PULL: Duration = Duration::from_mins(30);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -45,17 +47,28 @@ impl Row {
     }
 }
 
-pub fn main() -> Result<Exit, CliError> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Start the container engine too, and try the agents in this image. It is pulled if need be
+    #[arg(long, value_name = "NAME")]
+    image: Option<String>,
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let sandboxes = [SandboxKind::Bubblewrap, SandboxKind::Landlock]
         .map(|kind| (kind, Sandbox::select(Some(kind))));
     let chosen = sandboxes.iter().find_map(|(_, sandbox)| sandbox.as_ref().ok());
-    let rows: Vec<_> =
+    let mut rows: Vec<_> =
         sandboxes.iter().map(|(kind, sandbox)| sandbox_row(*kind, sandbox, chosen)).collect();
+    let in_image = arguments.image.as_deref().map(open_image);
+    rows.push(container_row(in_image.as_ref()));
     console::print(&section("Sandboxes", &rows))?;
     console::print(&section("Tools", &[git_row()]))?;
 
-    let toolchain = &Toolchain::discover();
-    let offline = chosen.filter(|sandbox| sandbox.can_enforce(Network::None));
+    let in_image = in_image.and_then(Result::ok);
+    let offline = in_image.as_ref().or(chosen.filter(|sandbox| sandbox.can_enforce(Network::None)));
+    let toolchain = Toolchain::discover();
+    let toolchain = &offline.map_or(toolchain.clone(), |sandbox| toolchain.within(sandbox));
     let descriptions = agent::descriptions();
     let agents: Vec<Row> = thread::scope(|scope| {
         let ask = |agent| scope.spawn(move || agent_row(agent, offline, toolchain));
@@ -68,7 +81,8 @@ pub fn main() -> Result<Exit, CliError> {
     if sandbox::is_interrupted() {
         return Ok(Exit::Interrupted);
     }
-    console::print(&section("Agents", &agents))?;
+    let heading = if in_image.is_some() { "Agents, in the image" } else { "Agents" };
+    console::print(&section(heading, &agents))?;
 
     let ready: Vec<_> =
         agents.iter().filter(|row| row.state == State::Ready).map(|row| &*row.name).collect();
@@ -108,6 +122,45 @@ fn sandbox_row(
             Row::new(State::Absent, name, "does not work", reason)
         }
         Err(error) => Row::new(State::Absent, name, "does not work", error.to_string()),
+    }
+}
+
+fn open_image(name: &str) -> Result<Sandbox, SandboxError> {
+    let wanted = WantedImage {
+        name,
+        id: None,
+        workdir: None,
+        activate: None,
+        search_path: None,
+        exposed: &[],
+        time_to_pull: TIME_TO_PULL,
+    };
+    let host = Sandbox::select(Some(SandboxKind::Container))?;
+    workspace::open_image(&host, &wanted, &workspace::cache_folder()?, &|step| console::say(step))
+}
+
+/// An engine is started only on request: it may set up a store, or call a daemon that is not ours.
+fn container_row(in_image: Option<&Result<Sandbox, SandboxError>>) -> Row {
+    let name = &SandboxKind::Container.to_string();
+    let absent = |summary, error: &SandboxError| match error {
+        SandboxError::Unavailable { reason, .. } => Row::new(State::Absent, name, summary, reason),
+        error => Row::new(State::Absent, name, summary, error.to_string()),
+    };
+    match in_image {
+        None => match sandbox::find_engine() {
+            Ok((program, _)) => Row::new(
+                State::Ready,
+                name,
+                format!("{} is there for tasks with an `image`", program.display()),
+                "It was not started. To try it:\n  arena doctor --image NAME",
+            ),
+            Err(error) => absent("no engine, which only tasks with an `image` need", &error),
+        },
+        Some(Err(error)) => absent("does not work", error),
+        Some(Ok(sandbox)) => {
+            let summary = sandbox.container().map(Container::describe);
+            Row::new(State::Ready, name, summary.unwrap_or_default(), "")
+        }
     }
 }
 
@@ -173,8 +226,8 @@ fn ask_version(
 ) -> Result<String, String> {
     let scratch = tempfile::tempdir()
         .map_err(|error| format!("cannot create a temporary folder: {error}"))?;
-    let mut view = View::system();
-    view.show(toolchain.paths.iter().chain(&installation_of(program)));
+    let mut view = if sandbox.container().is_some() { View::default() } else { View::system() };
+    view.show(&toolchain.paths);
     let enclosure = Enclosure::new(sandbox.clone(), scratch.path(), view, toolchain.env.clone());
     let folders = enclosure.host();
     folders
@@ -186,6 +239,8 @@ fn ask_version(
     let words = [program.to_string_lossy().into_owned()].into_iter();
     let process = Process {
         arguments: words.chain(arguments.iter().map(|&word| word.to_owned())).collect(),
+        host_program: Some(program.to_owned()),
+        shown: installation_of(program),
         stderr: Some(stderr.clone()),
         ..Process::shell("", TIME_FOR_A_VERSION, &stdout)
     };

@@ -1,6 +1,10 @@
-//! How the tasks' images and `--sandbox` together settle a run's sandbox.
+//! How the tasks' images and `--sandbox` together settle a run's sandbox, and who can start there.
+
+use std::collections::BTreeSet;
 
 use super::{Entry, RunError};
+use crate::agent::Agent;
+use crate::grade::Grader;
 use crate::record::SandboxKind;
 
 /// The kind to ask for. In a run that mixes tasks, it is for those that have no image.
@@ -31,4 +35,18 @@ fn expect_no_image(entries: &[Entry], wanted: Option<SandboxKind>) -> Result<(),
         }
         None => Ok(()),
     }
+}
+
+/// Refuses an agent that could not work in the task's image.
+pub fn expect_to_start<'a>(
+    agents: impl Iterator<Item = &'a Agent>,
+    grader: &Grader,
+) -> Result<(), RunError> {
+    let mut tried = BTreeSet::new();
+    for agent in agents.filter(|agent| agent.program_name().is_none_or(|name| tried.insert(name))) {
+        let workspace = grader.base().workspace();
+        let workspace = workspace.map_err(|cause| RunError::in_task(grader.task(), cause))?;
+        agent.expect_in_image(workspace.enclosure())?;
+    }
+    Ok(())
 }

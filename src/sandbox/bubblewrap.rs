@@ -5,11 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::view::Layer;
-use super::{Backend, Folders, Launch, View};
+use super::{Backend, FIXED_ROOT, Folders, Launch, View};
 use crate::record::{Network, SandboxKind};
-
-/// Not `/workspace`: projects live there in many containers, and their files must be mountable.
-const ROOT: &str = "/run/arena";
 
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --die-with-parent \
                          --new-session --cap-drop ALL --proc /proc --dev /dev";
@@ -30,7 +27,7 @@ pub fn probe() -> Result<Arc<dyn Backend>, String> {
 
 impl Backend for Bubblewrap {
     fn fixed_root(&self) -> Option<&Path> {
-        Some(Path::new(ROOT))
+        Some(Path::new(FIXED_ROOT))
     }
 
     fn can_close_network(&self) -> bool {
@@ -56,7 +53,7 @@ impl Backend for Bubblewrap {
             }
         }
         // One mount each, so that nothing inside can swap one of them for a link.
-        let inside = Folders::under(Path::new(ROOT));
+        let inside = Folders::under(Path::new(FIXED_ROOT));
         for (host, inside) in folders.all().into_iter().zip(inside.all()) {
             add("--bind", &[host, inside]);
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::proxy::Policy;
 use super::supervisor::{self, Launch};
-use super::{Sandbox, SandboxError, View};
+use super::{Container, Sandbox, SandboxError, View, Walls, container};
 use crate::files::{self, FileError};
 use crate::record::Network;
 
@@ -42,6 +42,8 @@ impl Folders {
 
 pub struct Process {
     pub arguments: Vec<String>,
+    /// The argument that names a program installed on the host, which an image will not have.
+    pub host_program: Option<PathBuf>,
     /// On top of the enclosure's own.
     pub env: BTreeMap<String, String>,
     /// Host paths that this process alone may read.
@@ -66,6 +68,7 @@ impl Process {
     pub fn shell(script: &str, time_limit: Duration, log: &Path) -> Self {
         Self {
             arguments: ["/bin/sh", "-c", script].map(str::to_owned).into(),
+            host_program: None,
             env: BTreeMap::new(),
             shown: Vec::new(),
             network: Network::None,
@@ -114,7 +117,7 @@ impl Enclosure {
         view: View,
         mut env: BTreeMap<String, String>,
     ) -> Self {
-        let inside = Folders::under(&sandbox.root_inside(root));
+        let inside = sandbox.folders_inside(root);
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let folder_variables = [
             ("HOME", text(&inside.home)),
@@ -150,23 +153,50 @@ impl Enclosure {
         self.env.get(name).map(String::as_str)
     }
 
+    pub fn container(&self) -> Option<&Container> {
+        self.sandbox.container()
+    }
+
+    /// Whether a program of that name is on the PATH, outside the private folders.
+    pub fn has_program(&self, name: &str) -> bool {
+        let search_path = self.variable("PATH");
+        let Some(container) = self.container() else {
+            return which::which_in(name, search_path, "/").is_ok();
+        };
+        std::env::split_paths(search_path.unwrap_or_default())
+            .any(|folder| container.survey.programs.contains(&folder.join(name)))
+    }
+
     /// Runs the process to its end, or to a limit. Nothing that it started is left after.
     pub fn run(&self, process: &Process) -> Result<Exit, SandboxError> {
         let mut env = self.env.clone();
         env.extend(process.env.clone());
-        let mut view = self.view.clone();
-        view.show(&process.shown);
         let has_proxy = matches!(process.network, Network::Model | Network::Hosts);
         if has_proxy && !self.sandbox.can_enforce(process.network) {
             return Err(SandboxError::Start("it cannot restrict the network here".to_owned()));
         }
         let policy = has_proxy.then(|| Policy::new(process, &mut env)).transpose()?;
         let mut launch = Launch::new(process, &self.host, env, self.sandbox.limits);
-        if let Some(policy) = policy {
-            view.show([super::own_program()]);
-            launch.put_behind(policy);
+        match &self.sandbox.walls {
+            Walls::Host(backend) => {
+                let mut view = self.view.clone();
+                view.show(&process.shown);
+                if let Some(policy) = policy {
+                    view.show([super::own_program()]);
+                    launch.put_behind(policy, vec![super::own_program().into()]);
+                }
+                backend.confine(&mut launch, &self.host, &view, process.network);
+            }
+            Walls::Container(Some(container)) => {
+                container.confine(&mut launch, process, &self.host, &self.view)?;
+                if let Some(policy) = policy {
+                    launch.put_behind(policy, container::kit::arena());
+                }
+            }
+            Walls::Container(None) => {
+                return Err(SandboxError::Start("a container needs an `image`".to_owned()));
+            }
         }
-        self.sandbox.backend.confine(&mut launch, &self.host, &view, process.network);
         supervisor::run(&launch, process)
     }
 }

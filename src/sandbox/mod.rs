@@ -1,6 +1,7 @@
 //! Starts every child process that runs code of a task or an agent.
 
 mod bubblewrap;
+mod container;
 mod enclosure;
 mod landlock;
 mod limits;
@@ -19,6 +20,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+pub use container::engine::find as find_engine;
+pub use container::kit::key as kit_key;
+pub use container::{Container, Wanted as WantedImage, interpreter_of};
 pub use enclosure::{Enclosure, Exit, Folders, Process};
 pub use supervisor::{interrupt, is_interrupted};
 pub use toolchain::{Toolchain, installation_of};
@@ -29,7 +33,11 @@ use crate::record::{Network, SandboxKind};
 use limits::Limits;
 use supervisor::Launch;
 
-/// Every back end, strongest first.
+/// Where a sandbox with a fixed path has the private folders. Not `/workspace`: projects live there
+/// in many containers, and their files must be mountable.
+const FIXED_ROOT: &str = "/run/arena";
+
+/// Every back end that runs the host's own programs, strongest first.
 const BACKENDS: &[(SandboxKind, Probe)] = &[
     (SandboxKind::Bubblewrap, bubblewrap::probe),
     (SandboxKind::Landlock, landlock::probe),
@@ -59,6 +67,8 @@ pub enum SandboxError {
         "no sandbox works here.\n{reasons}To run agents with all of your own rights, pass --sandbox none."
     )]
     NoneWorks { reasons: String },
+    #[error("the image {name} cannot be used: {problem}")]
+    Image { name: String, problem: String },
     #[error("the sandbox did not start: {0}")]
     Start(String),
     #[error("{name} is `{value}`. Set it to a whole number, or to 0 for no limit.")]
@@ -72,8 +82,15 @@ pub enum SandboxError {
 #[derive(Clone)]
 pub struct Sandbox {
     kind: SandboxKind,
-    backend: Arc<dyn Backend>,
+    walls: Walls,
     limits: Limits,
+}
+
+#[derive(Clone)]
+enum Walls {
+    Host(Arc<dyn Backend>),
+    /// Unset until a task brings its image.
+    Container(Option<Arc<Container>>),
 }
 
 impl Sandbox {
@@ -81,10 +98,7 @@ impl Sandbox {
     pub fn select(wanted: Option<SandboxKind>) -> Result<Self, SandboxError> {
         let limits = Limits::from_env()?;
         if let Some(kind @ SandboxKind::Container) = wanted {
-            return Err(SandboxError::Unavailable {
-                kind,
-                reason: "it has no back end".to_owned(),
-            });
+            return find_engine().map(|_| Self { kind, walls: Walls::Container(None), limits });
         }
         let mut reasons = Vec::new();
         for &(kind, probe) in BACKENDS {
@@ -92,7 +106,7 @@ impl Sandbox {
                 continue;
             }
             match probe() {
-                Ok(backend) => return Ok(Self { kind, backend, limits }),
+                Ok(backend) => return Ok(Self { kind, walls: Walls::Host(backend), limits }),
                 Err(reason) if wanted.is_some() => {
                     return Err(SandboxError::Unavailable { kind, reason });
                 }
@@ -104,8 +118,35 @@ impl Sandbox {
         Err(SandboxError::NoneWorks { reasons: reasons.concat() })
     }
 
+    /// A sandbox with the same limits, in that image. `kit` is a folder that it may keep.
+    pub fn in_image(
+        &self,
+        wanted: &WantedImage<'_>,
+        kit: &Path,
+        announce: &dyn Fn(&str),
+    ) -> Result<Self, SandboxError> {
+        Container::open(self, wanted, kit, announce).map(|container| self.with(container))
+    }
+
+    fn with(&self, container: Container) -> Self {
+        let walls = Walls::Container(Some(Arc::new(container)));
+        Self { kind: SandboxKind::Container, walls, limits: self.limits }
+    }
+
+    /// The same, but with no workspace over the image's own copy of the repository.
+    pub fn uncovered(&self) -> Self {
+        self.container().map_or_else(|| self.clone(), |container| self.with(container.uncovered()))
+    }
+
+    pub fn container(&self) -> Option<&Container> {
+        match &self.walls {
+            Walls::Host(_) => None,
+            Walls::Container(container) => container.as_deref(),
+        }
+    }
+
     pub fn image_id(&self) -> Option<&str> {
-        None
+        self.container().map(|container| container.id.as_str())
     }
 
     pub fn kind(&self) -> SandboxKind {
@@ -114,20 +155,25 @@ impl Sandbox {
 
     /// Whether all workspaces have the same path from inside, so that one `setup` serves them all.
     pub fn has_fixed_path(&self) -> bool {
-        self.backend.fixed_root().is_some()
+        !matches!(&self.walls, Walls::Host(backend) if backend.fixed_root().is_none())
     }
 
     /// The least network that this sandbox can hold a process to.
     pub fn least_network(&self) -> Network {
-        if self.backend.can_close_network() { Network::None } else { Network::Open }
+        if self.can_enforce(Network::None) { Network::None } else { Network::Open }
     }
 
     pub fn can_enforce(&self, network: Network) -> bool {
-        network == Network::Open || self.backend.can_close_network()
+        network == Network::Open
+            || !matches!(&self.walls, Walls::Host(backend) if !backend.can_close_network())
     }
 
-    fn root_inside(&self, host_root: &Path) -> PathBuf {
-        self.backend.fixed_root().unwrap_or(host_root).to_owned()
+    fn folders_inside(&self, host_root: &Path) -> Folders {
+        match &self.walls {
+            Walls::Host(backend) => Folders::under(backend.fixed_root().unwrap_or(host_root)),
+            Walls::Container(Some(container)) => container.folders(),
+            Walls::Container(None) => Folders::under(Path::new(FIXED_ROOT)),
+        }
     }
 }
 
@@ -137,6 +183,7 @@ pub fn play_part(first: &str, rest: impl Iterator<Item = OsString>) -> Option<io
         supervisor::SUPERVISE_ARGUMENT => Some(supervisor::supervise()),
         proxy::PROXY_ARGUMENT => Some(proxy::serve()),
         proxy::door::DOOR_ARGUMENT => Some(proxy::door::open(rest)),
+        container::link::KEEP_ARGUMENT => Some(container::link::keep()),
         _ => None,
     }
 }
@@ -157,7 +204,7 @@ pub fn own_program() -> &'static Path {
 fn try_out(kind: SandboxKind, backend: Arc<dyn Backend>, network: Network) -> Result<(), String> {
     let scratch = tempfile::tempdir()
         .map_err(|error| format!("cannot create a temporary folder: {error}"))?;
-    let sandbox = Sandbox { kind, backend, limits: Limits::default() };
+    let sandbox = Sandbox { kind, walls: Walls::Host(backend), limits: Limits::default() };
     let enclosure = Enclosure::new(sandbox, scratch.path(), View::system(), [].into());
     enclosure.host().create().map_err(|error| error.to_string())?;
     let log = scratch.path().join("log");

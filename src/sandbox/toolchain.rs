@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::Folders;
+use super::{Folders, Sandbox};
 use crate::files::{self, FileError};
 use caches::Places;
 
@@ -138,6 +138,13 @@ impl Toolchain {
         let places = Places::discover(home);
         installer_env.extend(places.go_proxy().map(|proxy| ("GOPROXY".to_owned(), proxy)));
         Self { paths, env, network_env, installer_env, user_packages, places }
+    }
+
+    /// In an image, the programs and variables are its own. The user's ways to the network stay.
+    pub fn within(&self, sandbox: &Sandbox) -> Self {
+        let Some(container) = sandbox.container() else { return self.clone() };
+        let env = container.survey.env.clone();
+        Self { paths: BTreeSet::new(), env, user_packages: Vec::new(), ..self.clone() }
     }
 
     /// Credential files and package caches, which stay hidden inside whatever is shown.

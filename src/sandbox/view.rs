@@ -71,6 +71,11 @@ impl View {
         view
     }
 
+    /// The same secrets, for other paths to be shown around.
+    pub(super) fn with_nothing_shown(&self) -> Self {
+        Self { shown: BTreeSet::new(), hidden: self.hidden.clone() }
+    }
+
     pub fn show(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
         for path in paths {
             let path = path.as_ref();

@@ -5,7 +5,7 @@
 //! each slot runs `setup` at its own path, once, and keeps its own `frozen`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{File, TryLockError};
+use std::fs::{File, Metadata, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,11 +16,12 @@ use super::mirror::{Frozen, Mirror};
 use super::pool::{Pool, Slot, Workspace};
 use super::source::SourceTree;
 use super::warm_up::{self, WarmUp};
-use super::{Snapshot, WorkspaceError, copy};
+use super::{Snapshot, WorkspaceError, copy, image};
 use crate::change::changes_dependencies;
-use crate::config::Task;
+use crate::config::{Source, Task};
 use crate::files::{self, FileContext};
 use crate::patch::FileEdit;
+use crate::record::SandboxKind;
 use crate::sandbox::{Enclosure, Exit, Folders, Sandbox, Toolchain, View};
 use crate::{digest, store, text};
 
@@ -67,8 +68,7 @@ impl Base {
         site: &Site,
         announce: &dyn Fn(&str),
     ) -> Result<Self, WorkspaceError> {
-        announce("getting the source");
-        Self::follow(Recipe::new(task, site)?, announce)
+        Self::follow(Recipe::new(task, site, announce)?, announce)
     }
 
     /// The same files, in the environment that `setup` builds once these edits are made. They are
@@ -196,12 +196,21 @@ impl Base {
 }
 
 impl Recipe {
-    fn new(task: &Task, site: &Site) -> Result<Self, WorkspaceError> {
-        if task.image.is_some() {
-            super::image::tree(task, site)?;
-        }
-        let source = SourceTree::get(task, site, &site.secrets)?;
-        let mut view = View::system();
+    fn new(task: &Task, host: &Site, announce: &dyn Fn(&str)) -> Result<Self, WorkspaceError> {
+        let site = &image::site_of(task, host, announce)?;
+        let container = site.sandbox.container();
+        announce("getting the source");
+        let mut source = match (&task.source, host.sandbox.kind()) {
+            // `fetch` is there to use the host's programs and files.
+            (Source::Fetch { .. }, SandboxKind::Container) => {
+                let on_host = Site { sandbox: Sandbox::select(None)?, ..host.clone() };
+                SourceTree::get(task, &on_host, &site.secrets)?
+            }
+            (Source::Image, _) => SourceTree::get(task, site, &site.secrets)?,
+            _ => SourceTree::get(task, host, &site.secrets)?,
+        };
+        source.notes.extend(container.iter().flat_map(|it| it.survey.notes.clone()));
+        let mut view = if container.is_some() { View::default() } else { View::system() };
         view.show(site.toolchain.paths.iter().chain(&task.expose));
         view.hide(site.secrets.iter().chain(&site.repositories));
         view.hide(site.toolchain.private_paths().iter().filter(|path| !task.expose.contains(path)));
@@ -215,14 +224,23 @@ impl Recipe {
         if let Some((own, users)) = env.get_mut("PATH").zip(site.toolchain.env.get("PATH")) {
             *own = own.replace("${PATH}", "$PATH").replace("$PATH", users);
         }
+        let (own_env, programs) = match container.zip(task.image.as_ref()) {
+            // A profile may export what differs every time, such as the date.
+            Some((container, image)) => {
+                let installers = &site.toolchain.installer_env;
+                let image = (&container.id, &image.workdir, &image.activate, installers);
+                (&task.env, format!("{image:?}"))
+            }
+            None => (&env, site.toolchain.fingerprint()),
+        };
         let inputs = (
             &source.folder,
             &source.tag,
             (&task.setup, &warm_up),
             &task.expose,
-            &env,
+            own_env,
             site.sandbox.kind(),
-            site.toolchain.fingerprint(),
+            programs,
         );
         let folder = site.cache.join("bases").join(digest::cache_key(&inputs));
         Ok(Self {
@@ -254,7 +272,15 @@ impl Recipe {
         let with = |view, env| {
             Enclosure::new(self.site.sandbox.clone(), &self.work_folder(slot), view, env)
         };
-        let mut env = Toolchain::variables_for(with(View::default(), BTreeMap::new()).inside());
+        let inside = with(View::default(), BTreeMap::new()).inside().clone();
+        let mut env = Toolchain::variables_for(&inside);
+        if self.task.image.is_some() {
+            // Go would keep its modules below the image's GOPATH, which cannot be written to.
+            let modules = inside.home.join("go/pkg/mod").display().to_string();
+            env.insert("GOMODCACHE".to_owned(), modules);
+            // As root, tar would give files to their first owners, and fail.
+            env.insert("TAR_OPTIONS".to_owned(), "--no-same-owner".to_owned());
+        }
         for (name, value) in &self.env {
             // Java's options are a list, which the task's own must add to.
             let own = env.get(name).filter(|_| name == "JAVA_TOOL_OPTIONS");
@@ -297,14 +323,10 @@ impl Recipe {
         }
         self.site.toolchain.furnish(home)?;
 
-        let mut ignore_rules = IgnoreRules::of(&self.source.folder);
-        let source_files =
-            entries.into_iter().filter(|(_, metadata)| !metadata.is_dir()).map(|(path, _)| path);
-        let mut tracked: Vec<PathBuf> = source_files
-            .filter(|path| !(self.source.holds_ignored_files && ignore_rules.cover(path, false)))
-            .collect();
+        let is_from_image = matches!(self.task.source, Source::Image);
+        let mut tracked =
+            if is_from_image { image::tracked(&self.source)? } else { self.tracked(entries) };
         let tag = self.source.tag.as_deref();
-        let mut created = Vec::new();
         if self.runs_commands() {
             // Some builds ask git for their version.
             Snapshot::create(workspace, &tracked, &[], tag)?;
@@ -312,22 +334,42 @@ impl Recipe {
                 let lockfile = files::read_untrusted(&workspace.join(lockfile)).unwrap_or_default();
                 self.site.toolchain.copy_crates(&lockfile, home)?;
             }
+        }
+        // This comes after arena's own writing in HOME, which must not follow an image's links.
+        let kept = if self.earlier_home.is_some() { warm_up::CACHES } else { &[] };
+        image::move_in(&enclosure, kept, &self.task, &work.with_file_name("image.log"))?;
+        if self.runs_commands() {
             self.run_setup(&enclosure, &work.with_file_name("setup.log"))?;
             // Go downloads only what the code imports. These tools notice when it is taken back.
             lay(workspace, &for_warm_up)?;
             self.run_warm_up(&enclosure, &work.with_file_name("warm-up.log"))?;
-            created = sort_out(workspace, &mut tracked)?;
         }
+        let holds_products = self.runs_commands() || is_from_image;
+        let created = if holds_products { sort_out(workspace, &mut tracked)? } else { Vec::new() };
         Snapshot::create(workspace, &tracked, &created, tag)?;
         [tmp, exchange].into_iter().try_for_each(|folder| files::remove(folder))?;
         enclosure.host().create()?;
         Ok(files::rename_tree(&work, &self.frozen_folder(slot))?)
     }
 
+    fn tracked(&self, entries: Vec<(PathBuf, Metadata)>) -> Vec<PathBuf> {
+        let mut ignore_rules = IgnoreRules::of(&self.source.folder);
+        let source_files =
+            entries.into_iter().filter(|(_, metadata)| !metadata.is_dir()).map(|(path, _)| path);
+        source_files
+            .filter(|path| !(self.source.holds_ignored_files && ignore_rules.cover(path, false)))
+            .collect()
+    }
+
     fn run_setup(&self, enclosure: &Enclosure, log: &Path) -> Result<(), WorkspaceError> {
         let Some(setup) = &self.task.setup else { return Ok(()) };
-        let advice = "It runs at the repository's root with a private HOME, and can write only to those \
-                      two. Other host paths need `expose`.";
+        let advice = if self.task.image.is_some() {
+            "It runs at the repository's root with a private HOME, and can write only to those two. \
+             The image is read-only, so system packages belong in the image itself."
+        } else {
+            "It runs at the repository's root with a private HOME, and can write only to those \
+             two. Other host paths need `expose`."
+        };
         install(enclosure, ("setup", setup), &self.task, &self.site, log, advice)
     }
 
