@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::bundled::Readable;
 use super::{CliError, Exit, console, path};
 use crate::record::Run;
 use crate::report::{self, Format};
@@ -10,7 +11,7 @@ use crate::{files, workspace};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A run's folder [default: the latest under runs/]
+    /// A run's folder, or a bundle [default: the latest under runs/]
     #[arg(value_parser = path())]
     run: Option<PathBuf>,
     /// Whom the report is for
@@ -22,8 +23,8 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let folder = RunFolder::find(arguments.run.as_deref())?;
-    let report = report::render(&load(&folder, "Skipping a trial")?, arguments.format);
+    let folder = Readable::find(arguments.run.as_deref())?;
+    let report = report::render(&load(&folder, "Skipping a trial")?, &*folder, arguments.format);
     // This may be the only way to learn where a run was moved to. A report needs no cache, though.
     let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {

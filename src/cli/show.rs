@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use super::bundled::Readable;
 use super::{CliError, Exit, console, path};
 use crate::report;
-use crate::store::RunFolder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// [TASK/]CONTESTANT[@ATTEMPT]
     trial: String,
-    /// A run's folder [default: the latest under runs/]
+    /// A run's folder, or a bundle [default: the latest under runs/]
     #[arg(long, value_parser = path())]
     run: Option<PathBuf>,
     /// Show what the agent said and did, step by step, in place of its results
@@ -25,7 +25,7 @@ pub struct Arguments {
 struct NoTranscript(crate::record::TrialId);
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let run = RunFolder::find(arguments.run.as_deref())?;
+    let run = Readable::find(arguments.run.as_deref())?;
     let trial = run.find_trial(&arguments.trial)?;
     let folder = run.trial(&trial.id);
     if arguments.transcript {
@@ -38,7 +38,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         patch => patch?,
     };
     console::print(&report::trial::render(&trial, run.manifest()?.jobs, &patch))?;
-    let place = console::printable_lines(&folder.path().display());
+    let place = run.describe(folder.path());
     console::say(&format!("Its patch, transcript and test logs are in {place}"));
     Ok(Exit::Done)
 }

@@ -2,6 +2,8 @@
 
 mod baseline;
 mod bench;
+mod combined;
+mod cross;
 mod existing;
 mod hidden;
 mod inspection;
@@ -18,6 +20,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 pub use baseline::{Baseline, Duty};
+pub use cross::Entrant;
 pub use inspection::{Inspection, Reach};
 pub use key::AnswerKey;
 
@@ -78,6 +81,7 @@ pub struct Grader {
     hidden: Vec<FileEdit>,
     reference_change: Option<Change>,
     controls: Controls,
+    input_runs: combined::InputRuns,
 }
 
 impl Grader {
@@ -103,6 +107,7 @@ impl Grader {
             hidden: key.hidden_tests(&layout),
             reference_change: key.reference.as_ref().map(|edits| Change::new(edits, &layout)),
             controls: Controls::default(),
+            input_runs: combined::InputRuns::default(),
             bench,
             key,
             baseline,
@@ -182,13 +187,14 @@ impl Grader {
             });
         }
 
-        let (change, answers) = match self.ask(&edits, logs, announce) {
+        let (change, mut answers) = match self.ask(&edits, logs, announce) {
             Err(error @ GradeError::BreaksSetup { .. }) => {
                 return Ok(Grade::Rejected { reason: error.to_string() });
             }
             asked => asked?,
         };
         announce("reading the diff");
+        answers.lineage = self.lineage(&edits, &answers, turn, logs)?;
         let evidence = Evidence {
             reference: self.reference_change.as_ref(),
             base: Some(self.base().snapshot()),

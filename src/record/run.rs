@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Regrade, TaskKind, Trial, TrialId, Turn};
+use super::{Crossing, Environment, Regrade, TaskKind, Trial, TrialId, Turn};
 
 /// The version of the run folder and of the JSON report.
 pub const FORMAT: u32 = 1;
@@ -69,6 +69,8 @@ pub struct Run {
     pub trials: Vec<Trial>,
     /// The turns of the trials that have none. They were paid for all the same.
     pub unrecorded: Vec<Turn>,
+    /// What `arena cross` found.
+    pub crossings: Vec<Crossing>,
     /// Whether an arena is working on it now.
     pub is_live: bool,
 }

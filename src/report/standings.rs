@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use comparison::Comparison;
+pub use comparison::{Comparison, Outcome};
 
 use super::tally::{Summary, cost_of};
 use crate::record::{Run, Trial, Verdict};
@@ -86,7 +86,7 @@ impl<'a> Standings<'a> {
         Self {
             tasks: tasks.len(),
             attempts,
-            agents_at_once: run.manifest.jobs,
+            agents_at_once: run.agents_at_once(),
             comparisons: comparison::of_all_pairs(&contestants, tasks.len()),
             contestants,
         }

@@ -12,7 +12,7 @@ use crate::config::{Contestant, Entrant, LineupFile, Task};
 use crate::digest;
 use crate::files::{self, FileContext};
 use crate::grade::Grader;
-use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord};
+use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord, TrialId};
 use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
 use crate::workspace::{Base, Site};
 
@@ -26,6 +26,7 @@ pub struct Resumption<'a> {
 
 impl<'a> Resumption<'a> {
     pub fn read(folder: &'a RunFolder) -> Result<Self, RunError> {
+        folder.expect_own()?;
         let manifest = folder.manifest()?;
         let here = folder.path().canonicalize().cannot("find", folder.path())?;
         let origin = manifest.terms["origin"]["folder"].as_str().map_or(here.as_path(), Path::new);
@@ -42,8 +43,7 @@ impl<'a> Resumption<'a> {
         lineup: Option<&LineupFile>,
         observer: &Observer,
     ) -> Result<Option<Plan>, RunError> {
-        let entries = self.manifest.tasks.iter().map(|record| self.entry(record));
-        let entries = entries.collect::<Result<Vec<_>, RunError>>()?;
+        let entries = self.entries()?;
         let mut orders = Vec::new();
         for (entry, record) in entries.iter().zip(&self.manifest.tasks) {
             orders.extend(self.order_for(entry, record, lineup)?);
@@ -62,18 +62,32 @@ impl<'a> Resumption<'a> {
         let site = self.site(&entries, sandbox)?;
         let (all, out) = (self.manifest.trials.clone(), Some(self.folder.path()));
         let plan = Plan::from_orders(orders, all, site, self.terms, out, observer)?;
-        // A budget that was raised stays raised for the next resume.
-        self.manifest.terms["budget_usd"] = plan.terms.budget_usd.into();
+        plan.terms.keep_in(&mut self.manifest.terms);
         self.manifest.jobs = self.manifest.jobs.max(plan.jobs);
         self.folder.save_manifest(&self.manifest)?;
         plan.remember(self.folder)?;
         Ok(Some(plan))
     }
 
+    /// What is left to do of one trial, if anything.
+    pub(super) fn order_of(
+        mut self,
+        id: &TrialId,
+        lineup: Option<&LineupFile>,
+    ) -> Result<Option<Order>, RunError> {
+        self.manifest.trials.retain(|trial| trial == id);
+        let record = self.manifest.tasks.iter().find(|record| record.name == id.task);
+        record.map_or(Ok(None), |record| self.order_for(&self.entry(record)?, record, lineup))
+    }
+
     fn entry(&self, record: &TaskRecord) -> Result<Entry, RunError> {
         let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
         task.hold_to_image(record.image_id.as_deref());
         Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>, RunError> {
+        self.manifest.tasks.iter().map(|record| self.entry(record)).collect()
     }
 
     /// The tasks that have patches to grade, with the paths that they first had.
@@ -145,6 +159,7 @@ pub fn frozen_task(
         brief: String::from_utf8_lossy(&brief).into_owned(),
         hidden_tests: copy(&task.hidden_tests, KeyPart::HiddenTests)?,
         reference: copy(&task.reference, KeyPart::Reference)?,
+        inputs: frozen.with_patches(&task.inputs)?,
         ..task.clone()
     };
     if let Some(commit) = &record.commit {
