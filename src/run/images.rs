@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Entry, RunError};
+use super::plan::Order;
+use super::{Entry, Event, Observer, RunError};
 use crate::agent::Agent;
 use crate::grade::Grader;
 use crate::record::SandboxKind;
+use crate::text;
+use crate::workspace::Site;
 
 /// The kind to ask for. In a run that mixes tasks, it is for those that have no image.
 pub fn sandbox_for(
@@ -34,6 +37,16 @@ fn expect_no_image(entries: &[Entry], wanted: Option<SandboxKind>) -> Result<(),
             Err(RunError::NeedsContainer { task: entry.task.name.clone(), sandbox })
         }
         None => Ok(()),
+    }
+}
+
+/// A run names one sandbox as it starts, which is not that of its tasks with an image.
+pub(super) fn note_mixture(orders: &[Order], site: &Site, observer: &Observer) {
+    let with_image = orders.iter().filter(|order| order.task.image.is_some());
+    let names: Vec<_> = with_image.map(|order| &order.task.name).collect();
+    if !names.is_empty() && site.sandbox.kind() != SandboxKind::Container {
+        let (names, others) = (text::some_of(&names), site.sandbox.kind());
+        observer(Event::Note(&format!("In containers: {names}. Other tasks use {others}.")));
     }
 }
 
