@@ -36,7 +36,8 @@ fn main() -> ExitCode {
     // A supervisor must still have a single thread, so this comes before any runtime.
     let first = std::env::args_os().nth(1).unwrap_or_default();
     let (first, rest) = (first.to_string_lossy(), || std::env::args_os().skip(2));
-    match sandbox::play_part(&first, rest()).or_else(|| agent::play_part(&first, rest())) {
+    let part = sandbox::play_part(&first, rest()).or_else(|| agent::play_part(&first, rest()));
+    match part.or_else(|| workspace::play_part(&first, rest())) {
         None => cli::main().into(),
         Some(Ok(())) => ExitCode::SUCCESS,
         Some(Err(error)) => {

@@ -94,7 +94,7 @@ impl<'a> Instruments<'a> {
     /// Has these lines of shell run in place of a program on the PATH, if there is such a program.
     /// They follow [`STAND_IN_START`].
     pub fn stand_in_for(&mut self, program: &str, lines: &str) -> Result<(), FileError> {
-        if which::which_in(program, self.enclosure.variable("PATH"), "/").is_err() {
+        if !self.enclosure.has_program(program) {
             return Ok(());
         }
         let file = self.enclosure.host().exchange.join(STAND_INS_FOLDER).join(program);
