@@ -14,6 +14,7 @@ mod events;
 mod failure;
 mod gemini;
 mod home;
+mod in_image;
 mod litellm;
 mod login;
 mod mini;
