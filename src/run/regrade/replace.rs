@@ -12,7 +12,7 @@ use crate::grade::{Grader, Measure};
 use crate::record::{
     GradeChange, Manifest, Regrade, RegradedTask, Run, SandboxKind, TaskRecord, Trial, TrialId,
 };
-use crate::run::{Entry, Event, Resumption, RunError, disk, plan};
+use crate::run::{Entry, Event, Resumption, RunError, disk, plan, resume};
 use crate::sandbox::{self, SandboxError};
 use crate::store::Draft;
 use crate::workspace::{self, Base, Site};
@@ -126,7 +126,9 @@ fn todays_task(
     // With no file of its own, only the rules can have changed.
     if recorded.file.as_os_str().is_empty() {
         let frozen = regrading.folder.task(&record.name);
-        return crate::run::resume::frozen_task(recorded, record, &frozen);
+        let mut task = resume::frozen_task(recorded, record, &frozen)?;
+        task.hold_to_image(None);
+        return Ok(task);
     }
     let file = if recorded.file.is_file() {
         recorded.file.clone()
