@@ -82,11 +82,12 @@ fn a_hidden_test_of_the_same_file_and_name_stays_as_it_is() {
                   +    def test_mean(self):\n+        assert mean([4]) == 4\n";
     let hidden = [edit("tests/test_calc.py", hidden)];
     let merged = &placements(&[edit("tests/test_calc.py", PYTHON)], &PYTHON_TESTS, &hidden)[1][0];
-    let rest = after(merged).strip_prefix(after(&hidden[0])).unwrap();
     assert_eq!(
-        rest,
-        "\n    @unittest.skipIf(False, 'never')\n    def test_mean_adopted(self):\n        \
-         self.assertEqual(mean(pairs()), 1.5)\n\n\ndef pairs():\n    return [1, 2]\n"
+        after(merged),
+        "import unittest\nfrom calc import mean\ndef pairs():\n    return [1, 2]\n\n\n\
+         class CalcTest(unittest.TestCase):\n    def test_mean(self):\n        assert mean([4]) == 4\n\n    \
+         @unittest.skipIf(False, 'never')\n    def test_mean_adopted(self):\n        \
+         self.assertEqual(mean(pairs()), 1.5)\n"
     );
 }
 
