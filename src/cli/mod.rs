@@ -1,12 +1,15 @@
 //! Flags in, exit code out.
 
 mod audit;
+mod bundled;
 mod check;
 mod clean;
 mod combine;
 mod console;
 mod cross;
 mod doctor;
+mod export;
+mod import;
 mod page;
 mod progress;
 mod regrade;
@@ -15,6 +18,7 @@ mod resume;
 mod rules;
 mod run;
 mod show;
+mod slurm;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,14 +44,15 @@ enum Command {
     /// Let contestants attempt tasks, and grade what they leave
     #[command(after_help = "Examples:\n  arena run demo\n  \
         arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
-        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3")]
+        arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3\n  \
+        arena run --executor slurm --jobs 100 --sbatch '--partition=cpu --mem=8G'")]
     Run(run::Arguments),
     /// Go on with a run: its missing trials, and those that ended in an error
     #[command(after_help = "It keeps the run's own settings, unless a flag gives another.\n\n\
         Examples:\n  arena resume\n  arena resume runs/monday --budget-usd 20")]
     Resume(resume::Arguments),
     /// Grade a run's saved patches again, against today's hidden tests and rules, with no model
-    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade runs/monday --check")]
+    #[command(after_help = "Examples:\n  arena regrade\n  arena regrade --check monday.tar.gz")]
     Regrade(regrade::Arguments),
     /// Start round two: give a run's patches to combiners, and see which fixes they keep
     #[command(after_help = "Example:\n  \
@@ -68,10 +73,20 @@ enum Command {
     #[command(after_help = "Examples:\n  arena show careful\n  \
         arena show my-bug/sonnet@2 --run runs/monday --transcript")]
     Show(show::Arguments),
+    /// Write a run in a form that others can use
+    #[command(subcommand)]
+    Export(export::Format),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
+        arena audit --predictions preds.jsonl results.json\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
     Audit(audit::Arguments),
+    /// Turn another tool's files into a project
+    #[command(
+        subcommand,
+        after_help = "Example:\n  arena import swebench lite.jsonl preds.jsonl --out lite"
+    )]
+    Import(import::Format),
     /// List the rules, or explain one
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
@@ -79,6 +94,8 @@ enum Command {
     Doctor,
     /// Free the cache of sources and bases, but for what live runs are using
     Clean,
+    #[command(name = crate::run::slurm::JOB_COMMAND, hide = true)]
+    SlurmJob(slurm::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -147,9 +164,12 @@ pub fn main() -> Exit {
             interruptible(|| audit::main(&arguments))
         }
         Command::Audit(arguments) => audit::main(&arguments),
+        Command::Import(format) => import::main(&format),
+        Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
         Command::Doctor => interruptible(doctor::main),
         Command::Clean => clean::main(),
+        Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),
     };
     outcome.unwrap_or_else(|error| {
         if let Some(full) = crate::run::full_disk() {

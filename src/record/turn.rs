@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Liberty, Trajectory};
+use super::{Liberty, Placement, Trajectory};
 
 /// With its variable's name after it, this stands in for a credential in all that a run stores.
 pub const CREDENTIAL_MASK: &str = "ARENA_MASKED_";
@@ -102,6 +102,9 @@ pub struct Turn {
     /// What it took to apply a saved patch that `git apply` would not take as it is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub liberties: Vec<Liberty>,
+    /// Set for a try on a cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
     /// It is stored in a file of its own.
     #[serde(skip)]
     pub trajectory: Option<Trajectory>,
@@ -123,6 +126,7 @@ impl Turn {
             steps: None,
             tool_calls: None,
             liberties: Vec::new(),
+            placement: None,
             trajectory: None,
         }
     }

@@ -15,6 +15,7 @@ mod inventory;
 mod large_files;
 mod lay;
 mod line_endings;
+mod loan;
 mod mirror;
 mod pool;
 mod snapshot;
@@ -26,11 +27,14 @@ mod warm_up;
 use std::path::{Path, PathBuf};
 
 pub use allowance::excess_of;
+pub use archive::{is_archive, unpack};
 pub use base::{Base, Site};
 pub use capture::folder_as_edits;
+pub use carried::{Entries, SourceFiles, digest_at, public_mode, write_tar};
 pub use checkout::{BaseCommit, Checkout};
 pub use inventory::environment_of;
 pub use lay::lay;
+pub use loan::Loan;
 pub use snapshot::Snapshot;
 pub use tree::Tree;
 
