@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = &RunFolder::find(arguments.run.as_deref())?;
-    let lock = folder.lock()?;
+    let _lock = folder.lock()?;
     let author = arguments.from.as_deref().map(|name| folder.find_trial(name)).transpose()?;
     let own = Resumption::read(folder)?.terms.origin.sandbox;
     let (sandbox, jobs) = (arguments.sandbox.map_or(own, SandboxChoice::kind), arguments.jobs);
@@ -50,17 +50,20 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         console::complain(&format!("the tests of {trial} could not be run: {reason}"));
     }
 
-    let run = &folder.load()?.0;
+    let run = &Run { is_live: false, ..folder.load()?.0 };
     if arguments.adopt.is_empty() {
-        drop((observer, lock));
         conclude(run, &place)?;
-    } else {
-        let crosser = Crosser { folder, run, sandbox, jobs, observer: &observer };
-        for name in &arguments.adopt {
-            let adopted =
-                crosser.adopt(name, author.as_ref().map(|it| &it.id), &super::vocabulary())?;
-            console::print(&console::printable_lines(&describe(&adopted)))?;
-        }
+    }
+    if !run.crossings.is_empty() {
+        super::page::refresh(folder, run);
+    }
+    let crosser = Crosser { folder, run, sandbox, jobs, observer: &observer };
+    for name in &arguments.adopt {
+        let adopted =
+            crosser.adopt(name, author.as_ref().map(|it| &it.id), &super::vocabulary())?;
+        console::print(&(console::printable_lines(&describe(&adopted)) + "\n"))?;
+    }
+    if !arguments.adopt.is_empty() {
         console::say(&format!(
             "No verdict has changed. To grade the run again: arena regrade {place}"
         ));
@@ -80,13 +83,13 @@ fn conclude(run: &Run, place: &str) -> Result<(), CliError> {
         }
     }
     console::print(&crate::report::crossed(run))?;
-    let tests = run.manifest.tasks.iter().flat_map(|task| {
+    let mut tests = run.manifest.tasks.iter().flat_map(|task| {
         let green = run.green_fixes(task);
         let tests = run.crossings_of(task).into_iter().flat_map(|it| &it.tests);
         tests
             .filter(move |it| it.failures.iter().any(|it| green.iter().any(|fix| fix.id == it.fix)))
     });
-    if let Some(test) = { tests }.next() {
+    if let Some(test) = tests.next() {
         let name = shlex::try_quote(test.id.as_str()).unwrap_or_default();
         console::say(&text::printable(&format!(
             "Read a test with `arena show TRIAL`. To make it a hidden test: arena cross {place} --adopt {name}"
@@ -98,7 +101,7 @@ fn conclude(run: &Run, place: &str) -> Result<(), CliError> {
 fn describe(Adopted { test, author, place, files, names, exposes }: &Adopted) -> String {
     let place = place.display();
     if files.is_empty() {
-        return format!("`{test}` is a hidden test already, in {} of {place}.\n", names.concat());
+        return format!("`{test}` is a hidden test already, in {} of {place}.", names.concat());
     }
     let mut lines =
         vec![format!("Adopted `{test}` of {author} into {place}. The task is still sound.")];
@@ -106,5 +109,5 @@ fn describe(Adopted { test, author, place, files, names, exposes }: &Adopted) ->
     lines.push(format!("  counts as:  {}", text::some_of(names)));
     lines
         .extend((!exposes.is_empty()).then(|| format!("  now fails:  {}", text::some_of(exposes))));
-    lines.join("\n") + "\n"
+    lines.join("\n")
 }

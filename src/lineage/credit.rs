@@ -24,10 +24,13 @@ const EMPTY_WORDS: &str = "the and for with from that this when not fix fixe fix
 pub struct Judged<'a> {
     pub claim: &'a Claim,
     pub hunks: Vec<usize>,
+    /// The inputs that hold those, or the lines of them that it quotes.
+    pub holders: Vec<usize>,
     pub accuracy: Accuracy,
 }
 
 /// A hunk that a claim may be about, and the lines of it that the claim quotes.
+#[derive(Clone)]
 struct Tie {
     hunk: usize,
     lines: Vec<usize>,
@@ -36,6 +39,15 @@ struct Tie {
 impl Tie {
     fn whole(hunk: usize) -> Self {
         Self { hunk, lines: Vec::new() }
+    }
+
+    fn holders(&self, traces: &[Trace<'_>]) -> Vec<usize> {
+        let trace = &traces[self.hunk];
+        let has_quote = |&input: &usize| {
+            self.lines.iter().any(|&line| trace.lines[line].inputs[input] == Likeness::Same)
+        };
+        let holders: Vec<usize> = trace.sources.iter().copied().filter(has_quote).collect();
+        if holders.is_empty() { trace.sources.clone() } else { holders }
     }
 }
 
@@ -48,47 +60,49 @@ pub fn judge<'a>(claim: &'a Claim, traces: &[Trace<'_>]) -> Judged<'a> {
     let described = by_words(claim, &within, traces);
     let in_file: Vec<Tie> = named.into_iter().map(Tie::whole).collect();
 
-    let with = |accuracy, hunks| Judged { claim, hunks, accuracy };
-    let agreeing = |ties: &[Tie]| -> Vec<usize> {
-        let fit = ties.iter().filter(|tie| fits(claim, tie, traces) == Accuracy::Right);
-        fit.map(|tie| tie.hunk).collect()
+    let with = |accuracy, ties: &[Tie]| {
+        let holders: BTreeSet<usize> = ties.iter().flat_map(|tie| tie.holders(traces)).collect();
+        let hunks = ties.iter().map(|tie| tie.hunk).collect();
+        Judged { claim, hunks, holders: holders.into_iter().collect(), accuracy }
     };
+    let agreeing = |ties: &[Tie]| -> Vec<Tie> {
+        ties.iter().filter(|tie| fits(claim, tie, traces) == Accuracy::Right).cloned().collect()
+    };
+    let agrees = |ties: &[Tie]| !agreeing(ties).is_empty();
     let is_refuted = |ties: &[Tie]| {
-        let is_foreign = |&input: &usize| {
-            let is_kin = |trace: &Trace<'_>| {
-                trace.is_shared_with(input) || trace.neighbours.contains(&input)
-            };
-            !ties.iter().any(|tie| is_kin(&traces[tie.hunk]))
-        };
+        let is_foreign = |&input: &usize| ties.iter().all(|tie| !traces[tie.hunk].is_kin_of(input));
         !ties.is_empty()
             && (ties.iter().all(|tie| fits(claim, tie, traces) == Accuracy::Wrong)
-                || claim.inputs.iter().any(is_foreign) && !agreeing(ties).is_empty())
+                || agrees(ties) && claim.inputs.iter().any(is_foreign))
     };
-    let all_of = |ties: &[Tie]| ties.iter().map(|tie| tie.hunk).collect();
 
     // A name in backticks may be what the fix is about, and not the change itself.
     let sure = if is_whole_line { &quoted } else { &numbered };
     let loose = [&quoted, &numbered, &described, &nearby];
-    let is_doubted =
-        !is_whole_line && [&quoted, &described].iter().any(|it| !agreeing(it).is_empty());
-    let is_shared_out = claim.inputs.len() > 1 && !is_refuted(&in_file);
-    if is_refuted(sure) && !is_doubted && !(is_shared_out && !agreeing(sure).is_empty()) {
-        return with(Accuracy::Wrong, all_of(sure));
+    let is_doubted = !is_whole_line && (agrees(&quoted) || agrees(&described));
+    // A fix from two inputs may have one line here, and the other input's elsewhere in the file.
+    let is_shared_out = agrees(sure) && !is_refuted(&in_file);
+    if is_refuted(sure) && !is_doubted && !is_shared_out {
+        let may_be_miscounted = !is_whole_line && agrees(&nearby) && !agrees(sure);
+        return if may_be_miscounted {
+            with(Accuracy::Untied, &[])
+        } else {
+            with(Accuracy::Wrong, sure)
+        };
     }
     if is_refuted(&in_file) {
         let narrowest = loose.into_iter().find(|ties| !ties.is_empty());
-        return with(Accuracy::Wrong, all_of(narrowest.unwrap_or(&in_file)));
+        return with(Accuracy::Wrong, narrowest.unwrap_or(&in_file));
     }
     let candidates = if is_whole_line { &loose[..1] } else { &loose[..] };
-    if let Some(hunks) = candidates.iter().map(|it| agreeing(it)).find(|it| !it.is_empty()) {
-        return with(Accuracy::Right, hunks);
-    }
-    if is_refuted(&quoted) && is_refuted(&described) {
-        return with(Accuracy::Wrong, all_of(&quoted));
-    }
-    match agreeing(&in_file) {
-        hunks if !hunks.is_empty() && hunks.len() == in_file.len() => with(Accuracy::Right, hunks),
-        _ => with(Accuracy::Untied, Vec::new()),
+    if let Some(ties) = candidates.iter().find(|ties| agrees(ties)) {
+        with(Accuracy::Right, &agreeing(ties))
+    } else if is_refuted(&quoted) && is_refuted(&described) {
+        with(Accuracy::Wrong, &quoted)
+    } else if agrees(&in_file) && agreeing(&in_file).len() == in_file.len() {
+        with(Accuracy::Right, &in_file)
+    } else {
+        with(Accuracy::Untied, &[])
     }
 }
 
@@ -121,7 +135,7 @@ fn fits(claim: &Claim, tie: &Tie, traces: &[Trace<'_>]) -> Accuracy {
             trace.lines.iter().any(|it| it.weight > 0 && it.inputs[input] == Likeness::Same)
         };
         if quoted.is_empty() && any(&holds_part) { Accuracy::Untied } else { Accuracy::Wrong }
-    } else if any(&|&it| trace.is_shared_with(it) || trace.neighbours.contains(&it)) {
+    } else if any(&|&input| trace.is_kin_of(input)) {
         // It may have put the input's idea in words of its own.
         Accuracy::Untied
     } else {
@@ -177,14 +191,20 @@ fn by_quotes(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> (Vec<Tie>
 fn by_line_numbers(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> (Vec<Tie>, Vec<Tie>) {
     static NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
         text::pattern(
-            r"(?i)(?:\w`?:|\blines?\W{1,3}|\bL|\| ~?)(\d{1,6})(?:\s*[-–]\s*L?(\d{1,6}))?\b",
+            r"(?i)(?:\.\w+`?:|\blines?\W{1,3}|\bL|^~?)(\d{1,6})(?:\s*[-–]\s*L?(\d{1,6}))?\b",
         )
     });
     let range = |found: regex::Captures<'_>| {
         let first: usize = found[1].parse().ok()?;
         Some(first..found.get(2).map_or(Some(first), |last| last.as_str().parse().ok())? + 1)
     };
-    let ranges: Vec<Range<usize>> = NUMBERS.captures_iter(&claim.text).filter_map(range).collect();
+    // A bare number is a line's only where it has a cell to itself, and is not the row's own.
+    let cells = claim.text.split(" | ").enumerate().filter(|(at, cell)| {
+        !cell.starts_with(|it: char| it.is_ascii_digit())
+            || *at > 0 && !cell.contains(char::is_alphabetic)
+    });
+    let found = cells.flat_map(|(_, cell)| NUMBERS.captures_iter(cell));
+    let ranges: Vec<Range<usize>> = found.filter_map(range).collect();
     let meets = |lines: &Range<usize>, slack: usize| {
         ranges.iter().any(|it| it.start < lines.end + slack && lines.start < it.end + slack)
     };

@@ -37,6 +37,7 @@ pub fn of(
         fix: judged.claim.fix.clone(),
         inputs: named(&judged.claim.inputs),
         hunks: judged.hunks.clone(),
+        held_by: named(&judged.holders),
         accuracy: judged.accuracy,
     });
     (traced.collect(), attributions.collect())

@@ -116,6 +116,8 @@ fn claims_are_right_wrong_or_untied() {
         ("Closing | `with open(path) as handle:` | new", Wrong),
         ("Closing | stats.py:20 | C", Right),
         ("Closing | stats.py:20 | D", Wrong),
+        ("Closing | 20-21 | D", Wrong),
+        ("Closing | 20 of them | D", Untied),
         ("Close the handle in load | | C", Right),
         ("Close the handle in load | | D", Untied),
         ("Empty lists | `return max(values, default=None)` | my own", Right),

@@ -33,13 +33,14 @@ pub struct Trace<'a> {
     /// The inputs that it comes from, by position.
     pub sources: Vec<usize>,
     /// The inputs that change the same place or bring the same names, in whatever way.
-    pub neighbours: Vec<usize>,
+    neighbours: Vec<usize>,
 }
 
 impl Trace<'_> {
-    /// Whether the input has a line of it that says something, or one much like it.
-    pub fn is_shared_with(&self, input: usize) -> bool {
-        self.lines.iter().any(|line| line.weight > 0 && line.inputs[input] > Likeness::Unlike)
+    /// Whether the input has a line much like one of its own, or is a neighbour.
+    pub fn is_kin_of(&self, input: usize) -> bool {
+        self.neighbours.contains(&input)
+            || self.lines.iter().any(|it| it.weight > 0 && it.inputs[input] > Likeness::Unlike)
     }
 }
 

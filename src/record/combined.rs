@@ -74,6 +74,9 @@ pub struct Attribution {
     pub inputs: Vec<String>,
     /// The hunks that it is about, as positions in `hunks`.
     pub hunks: Vec<usize>,
+    /// The labels of the inputs that do hold that change.
+    #[serde(default)]
+    pub held_by: Vec<String>,
     pub accuracy: Accuracy,
 }
 

@@ -204,6 +204,15 @@ impl<'a> File<'a> {
                 let kept = imports::keeping(&document.statement(item), &is_kept);
                 let start = if kept.is_empty() { item.lines.start } else { item.head };
                 lines[start..item.lines.end].fill(String::new());
+                let is_blank = |line: &String| line.ends_with('\n') && line.trim().is_empty();
+                let last_left = lines[..start].iter().rposition(|line| !line.is_empty());
+                // A block of imports that is all gone takes the blank line above it along.
+                if kept.is_empty()
+                    && lines.get(item.lines.end).is_some_and(is_blank)
+                    && let Some(above) = last_left.filter(|&above| is_blank(&lines[above]))
+                {
+                    lines[above].clear();
+                }
                 lines[item.head] = kept;
             } else if let Some(first) = item.members().first().filter(|it| self.is_gone(it)) {
                 match left {

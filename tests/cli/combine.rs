@@ -10,7 +10,7 @@ const APPLY_ALL: &str = "for patch in .arena-inputs/*; do git apply $patch; done
 
 fn round_one(project: &mut Project) -> &mut Project {
     project.contestant("gives-up", &["true"]).contestant("first-fixer", &[FIX, ADD_TEST]);
-    project.run_with(&["--out", "one"]);
+    project.try_run(&["--out", "one"]).exits(0);
     project
 }
 
@@ -88,7 +88,7 @@ fn a_lucky_pass_and_a_broken_check_to_keep_are_no_dropped_fix() {
         .write("luck/today", "")
         .set("checks", checks)
         .set("expose", json!([luck]));
-    project.contestant("lucky", &["echo 1 > fix"]).run_with(&["--out", "one"]);
+    project.contestant("lucky", &["echo 1 > fix"]).try_run(&["--out", "one"]).exits(0);
     project.shell("rm luck/today");
     combiners(
         &mut project,
@@ -114,7 +114,7 @@ fn a_model_with_no_tools_is_shown_even_a_large_patch() {
     let server = Server::start(vec![("merger", "200 OK", whole(&reply, "stop"))]);
     let mut project = Project::new();
     let large = "seq -f '# line %g of a long table' 3000 > calc/table.py";
-    project.contestant("verbose", &[FIX, large]).run_with(&["--out", "one"]);
+    project.contestant("verbose", &[FIX, large]).try_run(&["--out", "one"]).exits(0);
     project
         .write("two.yaml", json!({"contestants": [server.contestant("merger", &[])]}).to_string());
     bare_arena(&project, &[], COMBINE).exits(0);

@@ -37,8 +37,8 @@ class Run:
         print(self.output)
 
     def row(self, model):
-        found = re.search(rf"^\W*{model}\W+(\d+)\W+(\d+)\W+(\d+)", self.output, re.MULTILINE)
-        return found and [int(count) for count in found.groups()]
+        rows = re.findall(rf"^\W*{model}\W+(\d+)\W+(\d+)\W+(\d+)", self.output, re.MULTILINE)
+        return [int(count) for count in rows[-1]] if rows else None
 
     def not_run(self):
         lines = re.findall(r"Could not be run:(.*)", self.output)

@@ -264,14 +264,12 @@ impl CombinedTask {
                 claim.hunks.iter().filter_map(|&at| combiner.hunks.get(at)).collect();
             let places: Vec<_> =
                 hunks.iter().map(|it| format!("`{}:{}`", it.path, it.line)).collect();
-            let mut holders: Vec<_> = hunks.iter().flat_map(|it| it.inputs.clone()).collect();
-            holders.retain(|label| claim.inputs.len() > 1 || !claim.inputs.contains(label));
             format!(
                 "{who} credits \"{}\" to {}, but that change at {} is from {}.",
                 claim.fix,
                 source(&claim.inputs, "itself"),
                 text::some_of(&places),
-                source(&holders, "no input")
+                source(&claim.held_by, "no input")
             )
         });
         let untied = with(Accuracy::Untied).map(|claim| {

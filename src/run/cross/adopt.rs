@@ -155,6 +155,11 @@ fn todays_task(
     Ok(task)
 }
 
+/// Without its case, whose name may change from run to run.
+fn as_written(name: &str) -> String {
+    TestId::new(name).without_case().to_string()
+}
+
 impl Hearing<'_> {
     fn hold(&self) -> Result<Adopted, RunError> {
         let (grader, id) = (self.grader, &self.test.id);
@@ -243,7 +248,7 @@ impl Hearing<'_> {
         let [before, now] = [self.grader, &grader].map(|grader| {
             let duties = [Duty::ToFix, Duty::ToKeep, Duty::Existing].into_iter();
             let expected = duties.flat_map(|duty| grader.baseline().expected(duty));
-            expected.map(|(name, _)| name).collect::<BTreeSet<_>>()
+            expected.map(|(name, _)| as_written(&name)).collect::<BTreeSet<_>>()
         });
         let mut names: Vec<String> = now.difference(&before).cloned().collect();
         if self.test.id == ExitCode::test() {
@@ -274,7 +279,7 @@ impl Hearing<'_> {
         for id in &self.crossing.fixes {
             let edits = self.crosser.entrant(grader, id)?.edits;
             let unmet = grader.unmet_by(&edits, logs).map_err(|cause| self.failed(cause))?;
-            let fails = unmet.iter().any(|name| names.contains(name));
+            let fails = unmet.iter().any(|name| names.contains(&as_written(name)));
             if fails != self.test.failures.iter().any(|failure| failure.fix == *id) {
                 let (now, then) = if fails { ("fails", "passed") } else { ("passes", "failed") };
                 return Ok(Some(format!(
