@@ -1,5 +1,6 @@
 //! Flags in, exit code out.
 
+mod apply;
 mod audit;
 mod bundled;
 mod check;
@@ -10,6 +11,8 @@ mod cross;
 mod doctor;
 mod export;
 mod import;
+mod init;
+mod new;
 mod page;
 mod progress;
 mod regrade;
@@ -41,6 +44,13 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a working example project
+    #[command(after_help = "Example:\n  arena init my-arena && cd my-arena && arena run")]
+    Init(init::Arguments),
+    /// Make a task from a commit that fixes a bug, from an issue, or from both
+    #[command(after_help = "Examples:\n  arena new mean --repo ../calc --fix 4f2a9c1\n  \
+        arena new mean --repo ../calc --issue https://github.com/owner/calc/issues/12")]
+    New(new::Arguments),
     /// Let contestants attempt tasks, and grade what they leave
     #[command(after_help = "Examples:\n  arena run demo\n  \
         arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
@@ -76,6 +86,10 @@ enum Command {
     /// Write a run in a form that others can use
     #[command(subcommand)]
     Export(export::Format),
+    /// Put a trial's patch on your checkout, whole or not at all
+    #[command(after_help = "Examples:\n  arena apply sonnet\n  \
+        arena apply mean/sonnet@2 --run runs/monday --repo ../calc")]
+    Apply(apply::Arguments),
     /// Find the damage behind a green diff
     #[command(after_help = "Examples:\n  arena audit\n  gh pr diff 12 | arena audit -\n  \
         arena audit --predictions preds.jsonl results.json\n  \
@@ -152,6 +166,9 @@ impl SandboxChoice {
 
 pub fn main() -> Exit {
     let outcome = match Arguments::parse().command {
+        Command::Init(arguments) => init::main(&arguments),
+        Command::New(arguments) => interruptible(|| new::main(&arguments)),
+        Command::Apply(arguments) => apply::main(&arguments),
         Command::Run(arguments) => interruptible(|| run::main(&arguments)),
         Command::Resume(arguments) => interruptible(|| resume::main(&arguments)),
         Command::Regrade(arguments) => interruptible(|| regrade::main(&arguments)),

@@ -3,6 +3,7 @@
 mod audit;
 mod carried;
 mod image;
+mod issue;
 mod limits;
 mod lineup;
 mod listed;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 pub use audit::AuditSettings;
 pub use carried::{Carried, FromBundle};
 pub use image::Image;
+pub use issue::IssueRecord;
 pub use limits::Limit;
 pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
 pub use listed::ListedTests;
@@ -29,7 +31,7 @@ pub use patch_sets::PatchSets;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
-pub use values::{Globs, TimeLimit, dollars, is_safe_name, with_home};
+pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]
