@@ -177,6 +177,7 @@ impl Plan {
         let hungriest = agents.map(Agent::memory_mb).max().unwrap_or(0);
         disk::watch(&[&site.cache, out.unwrap_or(Path::new(RUNS_FOLDER)), &std::env::temp_dir()])?;
 
+        images::note_mixture(&orders, &site, observer);
         let is_alone = orders.len() == 1;
         let mut stages = Vec::new();
         for (order, players) in orders.into_iter().zip(players) {
@@ -333,6 +334,9 @@ fn note_idle_limits(orders: &[Order], terms: &Terms, observer: &Observer) {
 
 fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunError> {
     let agents = players.iter().filter_map(|player| player.agent());
+    if grader.task().image.is_some() {
+        return images::expect_to_start(agents, grader);
+    }
     for agent in agents.filter(|agent| agent.may_be_missing()) {
         let workspace = grader.base().workspace();
         agent.expect_in(

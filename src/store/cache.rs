@@ -17,7 +17,7 @@ use crate::digest;
 use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
-const SHELVES: [&str; 3] = ["bases", "repositories", "sources"];
+const SHELVES: [&str; 4] = ["bases", "kits", "repositories", "sources"];
 /// The one entry that has a name, and no hash, for its key.
 const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";

@@ -36,6 +36,7 @@ pub use carried::{Entries, SourceFiles, digest_at, public_mode, write_tar};
 pub use checkout::{BaseCommit, Checkout};
 pub use destination::Delivery;
 pub use history::{Fix, HistoryError, Start, patch_of};
+pub use image::{open_image, play_part};
 pub use inventory::environment_of;
 pub use lay::lay;
 pub use loan::Loan;

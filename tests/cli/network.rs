@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::project::{ADD_TEST, FIX, Project};
 
 /// Answers each request, also one inside a tunnel, with its first line. Gives its port.
-fn echo_server() -> u16 {
+pub fn echo_server() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
