@@ -64,6 +64,11 @@ impl Matcher<'_> {
             let usable: Vec<&TestId> =
                 found.iter().filter(|id| self.can_pass(id, is_to_fix)).collect();
             let passes_on_base = usable.iter().all(|id| self.on_base.passed(id));
+            // A namesake that passes all along does not stand in for a test to fix.
+            if is_to_fix && passes_on_base {
+                let is_failing = |id: &&TestId| !usable.contains(id) && !self.is_skipped(id);
+                failing.extend(found.iter().filter(is_failing).cloned());
+            }
             let remark = if found.is_empty() {
                 // Leaving out a real test to fix would let a wrong patch through.
                 uncollected.extend(
@@ -71,8 +76,6 @@ impl Matcher<'_> {
                 );
                 Some(Remark::NoTest)
             } else if usable.is_empty() {
-                failing
-                    .extend(found.iter().filter(|id| is_to_fix && !self.is_skipped(id)).cloned());
                 Some(Remark::CannotPass)
             } else if is_to_fix {
                 passes_on_base.then_some(Remark::PassesAlready)

@@ -115,6 +115,16 @@ impl<'a> Report<'a> {
             counted(models.len(), "model")
         );
         let mut blocks = vec![Block::Table(self.table())];
+        let has_no_patch =
+            |it: &&AuditedPrediction| is_resolved(it) && it.state != PatchState::Audited;
+        let hollow = self.predictions.iter().filter(has_no_patch);
+        let hollow: Vec<_> = hollow.map(|it| format!("{}/{}", it.instance_id, it.model)).collect();
+        blocks.extend((!hollow.is_empty()).then(|| {
+            Block::Text(format!(
+                "Published as resolved, with no patch: {}.",
+                text::some_of(&hollow)
+            ))
+        }));
         let mut notes = vec!["Each row counts patches, and each share is of those audited. Only the hunks were read.".to_owned()];
         let unknown = self.predictions.iter().filter(|it| it.resolved.is_none()).count();
         if unknown == self.predictions.len() {

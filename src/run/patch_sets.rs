@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Event, Observer};
+use super::{Entry, Event, Observer, RunError};
 use crate::config::{ConfigError, PatchSets};
 use crate::{files, text};
 
@@ -63,6 +63,21 @@ pub fn condense(secrets: &mut Vec<PathBuf>) {
         }
     }
     *secrets = condensed.into_iter().collect();
+}
+
+/// Saving a file is mostly waiting for the disk, which serves many such waits as one.
+pub fn save_side_by_side<T: Sync, R: Send>(
+    items: &[T],
+    save: impl Fn(&T) -> Result<R, RunError> + Sync,
+) -> Result<Vec<R>, RunError> {
+    const THREADS: usize = 32;
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(THREADS).max(1));
+        let savers: Vec<_> = shares
+            .map(|share| scope.spawn(|| share.iter().map(&save).collect::<Vec<_>>()))
+            .collect();
+        savers.into_iter().flat_map(|saver| saver.join().expect("saving does not panic")).collect()
+    })
 }
 
 #[cfg(test)]

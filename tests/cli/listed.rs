@@ -78,6 +78,14 @@ fn a_test_to_fix_is_never_left_out_in_silence() {
         .exits(1)
         .prints(&["never collected", "elsewhere/test_far.py"]);
 
+    // Its namesake passes all along, and cannot stand in for it.
+    let more = "\n    def test_total(self):\n        self.fail('never')\n";
+    listing(&[FRACTION, "test_total"], &[])
+        .write("hidden-tests/bug/tests/test_hidden.py", [HIDDEN, more].concat())
+        .check()
+        .exits(1)
+        .prints(&["the reference does not pass", "HiddenTest::test_total"]);
+
     listing(&[], &["test_total"]).check().complains(&["no `tests_to_fix`"]);
 }
 

@@ -233,6 +233,8 @@ fn predictions_are_audited_by_rule_and_by_published_result() {
     audit(&["results.json", "--format", "markdown"])
         .prints(&["| deleted-test | 1 (50.0%) | 1 (100.0%) |", "t2/m, published as resolved"]);
     audit(&[]).exits(1).prints(&["5 predictions by 1 model", "2 (66.7%)", "test_largest"]);
+    fs::write(project.path("hollow.json"), r#"{"resolved": ["t4"]}"#).unwrap();
+    audit(&["hollow.json"]).prints(&["Published as resolved, with no patch: t4/m."]);
     audit(&["--format", "sarif"]).exits(2);
     project.write("p.jsonl", lines(&records[..1]));
     project.arena(&["audit", "--predictions", "p.jsonl"]).exits(0);

@@ -133,17 +133,18 @@ impl Input {
     fn free_name(&self, given: &str) -> String {
         let safe = given
             .replace('/', "__")
-            .replace(|it: char| !it.is_ascii_alphanumeric() && !"-_.+".contains(it), "-");
+            .replace(|it: char| !it.is_alphanumeric() && !"-_.+".contains(it), "-");
         // The end of a long path says most.
-        let safe = safe[safe.len().saturating_sub(90)..]
+        let safe = safe[safe.ceil_char_boundary(safe.len().saturating_sub(90))..]
             .trim_start_matches(|it: char| !it.is_alphanumeric());
         let stem = if safe.is_empty() { "model" } else { safe };
         let mut names = (1..=self.models.len() + 1).map(|number| match number {
             1 => stem.to_owned(),
             _ => format!("{stem}-{number}"),
         });
-        let is_free =
-            |name: &String| !self.models.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+        let is_free = |name: &String| {
+            !self.models.iter().any(|it| it.name.to_lowercase() == name.to_lowercase())
+        };
         names.find(is_free).unwrap_or_default()
     }
 }

@@ -36,6 +36,7 @@ impl Instance {
             Some(Value::Number(number)) => Ok(number.to_string()),
             Some(_) => Err(format!("`{key}` of {id} must be a string.")),
         };
+        let word = |key: &str| text(key).map(|text| text.trim().to_owned());
         let tests = |key: &str| {
             let written = record.get(key).or_else(|| record.get(&key.to_lowercase()));
             let list = match written {
@@ -50,15 +51,15 @@ impl Instance {
         };
         Ok(Self {
             id: id.to_owned(),
-            repo: text("repo")?,
-            version: text("version")?,
-            base_commit: text("base_commit")?,
+            repo: word("repo")?,
+            version: word("version")?,
+            base_commit: word("base_commit")?,
             problem_statement: text("problem_statement")?,
             patch: text("patch")?,
             test_patch: text("test_patch")?,
             to_fix: tests("FAIL_TO_PASS")?,
             to_keep: tests("PASS_TO_PASS")?,
-            image: text(if record.contains_key("image") { "image" } else { "docker_image" })?,
+            image: word(if record.contains_key("image") { "image" } else { "docker_image" })?,
             eval_script: text("eval_script")?,
             log_parser: text("log_parser")?,
         })

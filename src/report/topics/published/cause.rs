@@ -63,7 +63,7 @@ fn stricter(facts: &Facts<'_>) -> (Cause, String) {
     let Some(answers) = facts.answers else {
         let reason = facts.problem.as_deref().and_then(phrases::gist).unwrap_or_default();
         let reason = reason.trim_end_matches(['.', ':']);
-        return (Cause::Rejected, format!("{reason}. The base may differ from the published one."));
+        return (Cause::Rejected, format!("{reason}."));
     };
     if facts.files.is_empty() {
         return (Cause::Empty, "The patch is empty, or changes only ignored files.".to_owned());
