@@ -43,8 +43,12 @@ impl Spellings {
         let ends = test.as_str().match_indices("::").chain(id.file().match_indices('/'));
         ends.for_each(|(end, _)| enter(Form::Own, own[..end].to_owned()));
 
-        as_logged(own).into_iter().for_each(|name| enter(Form::Logged, name));
-        description.into_iter().for_each(|line| enter(Form::Description, line.trim().to_owned()));
+        for name in as_logged(own) {
+            enter(Form::Logged, name);
+        }
+        if let Some(line) = description {
+            enter(Form::Description, line.trim().to_owned());
+        }
 
         let (place, titles) = (place_of(id), titles_of(id));
         enter(Form::Title, title_of(id, &place, &titles));

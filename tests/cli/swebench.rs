@@ -141,7 +141,9 @@ fn an_instance_gets_its_image_and_command_or_is_listed_with_what_it_lacks() {
     let has = |task: &str, parts: &[&str]| {
         let written = project.read(&format!("out/tasks/{task}.yaml")).replace(['"', '\''], "");
         let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
-        parts.iter().for_each(|part| assert!(written.contains(part), "no {part} in {written}"));
+        for part in parts {
+            assert!(written.contains(part), "no {part} in {written}");
+        }
     };
     has(
         "modern",

@@ -70,7 +70,7 @@ impl Input {
                     Ok(None) if is_folder => {}
                     Ok(None) => return Err(refuse(NOT_KNOWN.to_owned())),
                     Err(problem) if is_folder => {
-                        input.notes.push(format!("Skipping {}", refuse(problem)))
+                        input.notes.push(format!("Skipping {}", refuse(problem)));
                     }
                     Err(problem) => return Err(refuse(problem)),
                 }

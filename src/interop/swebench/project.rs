@@ -211,7 +211,7 @@ impl Imported {
                 let _ = writeln!(
                     advice,
                     "Left out {}: {reason}.",
-                    Vec::from_iter(entries.keys().cloned()).join(", ")
+                    entries.keys().cloned().collect::<Vec<_>>().join(", ")
                 );
                 continue;
             }

@@ -55,7 +55,9 @@ impl Script {
                 steps.push(line);
             }
         }
-        steps.into_iter().for_each(|step| script.take(step));
+        for step in steps {
+            script.take(step);
+        }
         script
     }
 

@@ -208,7 +208,9 @@ fn source(instance: &Instance, script: &Script, given: &mut Keys) -> Result<Keys
     };
     let mut keys = Keys::new();
     let mut set = |key: &str, value: &str| drop(keys.insert(key.to_owned(), value.into()));
-    image.iter().for_each(|image| set("image", image));
+    if let Some(image) = &image {
+        set("image", image);
+    }
     if has_source {
         if text_of(given, "repo").is_some_and(is_git)
             && !given.contains_key("sha256")
