@@ -16,6 +16,7 @@ use crate::files::{self, FileContext, FileError};
 const SOURCE: &str = "borrowed-source.json";
 const BASELINES: &str = "baselines";
 const BASELINE: &str = "baseline.json";
+const INVENTORY: &str = "environment-";
 
 #[derive(Serialize, Deserialize)]
 pub struct Loan {
@@ -48,7 +49,9 @@ impl Loan {
 
     /// The entries of the cache that must stay while it is out.
     pub fn entries(&self) -> impl Iterator<Item = PathBuf> {
-        self.bases.iter().map(|base| base.folder.clone()).chain([self.source.folder.clone()])
+        // An image's tree lies inside its entry.
+        let source = self.source.folder.ancestors().take(2);
+        self.bases.iter().map(|base| base.folder.as_path()).chain(source).map(Path::to_owned)
     }
 
     /// Gives the file for a node to read. It stays in the cache, as a repository's address may
@@ -71,8 +74,7 @@ impl Loan {
                 files::create_parent(&link)?;
                 std::os::unix::fs::symlink(tree, &link).cannot("write", &link)?;
             }
-            let baselines = files::list(&folder.join(BASELINES)).unwrap_or_default();
-            for file in baselines.iter().map(|it| it.join(BASELINE)).filter(|it| it.is_file()) {
+            for file in measurements(folder) {
                 files::write(&own_path(&file), files::read(&file)?)?;
             }
         }
@@ -83,6 +85,16 @@ impl Loan {
     pub fn covers(&self, base: &Base) -> bool {
         self.bases.iter().any(|lent| lent.folder.file_name() == base.folder().file_name())
     }
+}
+
+/// What has been worked out from a base, and kept beside it.
+fn measurements(base: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let list = |folder: &Path| files::list(folder).unwrap_or_default().into_iter();
+    let is_inventory = |file: &PathBuf| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(INVENTORY))
+    };
+    let baselines = list(&base.join(BASELINES)).map(|folder| folder.join(BASELINE));
+    baselines.chain(list(base).filter(is_inventory)).filter(|file| file.is_file())
 }
 
 pub(super) fn source_in(cache: &Path) -> Option<SourceTree> {

@@ -38,9 +38,10 @@ fn quick_project(cluster: &Cluster) -> Project {
     project
 }
 
-/// A step that lasts for as long as `gate/shut` exists.
+/// A step that lasts for as long as `gate/shut` exists, and has a file `calc/half` meanwhile.
 fn at_gate(project: &Project) -> String {
-    format!("while test -e {}; do sleep 0.2; done", project.path("gate/shut").display())
+    let gate = project.path("gate/shut");
+    format!("while test -e {}; do : > calc/half; sleep 0.3; done; rm -f calc/half", gate.display())
 }
 
 struct Submitter<'a> {
@@ -99,7 +100,7 @@ fn records(project: &Project, run: &str) -> BTreeMap<String, String> {
     paths.lines().map(|path| (path.to_owned(), project.read(path))).collect()
 }
 
-/// How many scripted agents are waiting at the gate, having written `calc/half`.
+/// How many scripted agents are waiting at the gate on this node.
 fn halfway(project: &Project, node: &str) -> usize {
     let found = project.shell(&format!("find disk/arena-*-{node} -name half 2>/dev/null || :"));
     found.lines().count()
@@ -115,12 +116,12 @@ fn outcome(trial: &Value) -> (String, Value) {
     (format!("{} {}", trial["task"], trial["contestant"]), keys.map(|it| trial[it].clone()).into())
 }
 
-/// Two tasks and five contestants. The second task is quick to grade.
+/// Two tasks and five contestants. Two of those wait at the gate.
 fn contest(cluster: &Cluster) -> Project {
     let mut project = Project::new();
     join(&mut project, cluster);
-    let wait = format!("touch calc/half; {}; rm calc/half; cat built", at_gate(&project));
-    let leaky = format!("set -e; {wait}; echo \"$MY_KEY $FILED_KEY\"; test -n \"$MY_KEY\"");
+    let wait = format!("{}; cat built", at_gate(&project));
+    let leaky = "cat built; echo \"$MY_KEY $FILED_KEY\"";
     project
         .env("MY_KEY", KEY)
         .set("setup", format!("{SIGN} > built"))
@@ -129,7 +130,7 @@ fn contest(cluster: &Cluster) -> Project {
         .enter(json!({
             "name": "idle", "command": leaky, "pass_env": "MY_KEY", "env": {"FILED_KEY": FILED_KEY},
         }))
-        .contestant("deletes", &[FIX, &wait, "sed -i '/test_total/,$d' tests/test_calc.py"])
+        .contestant("deletes", &[FIX, "sed -i '/test_total/,$d' tests/test_calc.py"])
         .write("tasks/saved.patch", REFERENCE)
         .enter(json!({"patch": "saved.patch"}))
         .save_task();
@@ -145,7 +146,7 @@ fn contest(cluster: &Cluster) -> Project {
 #[ignore = "needs Slurm, bubblewrap and root"]
 fn forty_trials_outlive_a_node_and_their_submitter_and_get_the_verdicts_of_a_local_run() {
     in_namespaces(|| {
-        let mut cluster = Cluster::start("");
+        let mut cluster = Cluster::start("MinJobAge=3600\n");
         let mut project = contest(&cluster);
         project.arena(&["run", "--out", "runs/local"]).exits(0);
         let local: BTreeMap<_, _> = trials(&project).iter().map(outcome).collect();
@@ -154,9 +155,8 @@ fn forty_trials_outlive_a_node_and_their_submitter_and_get_the_verdicts_of_a_loc
         assert_eq!(verdicts, ["clean", "failed", "no-change", "damaged", "review"]);
 
         let flags = "--attempts 4 --jobs 6 --sbatch '--no-requeue --comment \"a b\"'";
+        project.write("gate/shut", "");
         let mut submitter = Submitter::run(&project, "runs/a", flags);
-        submitter.until("some trials are done", || records(&project, "runs/a").len() >= 4);
-        fs::write(project.path("gate/shut"), "").unwrap();
         submitter.until("every seat is at the gate", || halfway(&project, "*") == 6);
         submitter.until_it_says("Submitted", 3);
         let ran = submitter.signal(Signal::KILL);
@@ -176,13 +176,13 @@ fn forty_trials_outlive_a_node_and_their_submitter_and_get_the_verdicts_of_a_loc
 
         // Slurm does not know of the death yet when the run is resumed.
         let (before, lost) = (records(&project, "runs/a"), halfway(&project, "n2"));
-        assert!(lost > 0 && before.len() < 40);
+        assert!(lost > 0 && !before.is_empty());
         signal(&cluster.cut_off("n2"), Signal::KILL);
         let mut submitter = Submitter::start(&project, "resume");
         submitter.until_it_says(&format!("still has jobs for {} of them", 40 - before.len()), 1);
         cluster.give_up("n2");
-        fs::remove_file(project.path("gate/shut")).unwrap();
         cluster.start_node("n2");
+        fs::remove_file(project.path("gate/shut")).unwrap();
         let ran = submitter.end().exits(0);
         assert_eq!(ran.stderr.matches("Submitted").count(), 1, "{}", ran.stderr);
         ran.complains(&[&format!("Submitted {lost} trial")]);

@@ -240,7 +240,8 @@ impl<'a> Submitter<'a> {
             Err(refusal) => return Ok(open.folder.discard().map(|()| Err(refusal))?),
         }
         self.last_array = number;
-        let each = minutes.map(|minutes| format!(", with {minutes} minutes for each"));
+        let each = minutes.map(|minutes| duration(Duration::from_mins(minutes).as_secs_f64()));
+        let each = each.map(|time| format!(", with {time} for each"));
         let (trials, each) = (text::counted(size, "trial"), each.unwrap_or_default());
         note(&format!("Submitted {trials} as job {}{each}.", open.job));
         Ok(Ok(open))

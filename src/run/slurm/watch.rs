@@ -237,14 +237,21 @@ impl<'a> Watch<'a> {
             _ if is_done => return,
             Some(Ok(obstacle)) => self.notices.reason(obstacle, now()),
             Some(Err(fault)) => {
-                let reason = format!("A job could not go on, on the node {}: {fault}", note.node);
-                self.say_once(&note.node, &reason);
-                reason
+                self.warn(format!("A job could not go on, on the node {}: {fault}", note.node))
             }
             None if is_stopped || record.is_some() && has_ended_itself => return,
-            None => explain_loss(open, index, job),
+            None => self.warn(explain_loss(open, index, job)),
         };
         self.outcome.left.entry(reason).or_default().push(id.clone());
+    }
+
+    /// One bad node can turn away job after job, so the user hears of it at once.
+    fn warn(&mut self, reason: String) -> String {
+        const MOST_WARNINGS: usize = 10;
+        if self.outcome.left.len() < MOST_WARNINGS {
+            self.say_once(&reason, &reason);
+        }
+        reason
     }
 
     fn jobs(&self) -> Vec<&str> {

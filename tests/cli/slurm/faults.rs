@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::cluster::{Cluster, in_namespaces, jobs_on, signal, until};
 use super::{SIGN, Submitter, at_gate, halfway, quick_project, records, trials};
-use crate::project::{ARENA, FIX, Project};
+use crate::project::{ARENA, FIX, Project, REFERENCE};
 
 /// Its one contestant has fixed the bug by the time that it comes to the gate, which is shut.
 fn gated(cluster: &Cluster) -> Project {
     let mut project = quick_project(cluster);
     let wait = at_gate(&project);
-    project.contestant("slow", &[FIX, "touch calc/half", &wait, "rm calc/half", SIGN]);
+    project.contestant("slow", &[FIX, &wait, SIGN]);
     project.write("gate/shut", "").save_task();
     project
 }
@@ -26,6 +26,7 @@ fn a_job_that_is_stopped_or_lost_costs_no_verdict() {
         ctrl_c_cancels_the_jobs_and_their_agents_work_is_saved(&cluster);
         an_agent_that_slurm_kills_has_not_crashed(&cluster);
         a_node_says_what_it_lacks(&cluster);
+        a_node_builds_a_base_only_if_its_tools_differ(&cluster);
         a_node_that_was_given_up_changes_nothing_when_it_wakes(&mut cluster);
     });
 }
@@ -93,6 +94,35 @@ fn a_node_says_what_it_lacks(cluster: &Cluster) {
         }
         cluster.drains();
     }
+}
+
+/// The patch changes dependencies as the reference does, so it is graded on a second base.
+fn a_node_builds_a_base_only_if_its_tools_differ(cluster: &Cluster) {
+    let mut project = quick_project(cluster);
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let needs = "--- /dev/null\n+++ b/requirements.txt\n@@ -0,0 +1 @@\n+six\n";
+    let gate = project.path("gate/shut");
+    project
+        .write_program("bin/go", "")
+        .env("PATH", &path)
+        .set("setup", format!("test ! -e {}", gate.display()))
+        .set("scope", json!(["calc", "requirements.txt"]))
+        .with_reference()
+        .write("tasks/fix.patch", [REFERENCE, needs].concat())
+        .enter(json!({"patch": "fix.patch"}))
+        .save_task();
+    let run = |out, meanwhile| {
+        let mut submitter = Submitter::run(&project, out, "--sbatch --hold");
+        submitter.until_it_says("Submitted", 1);
+        project.shell(meanwhile);
+        cluster.ask(&format!("scontrol release {}", cluster.jobs("PENDING", "%F")[0]));
+        let ran = submitter.end().exits(0);
+        ran.prints(&["1 of 1 green"]);
+        ran.stderr.contains("has other tools than this machine")
+    };
+    assert!(run("runs/a", "touch -d 2001-01-01 bin/go"));
+    assert!(!run("runs/b", "touch gate/shut"));
+    assert_eq!(project.shell("ls cache/bases | wc -l"), "4");
 }
 
 fn a_node_that_was_given_up_changes_nothing_when_it_wakes(cluster: &mut Cluster) {

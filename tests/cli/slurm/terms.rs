@@ -28,8 +28,13 @@ fn what_a_provider_says_to_one_job_binds_the_others(cluster: &Cluster) {
     for model in models {
         project.enter(provider.contestant(model));
     }
-    let limits = "limits: {locked: {parallel: 1}, closed: {parallel: 1}, rationed: {rpd: 1}}";
-    project.write("arena.yaml", limits).save_task();
+    let limits = json!({"limits": {
+        "recovers": {"rpm": 120},
+        "locked": {"parallel": 1},
+        "closed": {"parallel": 1},
+        "rationed": {"rpd": 1},
+    }});
+    project.write("arena.yaml", limits.to_string()).save_task();
     let ran = Submitter::run(&project, "runs/a", "--attempts 2 --backoff 1ms").end().exits(3);
     ran.complains(&[
         "The login was refused",
@@ -37,6 +42,8 @@ fn what_a_provider_says_to_one_job_binds_the_others(cluster: &Cluster) {
         "The daily limit of 1 for rationed is spent",
     ]);
     assert_eq!(models.map(|model| provider.requests(model)), [3, 1, 1, 1]);
+    // Each of its three starts had half a second to itself.
+    assert_eq!(project.shell("ls runs/a/slurm/board/starts | wc -l"), "3");
     let summary = &project.report().0["summary"];
     assert_eq!(json!([summary[0]["graded"], summary[0]["retries"]]), json!([2, 1]));
     assert_eq!(summary[1]["error_causes"], json!({"auth": 2}));
