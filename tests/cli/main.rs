@@ -11,6 +11,7 @@ mod bundles;
 mod capture;
 mod chat;
 mod checking;
+mod containers;
 mod contestants;
 mod demo;
 mod dependencies;
