@@ -61,10 +61,7 @@ impl Progress {
             Event::Preparing { task, step } => self.update(task, step, true),
             Event::Prepared { task } => self.remove(task),
             Event::Started { trials, all, jobs, sandbox } => {
-                self.start(trials.len(), all, &format!("{jobs} at a time"), sandbox);
-                for id in trials.iter().filter(|_| trials.len() <= MOST_STANDING_LINES) {
-                    self.update(&self.naming.label(id), "waiting for a seat", false);
-                }
+                self.start(trials, all, &format!("{jobs} at a time"), sandbox);
             }
             Event::Phase { trial, phase } => {
                 let label = self.naming.label(trial);
@@ -100,12 +97,15 @@ impl Progress {
         }
     }
 
-    fn start(&mut self, trials: usize, all: &[TrialId], pace: &str, sandbox: SandboxKind) {
-        let of_all = if trials < all.len() { format!(" of {}", all.len()) } else { String::new() };
-        let counted = text::counted(trials, "trial");
+    fn start(&mut self, trials: &[TrialId], all: &[TrialId], pace: &str, sandbox: SandboxKind) {
+        let of_all = (trials.len() < all.len()).then(|| format!(" of {}", all.len()));
+        let (counted, of_all) = (text::counted(trials.len(), "trial"), of_all.unwrap_or_default());
         console::say(&format!("Running {counted}{of_all}, {pace}. Sandbox: {sandbox}."));
         self.naming = Naming::of(all);
-        self.total = trials;
+        self.total = trials.len();
+        for id in trials.iter().filter(|_| trials.len() <= MOST_STANDING_LINES) {
+            self.update(&self.naming.label(id), &Wait::Seat.to_string(), false);
+        }
     }
 
     fn draw_cluster(&mut self, event: &ClusterEvent<'_>) {
@@ -119,6 +119,7 @@ impl Progress {
                 let label = self.naming.label(trial);
                 if self.lines.len() <= MOST_STANDING_LINES || self.lines.contains_key(&label) {
                     self.update(&label, &text::printable(doing), is_news);
+                    self.lines.get(&label).filter(|_| is_news).map(ProgressBar::reset_elapsed);
                 }
             }
             ClusterEvent::Queue { running, queued, unsubmitted } => {

@@ -10,6 +10,7 @@ mod orders;
 mod submit;
 mod watch;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -19,6 +20,7 @@ pub use job::work;
 
 use super::notices::{Notices, spent_on};
 use super::quota::DailyCounts;
+use super::trial::Player;
 use super::{Event, Observer, Outcome, Plan, RunError, Terms};
 use crate::files::{FileContext, FileError};
 use crate::record::{SandboxKind, TrialId};
@@ -85,7 +87,7 @@ pub enum ClusterError {
 
 pub enum ClusterEvent<'a> {
     Started {
-        trials: usize,
+        trials: &'a [TrialId],
         /// Those too that an earlier start has finished.
         all: &'a [TrialId],
         at_once: Option<usize>,
@@ -138,7 +140,7 @@ impl Cluster {
         let folder = &RunFolder::find(Some(&path))?;
         let last_array = folder.last_array();
         let adopted = folder.adopt_jobs()?;
-        let taken: std::collections::BTreeSet<&TrialId> = adopted
+        let taken: BTreeSet<&TrialId> = adopted
             .iter()
             .flat_map(|open| open.permits.iter().map(|&index| &open.array.trials[index]))
             .collect();
@@ -148,7 +150,8 @@ impl Cluster {
         // A job may have finished one while the tasks were being prepared.
         let mut free = plan.trial_ids();
         free.retain(|id| !taken.contains(id) && !is_done(folder, id));
-        let (taken, trials) = (taken.len(), taken.len() + free.len());
+        let trials: &Vec<_> = &taken.iter().copied().chain(&free).cloned().collect();
+        let taken = taken.len();
 
         let orders = Orders::new(&plan, self.lineup.clone());
         let mut notices =
@@ -172,8 +175,8 @@ impl Cluster {
         Ok(Watch::new(folder, &orders, submitter, notices, observer).run(adopted))
     }
 
-    fn caveats(&self, plan: &Plan) -> std::collections::BTreeSet<String> {
-        let saved_login = |(id, player): (&TrialId, &super::trial::Player)| {
+    fn caveats(&self, plan: &Plan) -> BTreeSet<String> {
+        let saved_login = |(id, player): (&TrialId, &Player)| {
             Some(format!(
                 "`{}` uses the login in {}. Jobs do not renew it, since two nodes that did so at \
                  once would log you out. For a run that outlasts it, use an API key.",

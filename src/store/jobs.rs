@@ -129,7 +129,7 @@ impl RunFolder {
 
     /// The arrays with live jobs. No other job can write after this, even if it only seemed dead.
     pub fn adopt_jobs(&self) -> Result<Vec<OpenArray>, StoreError> {
-        self.live_arrays(|folder, index| folder.revoke(index))
+        self.live_arrays(ArrayFolder::revoke)
     }
 
     pub fn expect_no_jobs(&self) -> Result<(), StoreError> {

@@ -109,7 +109,7 @@ impl Reporter {
         Arc::new(move |event| {
             if let Event::Phase { phase, .. } = event {
                 reporter.update(|note| {
-                    (note.doing, note.is_news) = (phase.to_string(), phase.is_news())
+                    (note.doing, note.is_news) = (phase.to_string(), phase.is_news());
                 });
                 if matches!(phase, Phase::Working) {
                     *locked(&reporter.agent_started) = Some(now());
