@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::agents::{BRIEF, bare_arena};
 use crate::project::{Project, Ran, SOURCE, TESTS};
 
-struct Server {
+pub struct Server {
     port: u16,
     /// The head and the body of each request.
     heard: Arc<Mutex<Vec<(String, Value)>>>,
@@ -17,7 +17,7 @@ struct Server {
 
 impl Server {
     /// Each model's answer is a status with any headers, and a body. It also stands in for a proxy.
-    fn start(answers: Vec<(&'static str, &'static str, String)>) -> Self {
+    pub fn start(answers: Vec<(&'static str, &'static str, String)>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { port: listener.local_addr().unwrap().port(), heard: Arc::default() };
         let requests = Arc::clone(&server.heard);
@@ -42,18 +42,18 @@ impl Server {
         server
     }
 
-    fn contestant(&self, model: &str, args: &[&str]) -> Value {
+    pub fn contestant(&self, model: &str, args: &[&str]) -> Value {
         let base_url = format!("http://localhost:{}/v1", self.port);
         json!({"agent": "chat", "model": model, "base_url": base_url, "args": args})
     }
 
-    fn request(&self, model: &str) -> (String, Value) {
+    pub fn request(&self, model: &str) -> (String, Value) {
         let heard = self.heard.lock().unwrap();
         heard.iter().find(|(_, body)| body["model"] == model).unwrap().clone()
     }
 }
 
-fn whole(text: &str, reason: &str) -> String {
+pub fn whole(text: &str, reason: &str) -> String {
     let usage = json!({
         "prompt_tokens": 900, "prompt_tokens_details": {"cached_tokens": 100},
         "completion_tokens": 70, "completion_tokens_details": {"reasoning_tokens": 20}, "cost": 0.25,
