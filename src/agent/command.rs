@@ -104,7 +104,7 @@ impl Driver for ShellCommand {
 }
 
 /// The first word and what follows it, unless only the shell can tell what that word means.
-fn first_word(command: &str) -> Option<(String, &str)> {
+pub fn first_word(command: &str) -> Option<(String, &str)> {
     let is_boundary = |character: char| character.is_whitespace() || ";&|<>".contains(character);
     let ends = command.match_indices(is_boundary).map(|(end, _)| end).chain([command.len()]);
     // A boundary inside quotes leaves them open, so that the word is read on to the next one.

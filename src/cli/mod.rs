@@ -105,7 +105,8 @@ enum Command {
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
     /// See which sandboxes, agents and logins work here, and what to install
-    Doctor,
+    #[command(after_help = "Examples:\n  arena doctor\n  arena doctor --image python:3.12")]
+    Doctor(doctor::Arguments),
     /// Free the cache of sources and bases, but for what live runs are using
     Clean,
     #[command(name = crate::run::slurm::JOB_COMMAND, hide = true)]
@@ -184,7 +185,7 @@ pub fn main() -> Exit {
         Command::Import(format) => import::main(&format),
         Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
-        Command::Doctor => interruptible(doctor::main),
+        Command::Doctor(arguments) => interruptible(|| doctor::main(&arguments)),
         Command::Clean => clean::main(),
         Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),
     };

@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
+use super::container::link::Errand;
 use super::limits::{Gauge, Limits};
 use super::proxy::{Policy, door};
 use super::{Exit, Folders, Process, SandboxError, landlock, network, output, processes};
@@ -55,11 +56,12 @@ pub struct Launch {
     pub folder: PathBuf,
     pub landlock: Option<landlock::Rules>,
     pub closes_network: bool,
-    env: BTreeMap<String, String>,
+    pub container: Option<Errand>,
+    pub env: BTreeMap<String, String>,
+    pub writable: Vec<PathBuf>,
     stdin: Option<PathBuf>,
     proxy: Option<Policy>,
     limits: Limits,
-    writable: Vec<PathBuf>,
 }
 
 impl Launch {
@@ -79,6 +81,7 @@ impl Launch {
             folder: folders.workspace.clone(),
             landlock: None,
             closes_network: false,
+            container: None,
             env,
             stdin: process.stdin.clone(),
             proxy: None,
@@ -88,14 +91,16 @@ impl Launch {
     }
 
     /// Gives the child a proxy. This comes before the sandbox, so that the door opens inside it.
-    pub fn put_behind(&mut self, policy: Policy) {
-        self.arguments.splice(0..0, door::arguments(super::own_program(), &policy.local_servers()));
+    /// `arena` is how arena is started there.
+    pub fn put_behind(&mut self, policy: Policy, arena: Vec<OsString>) {
+        let door = door::arguments(&policy.local_servers());
+        self.arguments.splice(0..0, arena.into_iter().chain(door));
         self.proxy = Some(policy);
     }
 }
 
 /// The child's exit code, or why it could not be started.
-type Report = Result<i32, String>;
+pub type Report = Result<i32, String>;
 
 /// Arena's side: starts a supervisor, logs the child's output, and keeps the time.
 pub fn run(launch: &Launch, process: &Process) -> Result<Exit, SandboxError> {
@@ -197,24 +202,33 @@ pub fn supervise() -> io::Result<()> {
     let mut orders = String::new();
     BufReader::new(&socket).read_line(&mut orders)?;
     let launch: Launch = serde_json::from_str(&orders)?;
-    let report: Report = watch(&launch, socket.try_clone()?).map_err(|error| error.to_string());
+    let report: Report =
+        take_charge(launch, socket.try_clone()?).map_err(|error| error.to_string());
     processes::kill_descendants();
     socket.write_all(&serde_json::to_vec(&report)?)
 }
 
-fn watch(launch: &Launch, mut socket: UnixStream) -> io::Result<i32> {
+fn take_charge(mut launch: Launch, socket: UnixStream) -> io::Result<i32> {
     // Its own session keeps the user's terminal, and the Ctrl-C typed there, from the child.
     rustix::process::setsid()?;
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let input = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
     // The proxy starts first, and so stays in the host's network.
-    let input: OwnedFd = match &launch.proxy {
+    let input: OwnedFd = match launch.proxy.take() {
         Some(policy) => policy.start(&input)?.into(),
         None => input.into(),
     };
     if launch.closes_network {
         network::enter_own_network()?;
     }
+    match launch.container.take() {
+        Some(errand) => errand.attend(&launch, input, socket),
+        None => watch(&launch, input, socket),
+    }
+}
+
+/// Runs the child until it ends, passes a limit, or the socket closes.
+pub fn watch(launch: &Launch, input: OwnedFd, mut socket: UnixStream) -> io::Result<i32> {
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let mut gauge = Gauge::start(launch.limits, &launch.writable);
     let child = start(launch, input)?;
     // When memory runs out, the kernel is to kill this child and not arena. It may be gone already.
@@ -259,6 +273,7 @@ fn start(launch: &Launch, stdin: OwnedFd) -> io::Result<Pid> {
     let mut command = Command::new(program);
     command
         .args(arguments)
+        .env_clear()
         .envs(&launch.env)
         .current_dir(&launch.folder)
         .stdin(stdin)

@@ -7,7 +7,6 @@ use std::mem::MaybeUninit;
 use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::Command;
 
 use rustix::net::{
@@ -25,10 +24,10 @@ pub const DOOR_ARGUMENT: &str = "--open-the-door";
 const PROXY: u16 = u16::MAX;
 const LOOPBACK: &str = "localhost,127.0.0.1,::1,0.0.0.0";
 
-/// What goes before a command, to start it behind a door.
-pub fn arguments(arena: &Path, servers: &[Destination]) -> [OsString; 3] {
+/// What goes between arena and a command, to start it behind a door.
+pub fn arguments(servers: &[Destination]) -> [OsString; 2] {
     let servers: Vec<_> = servers.iter().map(ToString::to_string).collect();
-    [arena.into(), DOOR_ARGUMENT.into(), servers.join(",").into()]
+    [DOOR_ARGUMENT.into(), servers.join(",").into()]
 }
 
 /// The door's side. It returns only if it fails.
@@ -88,7 +87,7 @@ pub fn send(socket: impl AsFd, label: u16, file: BorrowedFd<'_>) -> io::Result<(
     Ok(())
 }
 
-fn receive(socket: impl AsFd) -> io::Result<(u16, OwnedFd)> {
+pub fn receive(socket: impl AsFd) -> io::Result<(u16, OwnedFd)> {
     let mut label = [0; 2];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut enclosed = RecvAncillaryBuffer::new(&mut space);
