@@ -4,20 +4,32 @@ use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::copy;
 use crate::files::{self, FileContext, FileError};
 
-/// A tree that never changes, with its listing.
+type Listing = Vec<(PathBuf, Metadata)>;
+
+/// A tree that never changes.
 pub struct Frozen {
     pub folder: PathBuf,
-    entries: Vec<(PathBuf, Metadata)>,
+    /// It lasts as long as a mirror has it. Those of hundreds of tasks would take gigabytes.
+    listing: Mutex<Weak<Listing>>,
 }
 
 impl Frozen {
     pub fn read(folder: PathBuf) -> Result<Self, FileError> {
-        Ok(Self { entries: files::walk(&folder, |_, _| true)?, folder })
+        fs::read_dir(&folder).cannot("read", &folder)?;
+        Ok(Self { folder, listing: Mutex::default() })
+    }
+
+    fn listing(&self) -> Result<Arc<Listing>, FileError> {
+        let mut shared = self.listing.lock().unwrap_or_else(PoisonError::into_inner);
+        let walk = || files::walk(&self.folder, |_, _| true).map(Arc::new);
+        let listing = shared.upgrade().map_or_else(walk, Ok)?;
+        *shared = Arc::downgrade(&listing);
+        Ok(listing)
     }
 }
 
@@ -40,6 +52,7 @@ impl Stamp {
 
 pub struct Mirror {
     pub frozen: Arc<Frozen>,
+    listing: Option<Arc<Listing>>,
     folder: PathBuf,
     /// Each path as it was when it was copied.
     stamps: HashMap<PathBuf, Stamp>,
@@ -47,7 +60,7 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(frozen: Arc<Frozen>, folder: PathBuf) -> Self {
-        Self { frozen, folder, stamps: HashMap::new() }
+        Self { frozen, listing: None, folder, stamps: HashMap::new() }
     }
 
     pub fn is_untouched(&self, path: &Path, metadata: &Metadata) -> bool {
@@ -59,7 +72,7 @@ impl Mirror {
         files::create_folder(&self.folder)?;
         self.remove_what_changed()?;
         let mut latest_change = None;
-        for (path, metadata) in &self.frozen.entries {
+        for (path, metadata) in self.listing.insert(self.frozen.listing()?).iter() {
             if self.stamps.contains_key(path) {
                 continue;
             }
