@@ -167,3 +167,28 @@ fn no_file_of_a_bundle_has_the_authors_credentials_paths_or_name() {
     assert!(!author.path("b.tar.gz").exists());
     export(&author, &["--keep-env", "DB_PASSWORD"]).exits(0);
 }
+
+#[test]
+fn an_answer_is_scrubbed_until_a_panel_has_judged_it() {
+    let mut author = Project::bare(UNITTEST);
+    author.task = json!({"kind": "question", "contestants": []});
+    author
+        .env("USER", "annabel")
+        .contestant("mine", &["echo Ask $USER."])
+        .run_with(&["--out", "a"]);
+    let answer = |author: &Project| {
+        let report = author.arena(&["report", "b.tar.gz", "--format", "json"]).exits(0).stdout;
+        serde_json::from_str::<Value>(&report).unwrap()["trials"][0]["message"].take()
+    };
+    export(&author, &["a"]).exits(0);
+    assert_eq!(answer(&author), "Ask $USER.");
+
+    let panel = json!({"criteria": [], "judges": [], "lineup_file": "/srv/judges/panel.yaml"});
+    author.write("a/panels/bug/panel.json", panel.to_string());
+    export(&author, &["a"])
+        .exits(0)
+        .complains(&["your user name, in trials/bug/mine/1/record.json"]);
+    assert_eq!(answer(&author), "Ask annabel.");
+    assert!(author.shell("tar xOf b.tar.gz b/panels/bug/panel.json").contains("\"$ELSEWHERE\""));
+    author.arena(&["regrade", "--check", "b.tar.gz"]).exits(0).prints(&["only answers"]);
+}

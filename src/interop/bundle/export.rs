@@ -143,6 +143,19 @@ fn evidence(folder: &RunFolder, run: &Run) -> BTreeSet<PathBuf> {
     run.trials.iter().filter(rests_on_it).filter_map(file).collect()
 }
 
+/// Where a JSON file has a judged answer, or a judge's make. A score holds only while they stand.
+fn judged_texts(root: &Path, path: &Path, file: &Value) -> Vec<String> {
+    let is_judged = |task: &str| root.join("panels").join(task).exists();
+    if path.starts_with("panels") {
+        let judges = file["judges"].as_array().map_or(0, Vec::len);
+        (0..judges).map(|place| format!("/judges/{place}/make")).collect()
+    } else if file["grade"] == "reply" && file["id"]["task"].as_str().is_some_and(is_judged) {
+        vec!["/turn/message".to_owned()]
+    } else {
+        Vec::new()
+    }
+}
+
 impl Export<'_> {
     /// The run's files, from its folder. A bundle holds no link, since a reader would follow it.
     fn list(&mut self, root: &Path, output: &Path) -> Result<Vec<PathBuf>, BundleError> {
@@ -223,6 +236,13 @@ impl Export<'_> {
             Some(Ok(original)) => {
                 let mut value = original.clone();
                 self.scrubber.scrub_json(&mut value, most);
+                for pointer in judged_texts(root, path, &original) {
+                    let texts = original.pointer(&pointer).zip(value.pointer_mut(&pointer));
+                    if let Some((Value::String(text), scrubbed)) = texts {
+                        self.inspect(&name, text.as_bytes());
+                        *scrubbed = text.as_str().into();
+                    }
+                }
                 if value == original { bytes } else { pretty(&value) }
             }
             _ => self.scrubber.scrub(&bytes, most).into_owned(),

@@ -20,6 +20,7 @@ const ROLES: &[&str] = &[
     "build", "builder", "app", "agent", "docker", "vagrant", "jenkins", "vscode", "nobody",
     "arena", "home",
 ];
+const ELSEWHERE: &str = "a path on your machine";
 /// What is in these is the same for everyone.
 const SYSTEM: &[&str] = &["/usr", "/opt", "/etc", "/bin", "/lib", "/nix", "/dev", "/proc", "/run"];
 
@@ -119,7 +120,7 @@ impl Author<'_> {
             if is_deep(path) && !is_told && (!is_public || self.terms.origin.secrets.contains(path))
             {
                 let folder = path.parent().filter(|above| is_deep(above)).unwrap_or(path);
-                known.push((folder, Placeholder::Elsewhere, "a path on your machine"));
+                known.push((folder, Placeholder::Elsewhere, ELSEWHERE));
             }
         }
         for (path, placeholder, what) in known {
@@ -184,6 +185,12 @@ pub fn learn_settings(scrubber: &mut Scrubber, key: &str, value: &Value) {
         Value::Array(items) => items.iter().for_each(|item| learn_settings(scrubber, key, item)),
         Value::String(text) => match key {
             "base_url" => learn_gateway(scrubber, text),
+            "lineup_file" | "folder" if text.starts_with('/') => {
+                let is_known = scrubber.scrub_text(text, Kind::Place) != *text;
+                if !is_known && Path::new(text).components().count() > 2 {
+                    scrubber.add(Kind::Place, text, Placeholder::Elsewhere.text(), ELSEWHERE);
+                }
+            }
             "url" => learn_logins(scrubber, text, SHORTEST_VALUE),
             "command" | "setup" | "test" | "hidden_test_command" | "run" | "activate" => {
                 learn_command(scrubber, text);

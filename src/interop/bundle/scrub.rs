@@ -24,6 +24,7 @@ const NAMING_KEYS: &[&str] = &[
     "contestant",
     "name",
     "judge",
+    "own",
     "label",
     "ending",
     "sandbox",
