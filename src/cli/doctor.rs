@@ -86,12 +86,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 
     let ready: Vec<_> =
         agents.iter().filter(|row| row.state == State::Ready).map(|row| &*row.name).collect();
-    let conclusion = match chosen {
+    let runs = if in_image.is_some() { "Tasks with that image" } else { "Runs" };
+    let conclusion = match in_image.as_ref().or(chosen) {
         None => "No sandbox works, so a run needs `--sandbox none`, which gives agents all of your rights.".to_owned(),
         Some(sandbox) if ready.is_empty() => {
-            format!("Runs will use {}. No agent has a login yet; commands, saved patches and local models need none.", sandbox.kind())
+            format!("{runs} will use {}. No agent has a login yet; commands, saved patches and local models need none.", sandbox.kind())
         }
-        Some(sandbox) => format!("Runs will use {}. Ready: {}.", sandbox.kind(), ready.join(", ")),
+        Some(sandbox) => format!("{runs} will use {}. Ready: {}.", sandbox.kind(), ready.join(", ")),
     };
     console::print(&format!("{}\n", text::wrapped(&conclusion, "")))?;
     Ok(Exit::Done)

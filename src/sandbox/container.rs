@@ -142,6 +142,7 @@ impl Container {
             mounts.writable(host, inside);
         }
         for temporary in ["/tmp", "/var/tmp"] {
+            mounts.make_points_below(Path::new(temporary), &host.tmp)?;
             mounts.writable(&host.tmp, Path::new(temporary));
         }
         self.kit.mount(&mut mounts);

@@ -213,7 +213,7 @@ impl Recipe {
         let mut view = if container.is_some() { View::default() } else { View::system() };
         view.show(site.toolchain.paths.iter().chain(&task.expose));
         view.hide(site.secrets.iter().chain(&site.repositories));
-        view.hide(site.toolchain.private_paths().iter().filter(|path| !task.expose.contains(path)));
+        view.hide(host.toolchain.private_paths().iter().filter(|path| !task.expose.contains(path)));
         let (warm_up, lasting_env) =
             WarmUp::for_task(task, &source.folder).map(|it| (it.command, it.lasting_env)).unzip();
         let mut env = site.toolchain.env.clone();

@@ -80,6 +80,11 @@ fn the_tree_and_its_environment_come_from_the_image_and_its_history_does_not() {
     );
     assert_eq!(report.expect_failed("looks", 0)["files"], json!(["kept.log"]));
 
+    assert!(report.0["environments"][0]["image"].is_string());
+    podman.arena(&["regrade"]).exits(0).prints(&["none changed"]);
+    podman.arena(&["export", "bundle", "--output", "b.tgz"]).exits(0);
+    podman.arena(&["regrade", "--check", "b.tgz"]).exits(0).prints(&["Confirmed: 2 grades"]);
+
     podman.set("activate", "echo no such environment; false");
     podman
         .arena(&["check"])
@@ -99,10 +104,9 @@ fn a_container_keeps_the_promises_of_any_sandbox() {
         |port| format!("wget -qO- http://127.0.0.1:{port}/ 2>/dev/null || printf refused; echo");
     let project = podman.path("").display().to_string();
     let look = format!(
-        "cd {project}; cat 'a,b/tool'; cat tasks/bug.yaml repo/answer; ls -A cache runs 2>/dev/null | grep -c '^[^cr]' || true
-         env | grep -c dummy-personal || true; [ -n \"$GIVEN\" ] && echo given"
-    )
-    .replace("repo/answer", "repo/answer 2>/dev/null || true");
+        "cd {project}; cat a,b/tool; find cache/ runs/ repo/ -type f 2>/dev/null
+         cat tasks/bug.yaml node/etc/npmrc; env | grep dummy-personal; [ -n \"$GIVEN\" ] && echo given"
+    );
     let network = [
         &get(listed),
         &get(unlisted),
@@ -117,7 +121,11 @@ fn a_container_keeps_the_promises_of_any_sandbox() {
     ]
     .map(str::to_owned)
     .into();
+    podman.env.push(format!("PATH={project}node/bin:{}", std::env::var("PATH").unwrap()));
     podman
+        .write("node/bin/node", "")
+        .write("node/lib/libnode.so", "")
+        .write("node/etc/npmrc", "_authToken=dummy-npm\n")
         .write("a,b/tool", "exposed\n")
         .write_program("agent.sh", "#!/bin/sh\necho 42 > answer; cat; exit 125\n")
         .set("expose", json!([".."]))
@@ -133,7 +141,7 @@ fn a_container_keeps_the_promises_of_any_sandbox() {
     ran.prints(&["30 processes", "30 MB of memory", "other.test:80"]);
     let report = podman.report();
 
-    assert_eq!(message(&report, "looks"), ["exposed", "0", "0", "given"]);
+    assert_eq!(message(&report, "looks"), ["exposed", "given"]);
     assert!(!podman.read("engine/engine.log").contains("dummy-"));
     // The command's own 125 is not the engine's.
     assert_eq!(report.expect("beside", "clean", &[])["ending"], "crashed");
@@ -143,6 +151,37 @@ fn a_container_keeps_the_promises_of_any_sandbox() {
     assert_eq!(message(&report, "owns"), ["0"]);
     assert_eq!(podman.shell("find cache runs ! -user \"$(stat -c %u .)\""), "");
     podman.expect_no_container();
+}
+
+/// Under Docker's daemon, root inside is not the user outside. podman can map users that way too.
+#[test]
+#[ignore = "needs podman"]
+fn where_root_is_not_the_user_commands_run_as_the_user_and_roots_profile_is_read() {
+    const DOCKER: &str = r#"#!/bin/bash
+case $1 in --version) exec echo 'Docker version 27.1.1' ;; info) exec echo '[]' ;; esac
+set -- "${@/--userns=host/--userns=keep-id}"
+exec "${0%/*}/podman" "${@/type=tmpfs/type=tmpfs,notmpcopyup}"
+"#;
+    let mut podman = Podman::bare();
+    podman
+        .write("root/root/.profile", "umask 077; export FROM=profile\n")
+        .write("root/app/.git/later", "")
+        .write("root/app/lib/answer", "41\n")
+        .write_program("engine/docker", DOCKER)
+        .write_program("agent.sh", "#!/bin/sh\nid -u; echo $FROM; ls ../.git; echo 42 > answer\n")
+        .set("repo", Value::Null)
+        .set("workdir", "/app/lib")
+        .enter(json!({"name": "beside", "command": "../agent.sh"}))
+        .shell("chmod 700 root/root");
+    podman.import(BARE, &[]);
+    let engine = format!("ARENA_CONTAINER_ENGINE={}", podman.path("engine/docker").display());
+    podman.env.push(engine);
+
+    let report = podman.run();
+    report.expect("beside", "clean", &[]);
+    let user = podman.shell("stat -c %u .");
+    assert_eq!(message(&report, "beside"), [&user, "profile"]);
+    assert_eq!(podman.shell(&format!("find cache runs ! -user {user}")), "");
 }
 
 fn eventually(holds: impl Fn() -> bool) -> bool {
@@ -171,6 +210,17 @@ fn nothing_outlives_a_deadline_an_interrupt_or_arena_itself() {
             || !is_running(&mark) && podman.engine(&["ps", "--all", "--quiet"]).is_empty();
         assert!(if signal == "INT" { is_gone() } else { eventually(is_gone) }, "{signal}");
     }
+
+    let mut run = podman.as_user(&[]);
+    let arena = run
+        .args([ARENA, "run", "--retries", "0"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    assert!(eventually(|| is_running(&mark)));
+    podman.engine(&["kill", "--all"]);
+    let ran = Ran::from(arena.unwrap().wait_with_output().unwrap());
+    ran.exits(3).prints(&["harness", "its container was stopped from outside"]);
 
     podman.set("timeout", "8s");
     assert_eq!(podman.run().expect("stays", "clean", &[])["ending"], "timeout");

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::files::{self, FileError};
 use crate::sandbox::View;
 use crate::sandbox::view::Layer;
 
@@ -39,6 +40,22 @@ impl Mounts {
                 Layer::Hide(path) => self.read_only(Path::new("/dev/null"), &below(root, &path)),
             }
         }
+    }
+
+    /// Makes the mount points that will lie in the host's `folder`, once that is mounted at `inside`.
+    /// Docker would make them as root, and the user could not remove them.
+    pub fn make_points_below(&self, inside: &Path, folder: &Path) -> Result<(), FileError> {
+        for (target, mount) in &self.0 {
+            let Ok(rest) = target.strip_prefix(inside) else { continue };
+            let is_file = matches!(mount, Mount::ReadOnly(host) if !host.is_dir());
+            let point = folder.join(rest);
+            // A command may have left a link on the way.
+            if point.exists() || rest.ancestors().any(|part| folder.join(part).is_symlink()) {
+                continue;
+            }
+            if is_file { files::write(&point, "") } else { files::create_folder(&point) }?;
+        }
+        Ok(())
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Path> {

@@ -14,7 +14,8 @@ printf %s "$HOME" >"$ARENA_SURVEY/home"
 [ -d "$workdir" ] && cd "$workdir"
 
 shell=$(command -v bash) || shell=/bin/sh
-dump='printf %s "$PATH" >"$ARENA_SURVEY/path"; command cat /proc/self/environ >"$ARENA_SURVEY/env"'
+dump='umask 022; printf %s "$PATH" >"$ARENA_SURVEY/path"
+command cat /proc/self/environ >"$ARENA_SURVEY/env"'
 if [ -n "$activate" ]; then
     "$shell" -c 'eval "$1" || exit; eval "$2"' "$shell" "$activate" "$dump" || exit
 elif [ "$shell" = /bin/sh ]; then
