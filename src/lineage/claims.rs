@@ -48,7 +48,16 @@ pub fn read(message: &str, labels: &[&str]) -> Vec<Claim> {
     let lines: Vec<&str> = message.lines().collect();
     let is_row = |line: &str| RULE.is_match(line) || cells(line).len() > 1;
     let tables = lines.chunk_by(|one, next| is_row(one) && is_row(next));
-    let claims: Vec<_> = tables.flat_map(|rows| in_table(rows, labels)).collect();
+    // A table with a row for each patch is often a review of them, beside the one with the fixes.
+    let is_by_patch = |rows: &&[&str]| {
+        let head = cells(rows[0]).first().map(|cell| cell.to_lowercase()).unwrap_or_default();
+        words(&head).any(|word| is_listed("patch input label attempt", word))
+    };
+    let (by_patch, by_fix): (Vec<_>, Vec<_>) = tables.partition(is_by_patch);
+    let read = |tables: Vec<&[&str]>| -> Vec<Claim> {
+        tables.into_iter().flat_map(|rows| in_table(rows, labels)).collect()
+    };
+    let claims = Some(read(by_fix)).filter(|it| !it.is_empty()).unwrap_or_else(|| read(by_patch));
     if claims.is_empty() {
         return lines.iter().filter_map(|line| in_item(line, labels)).collect();
     }

@@ -27,6 +27,7 @@ pub struct Judged<'a> {
     /// The inputs that hold those, or the lines of them that it quotes.
     pub holders: Vec<usize>,
     pub accuracy: Accuracy,
+    quotes_a_line: bool,
 }
 
 /// A hunk that a claim may be about, and the lines of it that the claim quotes.
@@ -63,7 +64,13 @@ pub fn judge<'a>(claim: &'a Claim, traces: &[Trace<'_>]) -> Judged<'a> {
     let with = |accuracy, ties: &[Tie]| {
         let holders: BTreeSet<usize> = ties.iter().flat_map(|tie| tie.holders(traces)).collect();
         let hunks = ties.iter().map(|tie| tie.hunk).collect();
-        Judged { claim, hunks, holders: holders.into_iter().collect(), accuracy }
+        Judged {
+            claim,
+            hunks,
+            holders: holders.into_iter().collect(),
+            accuracy,
+            quotes_a_line: is_whole_line,
+        }
     };
     let agreeing = |ties: &[Tie]| -> Vec<Tie> {
         ties.iter().filter(|tie| fits(claim, tie, traces) == Accuracy::Right).cloned().collect()
@@ -251,14 +258,18 @@ fn by_words(claim: &Claim, within: &[usize], traces: &[Trace<'_>]) -> Vec<Tie> {
 /// fix of several hunks.
 pub fn is_missing(at: usize, traces: &[Trace<'_>], judged: &[Judged<'_>]) -> bool {
     let trace = &traces[at];
-    let accounts = |judged: &Judged<'_>| {
-        let names_source = judged.claim.inputs.iter().any(|input| trace.sources.contains(input));
-        judged.hunks.contains(&at)
+    let accounts = |row: &Judged<'_>| {
+        let names_source = row.claim.inputs.iter().any(|input| trace.sources.contains(input));
+        // Of two rows that loose words tie to one hunk, one likely means another.
+        let has_rival = || {
+            let rivals = judged.iter().filter(|other| other.hunks == row.hunks);
+            !row.quotes_a_line && row.accuracy == Accuracy::Right && rivals.count() > 1
+        };
+        row.hunks.contains(&at)
             || names_source
-                && match judged.accuracy {
-                    Accuracy::Untied => true,
-                    _ => judged.hunks.iter().any(|&it| goes_with(trace.hunk, traces[it].hunk)),
-                }
+                && (row.accuracy == Accuracy::Untied
+                    || has_rival()
+                    || row.hunks.iter().any(|&it| goes_with(trace.hunk, traces[it].hunk)))
     };
     !trace.sources.is_empty() && !judged.iter().any(accounts)
 }

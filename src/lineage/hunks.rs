@@ -191,15 +191,27 @@ impl<'a> File<'a> {
         let words = self.after[new.clone()].iter().flat_map(|(_, line)| text::words(line));
         let place = numbers(&self.after, &new);
         let around = self.definitions.iter().filter(|it| it.lines.contains(&place.start));
+        let mut scopes: Vec<String> = around.map(|definition| definition.name.clone()).collect();
+        if self.definitions.is_empty() {
+            scopes.extend(self.head_above(new.start));
+        }
         Hunk {
             path: self.path.clone(),
             old: numbers(&self.before, &old),
             added: lines(&self.after[new]),
             removed: lines(&self.before[old]),
             new_words: words.filter(|it| !self.old_words.contains(it)).map(str::to_owned).collect(),
-            scopes: around.map(|definition| definition.name.clone()).collect(),
+            scopes,
             new: place,
         }
+    }
+
+    /// For a language with no reader: the start of the block that a line of `after` is in.
+    fn head_above(&self, place: usize) -> Option<String> {
+        let is_indented = |line: &str| line.starts_with([' ', '\t']);
+        self.after.get(place).filter(|(_, line)| is_indented(line))?;
+        let (_, head) = self.after[..place].iter().rfind(|(_, line)| !is_indented(line))?;
+        head.split_once('(').map(|(name, _)| name.to_owned())
     }
 
     fn line(&self, number: usize, text: &str) -> Line {

@@ -25,7 +25,7 @@ pub fn of(
     let judged: Vec<_> = claims.iter().map(|claim| credit::judge(claim, &traces)).collect();
 
     let named = |places: &[usize]| places.iter().map(|&at| labels[at].to_owned()).collect();
-    let traced = traces.iter().enumerate().map(|(at, trace)| TracedHunk {
+    let summaries = traces.iter().enumerate().map(|(at, trace)| TracedHunk {
         path: trace.hunk.path.clone(),
         line: trace.hunk.new.start,
         excerpt: trace.hunk.excerpt(),
@@ -40,5 +40,5 @@ pub fn of(
         held_by: named(&judged.holders),
         accuracy: judged.accuracy,
     });
-    (traced.collect(), attributions.collect())
+    (summaries.collect(), attributions.collect())
 }

@@ -155,6 +155,8 @@ fn a_table_is_read_in_many_forms() {
         "```\nFix | From\n--- | ---\nA guard | Patch B (A's was wrong)\nDocs | `A.patch`, `C.patch`\n```",
         "| From | What |\n|---|---|\n| b | `a || b` |\n| A and C | Docs |\n| C | Nothing taken |",
         "┌─────┬──────┐\n│ Fix │ From │\n├─────┼──────┤\n│ A guard │ B │\n│ Docs │ A/C │\n└─────┴──────┘",
+        "| Patch | Verdict |\n|-|-|\n| C | Poor |\n\n| Fix | From |\n|-|-|\n| Guard | B |\n| Docs | A, C |",
+        "| Patch | Taken |\n|-|-|\n| B | A guard |\n| A, C | Docs |",
         "Fix\tFrom\nA guard\tB, not A\nDocs\tA, C",
         "| Fix | Line | From |\n|-|-|-|\n| Guard | a || b | B |\n| Docs | x \\| y | inputs A & C |",
         "- A guard against empty lists, from patch B.\n- Docs (A, C)\n- I did not take the cache from C",

@@ -192,13 +192,13 @@ fn trace_removed<'a>(hunk: &Hunk, line: &'a Line, vicinities: &[Vicinity<'_>]) -
     let removers: Vec<_> = vicinities.iter().map(|vicinity| vicinity.remover_of(line)).collect();
     let is_deleted =
         hunk.added.is_empty() || removers.iter().flatten().any(|it| it.added.is_empty());
-    let likeness = |remover: &Option<&Hunk>| match remover {
+    let likeness = |remover: Option<&Hunk>| match remover {
         Some(other) if other.added.is_empty() || !hunk.added.is_empty() => Likeness::Same,
         Some(_) => Likeness::Alike,
         None => Likeness::Unlike,
     };
     let weight = if is_deleted { line.weight() } else { 0 };
-    TracedLine { line, weight, inputs: removers.iter().map(likeness).collect() }
+    TracedLine { line, weight, inputs: removers.into_iter().map(likeness).collect() }
 }
 
 /// The fewest inputs that hold the most of these lines, and any that hold as much as one of those.

@@ -26,13 +26,13 @@ impl FrozenTask {
     pub fn with_patches(&self, inputs: &[Input]) -> Result<Vec<Input>, FileError> {
         let folder = self.inputs_folder();
         let read = |input: &Input| {
-            let path = folder.join(format!("{}.patch", input.label));
-            let refuse = |problem: &str| Err(io::Error::other(problem)).cannot("use", &path);
+            let file = folder.join(format!("{}.patch", input.label));
+            let refuse = |problem: &str| Err(io::Error::other(problem)).cannot("use", &file);
             // A run may come from anywhere, and a label becomes a path.
             if !input.label.bytes().all(|letter| letter.is_ascii_uppercase()) {
                 return refuse("an input's label must be capital letters");
             }
-            let patch = files::read(&path)?;
+            let patch = files::read(&file)?;
             if digest::sha256(&patch) != input.sha256 {
                 return refuse("it has changed since the run started, so put it back");
             }

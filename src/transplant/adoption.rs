@@ -93,7 +93,9 @@ impl Adoptee<'_> {
         // Such a file's helpers would be there twice, or its class would have the wrong name.
         let may_be_copied =
             !is_inline && !shares_names && own.path.extension().is_none_or(|it| it != "java");
-        let free = (1..).map(|number| other_path(&own.path, number)).find(|it| !self.is_taken(it));
+        let free = (1..=usize::MAX)
+            .map(|number| other_path(&own.path, number))
+            .find(|it| !self.is_taken(it));
         let copy =
             free.filter(|_| may_be_copied).map(|path| FileEdit { path, before: None, ..alone });
         let host = self.hidden_at(&own.path).map_or(own.before.as_ref(), |it| it.after.as_ref());

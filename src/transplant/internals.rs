@@ -53,17 +53,17 @@ pub struct TestText {
 
 impl TestText {
     pub fn of(part: &TestPart, test: &TestId) -> Self {
-        let mut text = Self { code: String::new(), bare: String::new(), old: String::new() };
+        let mut brought = Self { code: String::new(), bare: String::new(), old: String::new() };
         for edit in &part.with_only(std::slice::from_ref(test)) {
             let document = document_of(edit).filter(|_| edit.name() == test.file());
             let own = document.and_then(|it| Some(it.test(test)?.lines.clone())).unwrap_or(0..0);
             for line in code_lines(edit, &|number| own.contains(&(number - 1))) {
-                text.code.extend([line.code, "\n"]);
-                text.bare.extend([&line.bare, "\n"]);
+                brought.code.extend([line.code, "\n"]);
+                brought.bare.extend([&line.bare, "\n"]);
             }
-            text.old.push_str(text_of(edit.before.as_ref()).unwrap_or_default());
+            brought.old.push_str(text_of(edit.before.as_ref()).unwrap_or_default());
         }
-        text
+        brought
     }
 
     /// As `x.name`, `x::name`, `f(name=1)` or `"name"`, none of which a local of its own would be.

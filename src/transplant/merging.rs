@@ -67,7 +67,7 @@ impl Merger<'_> {
                 (Kind::Other, ..) if is_import(donor, item) => self.import(hosts, item),
                 (Kind::Other, ..) if hosts.iter().any(|other| is_twin(&other)) => None,
                 // A decorator or a suite's body may use a helper as soon as it is read.
-                (Kind::Other, _, Some(test)) => Some((test.lines.start, text + &gap)),
+                (Kind::Other, _, Some(first)) => Some((first.lines.start, text + &gap)),
                 _ => Some((end, gap + &text)),
             };
             self.insertions.extend(insertion.map(|(line, text)| Insertion { line, depth, text }));

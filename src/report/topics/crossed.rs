@@ -96,17 +96,23 @@ impl<'a> CrossedTask<'a> {
         let (green, has_reference) = (run.green_fixes(task), task.reference_sha256.is_some());
         let mut tests = Vec::new();
         for crossing in &crossings {
-            tests.extend(crossing.tests.iter().map(|test| TestAcross {
-                test: test.id.as_str(),
-                author: (&crossing.author).into(),
-                outcome: outcome(test, &green, has_reference),
-                fails: Vec::from_iter(test.failures.iter().map(|failure| ExposedFix {
-                    fix: (&failure.fix).into(),
-                    reason: failure.reason.as_deref(),
-                    still_green: green.iter().any(|fix| fix.id == failure.fix),
-                })),
-                set_aside: test.set_aside.as_ref(),
-                met: &crossing.fixes,
+            tests.extend(crossing.tests.iter().map(|test| {
+                TestAcross {
+                    test: test.id.as_str(),
+                    author: (&crossing.author).into(),
+                    outcome: outcome(test, &green, has_reference),
+                    fails: test
+                        .failures
+                        .iter()
+                        .map(|failure| ExposedFix {
+                            fix: (&failure.fix).into(),
+                            reason: failure.reason.as_deref(),
+                            still_green: green.iter().any(|fix| fix.id == failure.fix),
+                        })
+                        .collect(),
+                    set_aside: test.set_aside.as_ref(),
+                    met: &crossing.fixes,
+                }
             }));
         }
         let was_met = |id: &&TrialId| crossings.iter().any(|crossing| crossing.fixes.contains(id));

@@ -169,7 +169,7 @@ impl Hearing<'_> {
         let base_has = |path: &Path| grader.base().snapshot().tracks(path);
         let adoptee =
             Adoptee { part: &part, test: id, hidden: &grader.key().hidden, base_has: &base_has };
-        let adopted = |files, names, exposes| Adopted {
+        let outcome = |files, names, exposes| Adopted {
             test: id.clone(),
             author: author.id.clone(),
             place: self.place.canonicalize().unwrap_or_else(|_| self.place.to_owned()),
@@ -178,7 +178,7 @@ impl Hearing<'_> {
             exposes,
         };
         if let Some(file) = adoptee.hidden_twin() {
-            return Ok(adopted(Vec::new(), vec![file], Vec::new()));
+            return Ok(outcome(Vec::new(), vec![file], Vec::new()));
         }
 
         let mut first_problem = None;
@@ -187,7 +187,7 @@ impl Hearing<'_> {
                 Ok(names) => {
                     self.write(&placement, self.place)?;
                     let exposes = self.test.failures.iter().map(|it| it.fix.clone()).collect();
-                    return Ok(adopted(
+                    return Ok(outcome(
                         placement.iter().map(FileEdit::name).collect(),
                         names,
                         exposes,
