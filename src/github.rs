@@ -52,7 +52,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// The token goes to GITHUB_API_URL or to GitHub itself, and never to a host that only an
+    /// The token goes to `GITHUB_API_URL` or to GitHub itself, and never to a host that only an
     /// address names: that may come from someone else's task.
     pub fn new(address: Address) -> Result<Self, GitHubError> {
         let variable = |name| {

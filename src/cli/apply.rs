@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use super::bundled::Readable;
 use super::{CliError, Exit, console, path};
 use crate::config::{IssueRecord, Source};
 use crate::record::{Finding, Grade, Severity, Trial, Verdict};
 use crate::scaffold::Sighting;
-use crate::store::RunFolder;
 use crate::text;
 use crate::workspace::Delivery;
 
@@ -16,7 +16,7 @@ use crate::workspace::Delivery;
 pub struct Arguments {
     /// As `[TASK/]CONTESTANT[@ATTEMPT]`
     trial: String,
-    /// A run's folder [default: the latest under runs/]
+    /// A run's folder, or a bundle [default: the latest under runs/]
     #[arg(long, value_parser = path())]
     run: Option<PathBuf>,
     /// The checkout to change [default: the one that you are in, or else the task's own]
@@ -28,7 +28,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
-    let run = RunFolder::find(arguments.run.as_deref())?;
+    let run = Readable::find(arguments.run.as_deref())?;
     let trial = run.find_trial(&arguments.trial)?;
     let (id, verdict) = (&trial.id, Verdict::of(&trial));
     if trial.is_of_question() {
@@ -94,7 +94,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
             id.task
         ));
     }
-    if let Ok(issue) = serde_json::from_value(key("issue")) {
+    // A bundle may be a stranger's, and is not to choose what is read with the user's token.
+    if let (Ok(issue), Readable::Folder(_)) = (serde_json::from_value(key("issue")), &run) {
         look_again(&issue);
     }
     Ok(Exit::Done)
@@ -153,7 +154,7 @@ fn look_again(known: &IssueRecord) {
     match sighting.caveat() {
         Some(caveat) => console::warn(&caveat),
         None if news.is_empty() => {
-            console::say(&format!("Nobody has claimed {address} since the task was made."))
+            console::say(&format!("Nobody has claimed {address} since the task was made."));
         }
         None => {}
     }

@@ -1,7 +1,9 @@
 //! `arena new`.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 
@@ -55,7 +57,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         setup: arguments.setup.as_deref(),
         test: arguments.test.as_deref(),
     };
-    let observer = progress::observer();
+    let observer = without_repeats(progress::observer());
     let draft = Draft::new(&request, &|step| observer(Event::Preparing { task: name, step }));
     observer(Event::Prepared { task: name });
     let mut draft = draft?;
@@ -72,7 +74,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         match examine(&mut draft, arguments.sandbox, &observer) {
             Ok(true) => is_ready = draft.has_hidden_tests,
             Ok(false) => {
-                draft.chores.insert(0, format!("Mend what the check found, starting in {file}."))
+                draft.chores.insert(0, format!("Mend what the check found, starting in {file}."));
             }
             Err(error) if sandbox::is_interrupted() => return Err(error),
             Err(error) => {
@@ -87,6 +89,19 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     Ok(Exit::Done)
 }
 
+/// The base is prepared once for the patches, and then found in the cache by the check.
+fn without_repeats(observer: Observer) -> Observer {
+    let said = Mutex::new(BTreeSet::new());
+    Arc::new(move |event: Event<'_>| {
+        if let Event::Preparing { step, .. } = event
+            && !said.lock().unwrap_or_else(PoisonError::into_inner).insert(step.to_owned())
+        {
+            return;
+        }
+        observer(event);
+    })
+}
+
 fn print(message: &str) -> Result<(), CliError> {
     Ok(console::print(&(console::printable_lines(&message) + "\n"))?)
 }
@@ -99,7 +114,7 @@ fn summary(draft: &Draft, written: &[(PathBuf, String)]) -> String {
     }
     for (key, command) in [("setup", &draft.commands.setup), ("test", &draft.commands.test)] {
         if let Some(command) = command {
-            let _ = writeln!(message, "  {key}: {command}");
+            let _ = writeln!(message, "  {key}: {}", command.replace('\n', "\n    "));
         }
     }
     for note in &draft.notes {
@@ -131,7 +146,8 @@ fn examine(
     let grader = run::prepare(&task, &site, Measure::Afresh, observer).map_err(|it| it.cause())?;
     let lines = check::describe_suite(&grader).into_iter().chain(grader.notes());
     print(&lines.collect::<Vec<_>>().join("\n"))?;
-    Ok(true)
+    let existing = grader.baseline().existing.as_ref();
+    Ok(existing.is_some_and(|tests| tests.ids().any(|id| tests.passed(id))))
 }
 
 fn chores(draft: &Draft, name: &str, is_ready: bool) -> String {

@@ -78,11 +78,11 @@ impl Timeline {
                 }
                 "connected" => timeline.linked_by_hand += 1,
                 "disconnected" => {
-                    timeline.linked_by_hand = timeline.linked_by_hand.saturating_sub(1)
+                    timeline.linked_by_hand = timeline.linked_by_hand.saturating_sub(1);
                 }
                 "commented" => timeline.claims.extend(claim(event)),
                 "closed" => {
-                    timeline.closing_commit = event["commit_id"].as_str().map(str::to_owned)
+                    timeline.closing_commit = event["commit_id"].as_str().map(str::to_owned);
                 }
                 "reopened" => timeline.closing_commit = None,
                 _ => {}
@@ -99,13 +99,12 @@ fn pull_request(source: &Value, issue: &Issue) -> Option<(String, &'static str)>
         (false, false) => "open",
         (false, true) => return None,
     };
-    let url = match source["html_url"].as_str().or(details["html_url"].as_str()) {
-        Some(url) => url.to_owned(),
-        None => {
-            let number = source["number"].as_u64()?;
-            Address { number, is_pull_request: true, ..issue.address.clone() }.url()
-        }
+    let by_number = || {
+        let number = source["number"].as_u64()?;
+        Some(Address { number, is_pull_request: true, ..issue.address.clone() }.url())
     };
+    let stated = source["html_url"].as_str().or(details["html_url"].as_str());
+    let url = stated.map(str::to_owned).or_else(by_number)?;
     // Another project's pull request mostly names an issue that it works around.
     let is_elsewhere =
         Address::parse(&url).is_ok_and(|it| !it.shares_repository_with(&issue.address));

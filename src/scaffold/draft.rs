@@ -33,10 +33,12 @@ pub struct Places {
     pub reference: PathBuf,
 }
 
+/// Its path, its bytes, and a few words on what it holds.
+type NewFile<'a> = (&'a PathBuf, Vec<u8>, String);
+
 pub struct Draft {
     pub places: Places,
     pub commands: Commands,
-    /// What is true of the issue, and may make the work needless.
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub chores: Vec<String>,
@@ -96,9 +98,7 @@ impl Draft {
         let sighting = sighting.transpose()?;
         announce("reading the repository");
         let (start, fix) = match request.fix {
-            Some(fix) => {
-                Start::before(&source, &revision(fix)?).map(|(it, fix)| (it, Some(fix)))?
-            }
+            Some(fix) => find_fix(&source, fix.trim()).map(|(start, fix)| (start, Some(fix)))?,
             None => (Start::of(&source)?, None),
         };
         let parts = fix.as_ref().map(Parts::of).unwrap_or_default();
@@ -135,6 +135,12 @@ impl Draft {
             commands,
             parts,
         };
+        if text::pattern(r"^https?://[^/]*@").is_match(request.repo) {
+            let task = draft.places.task.display();
+            draft.warnings.push(format!(
+                "the URL in {task} holds a login. Take it out before you share the task."
+            ));
+        }
         draft.consider_brief(sighting.as_ref(), &report, &start, issue.as_ref())?;
         draft.consider_parts(fix.as_ref());
         if let Some(sighting) = &sighting {
@@ -257,7 +263,7 @@ impl Draft {
         Ok(written)
     }
 
-    fn patches(&self) -> Result<Vec<(&PathBuf, Vec<u8>, String)>, ScaffoldError> {
+    fn patches(&self) -> Result<Vec<NewFile<'_>>, ScaffoldError> {
         let mut patches = Vec::new();
         for (path, preamble, edits) in [
             (&self.places.hidden_patch, "", &self.parts.hidden),
@@ -308,19 +314,35 @@ fn expect_vacant<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<(),
     taken.map_or(Ok(()), |path| Err(ScaffoldError::Exists(path.clone())))
 }
 
-/// `--fix` as git spells it. It may be a link to a commit or to a pull request.
-fn revision(fix: &str) -> Result<String, ScaffoldError> {
-    let fix = fix.trim();
-    if let Some(link) = text::pattern("^https?://.*/commits?/([0-9a-f]{7,64})").captures(fix) {
-        return Ok(link[1].to_owned());
-    }
-    match Address::parse(fix) {
-        Ok(address) if address.is_pull_request => {
-            let (base, head) = Client::new(address)?.pull_request_commits()?;
-            Ok(format!("{base}...{head}"))
+/// `fix` is as git spells it, or a link to a commit or to a pull request.
+fn find_fix(source: &Source, fix: &str) -> Result<(Start, Fix), ScaffoldError> {
+    let link = text::pattern("^https?://.*/commits?/([0-9a-f]{7,64})").captures(fix);
+    let by_git = match (link, Address::parse(fix)) {
+        (Some(link), _) => Start::before(source, &link[1]),
+        (None, Err(_)) => Start::before(source, fix),
+        (None, Ok(_)) if fix.contains("/issues/") => {
+            return Err(ScaffoldError::IssueAsFix(fix.to_owned()));
         }
-        _ => Ok(fix.to_owned()),
-    }
+        (None, Ok(address)) => {
+            // A branch, too, may be called `fix/bug#12`.
+            if !address.is_pull_request
+                && let Ok(found) = Start::before(source, fix)
+            {
+                return Ok(found);
+            }
+            let number = address.number;
+            let (base, head) = Client::new(address)?.pull_request_commits()?;
+            match Start::before(source, &format!("{base}...{head}")) {
+                Err(HistoryError::NoCommit { repo, .. })
+                    if matches!(source, Source::GitPath { .. }) =>
+                {
+                    return Err(ScaffoldError::NotFetched { repo, number });
+                }
+                found => found,
+            }
+        }
+    };
+    Ok(by_git?)
 }
 
 /// `repo` for a file under `tasks/`. A path that was given as a relative one stays so.

@@ -30,6 +30,13 @@ pub enum ScaffoldError {
     BadName { name: String, advice: &'static str },
     #[error("{} exists, and is never overwritten. Choose another name, or remove it.", .0.display())]
     Exists(PathBuf),
+    #[error("{0} is an issue. Give it to --issue, and give --fix a commit or a pull request.")]
+    IssueAsFix(String),
+    #[error(
+        "{repo} does not have the commits of pull request {number}. Run \
+         `git fetch origin HEAD pull/{number}/head` there, or give --repo the repository's URL."
+    )]
+    NotFetched { repo: String, number: u64 },
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]

@@ -82,8 +82,7 @@ impl Parts {
     }
 
     fn expected_version(&self) -> Option<(String, String)> {
-        let statement =
-            text::pattern(r#"(?i)^\W*(?:const |var )?_*version_*\W+(\d+\.\d+[\w.+-]*)"#);
+        let statement = text::pattern(r"(?i)^\W*(?:const |var )?_*version_*\W+(\d+\.\d+[\w.+-]*)");
         let stated = |line: String| Some(statement.captures(&line)?[1].to_owned());
         self.reference.iter().flat_map(added_lines).filter_map(stated).find_map(|version| {
             let quoted = ['"', '\''].map(|quote| format!("{version}{quote}"));

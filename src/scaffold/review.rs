@@ -160,7 +160,8 @@ impl Review<'_> {
             let old = self.base.read(path).and_then(|it| decode(&it)).unwrap_or_default();
             names.retain(|name| !mentions(&old, name));
         }
-        let names: Vec<String> = names.iter().map(|name| format!("`{name}`")).collect();
+        let mut names: Vec<String> = names.iter().map(|name| format!("`{name}`")).collect();
+        names.extend(self.unnamed_files(code, &tests));
         (!names.is_empty()).then(|| {
             format!(
                 "The hidden tests use {}, which only the reference has. Name what they need in the \
@@ -168,6 +169,24 @@ impl Review<'_> {
                 text::some_of(&names)
             )
         })
+    }
+
+    /// New files that the hidden tests import, or that inline ones go into.
+    fn unnamed_files(&self, code: &[&ChangedFile], tests: &str) -> Vec<String> {
+        let is_unnamed = |file: &&&ChangedFile| {
+            let stem = Path::new(&file.path).file_stem().unwrap_or_default().to_string_lossy();
+            let import = format!(
+                r#"(?m)^(from|import|use) \S*\b{0}\b|["']\.\S*/{0}(\.\w+)?["']"#,
+                regex::escape(&stem)
+            );
+            let is_needed = self.hidden.iter().any(|edit| edit.name() == file.path)
+                || text::pattern(&import).is_match(tests);
+            file.before.is_none()
+                && file.language().is_some()
+                && is_needed
+                && !mentions(self.brief, &stem)
+        };
+        code.iter().filter(is_unnamed).map(|file| format!("the file {}", file.path)).collect()
     }
 }
 

@@ -30,7 +30,7 @@ impl TaskFile<'_> {
         );
         file.push('\n');
         let commands = [("setup", setup), ("test", test)];
-        file += &entries("", commands.map(|(key, command)| (key, command.as_deref().map(scalar))));
+        file += &entries("", commands.map(|(key, command)| (key, command.as_deref().map(script))));
         if test.is_none() {
             file.push_str("# test: the command that runs the whole suite\n");
         }
@@ -88,6 +88,13 @@ fn entries<'a>(
         }
     }
     lines
+}
+
+fn script(command: &str) -> String {
+    let is_block = command.contains('\n')
+        && command == command.trim()
+        && command.lines().all(|line| text::printable(line) == line);
+    if is_block { format!("|-\n{}", textwrap::indent(command, "  ")) } else { scalar(command) }
 }
 
 /// Bare where every reader of YAML takes that for the same string.

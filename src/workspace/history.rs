@@ -112,9 +112,9 @@ impl Start {
             (None, None) => return Err(HistoryError::Root(last.commit)),
         };
 
-        let mut list = in_repository(&last.folder);
-        list.args(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative"]);
-        let names = succeed_with_bytes(list.args([&first, &last.commit]), &repo)?;
+        let mut diff = in_repository(&last.folder);
+        diff.args(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative"]);
+        let names = succeed_with_bytes(diff.args([&first, &last.commit]), &repo)?;
         let commits = format!("{first}..{}", last.commit);
         let log = ["log", "--reverse", "--no-show-signature", "-z", "--format=%B", &commits, "--"];
         let log = last.ask(&log).unwrap_or_default();

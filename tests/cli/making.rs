@@ -108,9 +108,7 @@ fn inline_tests_are_hidden_and_the_code_beside_them_is_the_reference() {
     let odd = "\n    #[test]\n    fn odd() {\n        assert_eq!(half(1.0), 0.5);\n    }\n";
     release(project.write("repo/src/lib.rs", library("n / 2.0", odd)), "0.1.1");
 
-    new(&project, "half", &["--fix", "HEAD"])
-        .exits(0)
-        .prints(&["half: sound", "lib.rs::tests::odd"]);
+    draft(&project, "half", "HEAD").exits(0).prints(&["test: cargo test"]);
     let [hidden, fix] =
         ["hidden-tests/half.patch", "tasks/half/fix.patch"].map(|it| project.read(it));
     assert!(hidden.contains("+    fn odd") && !hidden.contains("-    (n / 2.0)"), "{hidden}");

@@ -59,10 +59,14 @@ fn guess(project: &Project<'_>) -> Option<Commands> {
 
     let mut needs = Needs::of(project);
     let later = Needs::of(&project.fixed()).all_for_tests(&project.fixed());
-    let known: BTreeSet<String> =
+    let mut known: BTreeSet<String> =
         needs.all_for_tests(project).iter().map(|it| name_of(it)).collect();
     // A contestant would not know to add what only the hidden tests import.
     needs.packages.extend(later.into_iter().filter(|it| !known.contains(&name_of(it))));
+
+    if needs.files.contains("requirements.txt") {
+        known.extend(project.read("requirements.txt").lines().map(name_of));
+    }
 
     let is_for_pytest = text::pattern(
         r"(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(object\))?:",
@@ -94,16 +98,20 @@ fn guess(project: &Project<'_>) -> Option<Commands> {
     wanted.retain(|name| !known.contains(*name) && !is_own(name));
     needs.packages.extend(wanted.into_iter().map(str::to_owned));
 
-    let is_below_src =
-        project.paths.iter().any(|path| path.starts_with("src/") && path.ends_with(".py"));
+    let is_below_src = project.paths.iter().any(|path| path.starts_with("src/") && is_python(path));
     let setup = if project.has("uv.lock") && is_installed("uv") {
         Some(with_uv(project, &needs))
     } else {
-        (is_installed_project || !needs.is_empty()).then(|| with_pip(&needs, is_installed_project))
+        (is_installed_project || !needs.is_empty())
+            .then(|| with_pip(project, &needs, is_installed_project))
     };
     let python = if setup.is_some() { ".venv/bin/python" } else { "python3" };
     let env = (is_below_src && !is_installed_project).then(|| ("PYTHONPATH", "src".to_owned()));
     Some(Commands { setup, test: Some(format!("{python} {runner}")), env: Vec::from_iter(env) })
+}
+
+fn is_python(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| ending == "py")
 }
 
 /// A plain package with no dependencies runs from the tree, which spares a build and the network.
@@ -126,7 +134,7 @@ fn needs_installing(project: &Project<'_>) -> bool {
         text::pattern(r"importlib[._]metadata|importlib import metadata|pkg_resources");
     let is_compiled =
         |path: &String| [".c", ".cpp", ".pyx", ".rs"].iter().any(|it| path.ends_with(it));
-    let mut modules = project.paths.iter().filter(|path| path.ends_with(".py"));
+    let mut modules = project.paths.iter().filter(|path| is_python(path));
     !["", "src/"].iter().any(is_at)
         || !toml_strings(at(&["project", "dependencies"])).is_empty()
         || ["dynamic", "scripts", "entry-points", "optional-dependencies"]
@@ -136,16 +144,23 @@ fn needs_installing(project: &Project<'_>) -> bool {
         || modules.any(|path| asks_for_metadata.is_match(&project.read(path)))
 }
 
-fn with_pip(needs: &Needs, is_installed_project: bool) -> String {
-    let mut words = vec!["python3 -m venv .venv && .venv/bin/pip install --quiet".to_owned()];
+fn with_pip(project: &Project<'_>, needs: &Needs, is_installed_project: bool) -> String {
+    let mut words = Vec::new();
     if is_installed_project {
-        let extras = Vec::from_iter(needs.extras.iter().cloned()).join(",");
+        let extras = needs.extras.iter().cloned().collect::<Vec<_>>().join(",");
         let target = if extras.is_empty() { ".".to_owned() } else { format!(".[{extras}]") };
         words.push(format!("-e {}", quoted(&target)));
     }
-    words.extend(needs.files.iter().map(|file| format!("-r {}", quoted(file))));
+    // Once one requirement has a hash, pip wants one for all that it installs beside it.
+    let (hashed, plain): (Vec<_>, Vec<_>) =
+        needs.files.iter().partition(|file| project.read(file).contains("--hash="));
+    let list = |file: &String| format!("-r {}", quoted(file));
+    words.extend(plain.into_iter().map(list));
     words.extend(needs.packages.iter().map(|package| quoted(package)));
-    words.join(" ")
+    let installs = hashed.into_iter().map(list).chain((!words.is_empty()).then(|| words.join(" ")));
+    installs.fold("python3 -m venv .venv".to_owned(), |earlier, install| {
+        format!("{earlier} && .venv/bin/pip install --quiet {install}")
+    })
 }
 
 /// `--frozen` keeps uv from rewriting the lock file for another index.

@@ -59,3 +59,16 @@ fn a_name_that_only_the_reference_has_must_be_in_the_brief() {
         ran.stdout
     );
 }
+
+#[test]
+fn so_must_a_new_file_that_the_hidden_tests_import() {
+    let mut project = unfixed();
+    project.write("repo/calc/exact.py", SOURCE.replace("//", "/")).write(
+        "repo/tests/test_mean.py",
+        HIDDEN.replace("import calc", "import calc.exact as calc"),
+    );
+    commit(&project, "Add a module");
+    draft(&project, "a", "HEAD").exits(0).prints(&["hidden tests use the file calc/exact.py"]);
+    let ran = draft(project.write("briefs/b.md", "Add `calc.exact`."), "b", "HEAD").exits(0);
+    assert!(!ran.stdout.contains("hidden tests use"), "{}", ran.stdout);
+}

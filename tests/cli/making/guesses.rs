@@ -45,7 +45,11 @@ fn python_gets_what_its_tests_need_wherever_that_is_written() {
         |rest: &str| format!("[project]\nname = 'my-lib'\ndependencies = ['x']\n{rest}");
     let poetry = "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.9'\n\
                   x = '^1.2'\n[tool.poetry.group.dev.dependencies]\npytest = '*'\nruff = '*'\n";
-    let cases: [(&[(&str, &str)], &str); 9] = [
+    let cases: [(&[(&str, &str)], &str); 10] = [
+        (
+            &[("setup.py", ""), ("test-requirements.txt", "pytest==8 --hash=sha256:00")],
+            "-r test-requirements.txt && .venv/bin/pip install --quiet -e .",
+        ),
         (
             &[("pyproject.toml", &pyproject("optional-dependencies.test = ['pytest']"))],
             "-e '.[test]'",
@@ -145,7 +149,7 @@ fn javascript_is_installed_by_the_manager_that_locked_it() {
     let manifest = ("package.json", r#"{"devDependencies": {"mocha": "1"}}"#);
     for (lock, text, install) in [
         ("package-lock.json", "", format!("setup: {NPM}\n")),
-        ("README.md", "", format!("{NPM} || {NPM} --force\n")),
+        ("README.md", "", format!("setup: {NPM} --force\n")),
         ("pnpm-lock.yaml", "", " install --no-frozen-lockfile\n".to_owned()),
         ("yarn.lock", "", " install --pure-lockfile\n".to_owned()),
         ("yarn.lock", "__metadata:", "corepack yarn install".to_owned()),
@@ -153,6 +157,20 @@ fn javascript_is_installed_by_the_manager_that_locked_it() {
         let guessed = guess(&[manifest, (lock, text), ("test/a.js", "")]);
         assert!(guessed.contains(&install) && guessed.contains("test: npx mocha"), "{guessed}");
     }
+}
+
+#[test]
+fn with_no_lock_file_the_linters_that_nothing_uses_are_not_installed() {
+    let manifest = r#"{"scripts": {"test": "tape t", "prepare": "npm run types", "types": "tsd"},
+        "devDependencies": {"@a/eslint-config": "1", "eslint": "1", "prettier": "1", "tape": "1", "tsd": "1"}}"#;
+    let guessed = guess(&[
+        ("package.json", manifest),
+        ("eslint.config.js", "require('eslint')"),
+        ("test/a.js", "require('prettier')"),
+    ]);
+    let left_out =
+        "\n  npm pkg delete devDependencies.@a/eslint-config devDependencies.eslint &&\n";
+    assert!(guessed.starts_with("setup: |-\n") && guessed.contains(left_out), "{guessed}");
 }
 
 #[test]

@@ -132,4 +132,9 @@ fn a_link_to_a_pull_request_is_a_fix() {
         .serve("/repos/owner/calc/pulls/8", json!({"base": {"sha": base}, "head": {"sha": head}}));
     let ran = draft(&project, "a", "https://github.example/owner/calc/pull/8/files").exits(0);
     ran.prints(&["a.patch (tests/test_mean.py)", "fix.patch (calc/__init__.py)"]);
+
+    let unknown = json!({"base": {"sha": base}, "head": {"sha": "1".repeat(40)}});
+    github.serve("/repos/owner/calc/pulls/9", unknown);
+    draft(&project, "b", "owner/calc#9").exits(2).complains(&["pull/9/head"]);
+    draft(&project, "b", ISSUE).exits(2).complains(&["Give it to --issue"]);
 }

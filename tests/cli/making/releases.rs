@@ -20,8 +20,8 @@ fn expect_sound(fetch: &str, versions: [&str; 2], to_fix: &str) {
 #[test]
 #[ignore = "needs PyPI"]
 fn python() {
-    let fetch = "python3 -m pip download --quiet --no-deps --no-binary cachetools cachetools==$V";
-    expect_sound(fetch, ["5.5.1", "5.5.2"], "to fix:");
+    let fetch = "python3 -m pip download --quiet --no-deps --no-binary pathspec pathspec==$V";
+    expect_sound(fetch, ["0.12.0", "0.12.1"], "test_01_match_file_3_unmatch");
 }
 
 #[test]
@@ -35,5 +35,5 @@ fn rust() {
 #[test]
 #[ignore = "needs npm and its registry"]
 fn javascript() {
-    expect_sound("npm pack --silent minimist@$V", ["1.2.5", "1.2.6"], "to fix:");
+    expect_sound("npm pack --silent fastq@$V", ["1.17.0", "1.17.1"], "should trigger drain event");
 }
