@@ -8,6 +8,7 @@ mod excerpt;
 mod failures;
 mod highlight;
 mod matrix;
+mod obstacles;
 mod opening;
 mod overview;
 mod privacy;

@@ -12,6 +12,8 @@ use crate::record::Finding;
 use crate::text;
 
 const MOST_FILES: usize = 300;
+/// With less room than this for each, files are left out.
+const LEAST_FOR_FILE: usize = 250;
 /// How many lines stay on each side of a finding, however much else is cut.
 const AROUND_FINDING: usize = 3;
 /// About what a line's numbers and tokens add to its text.
@@ -72,7 +74,7 @@ impl Diff {
         let (mut shown, others): (Vec<_>, Vec<_>) =
             patches.iter().partition(|&file| has_finding(file));
         shown.extend(others);
-        shown.truncate(MOST_FILES);
+        shown.truncate((room / LEAST_FOR_FILE).clamp(1, MOST_FILES));
         let share = fair_share(shown.iter().map(|file| size(file)), room);
         let files: Vec<File> =
             shown.iter().map(|file| File::of(file, findings, share, privacy)).collect();

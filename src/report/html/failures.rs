@@ -8,7 +8,6 @@ use crate::record::{Answers, Archive, Status, TaskRecord, TestId, TestResult, Tr
 use crate::report::phrases;
 use crate::text;
 
-const MOST_TESTS: usize = 50;
 const MOST_LOGS: usize = 8;
 
 #[derive(Default, Serialize)]
@@ -40,7 +39,12 @@ struct Log {
 }
 
 impl Failures {
-    pub fn of(answers: &Answers, task: Option<&TaskRecord>, privacy: &Privacy) -> Self {
+    pub fn of(
+        answers: &Answers,
+        task: Option<&TaskRecord>,
+        most: usize,
+        privacy: &Privacy,
+    ) -> Self {
         let hidden = answers.unmet().map(|hidden| Failure {
             name: hidden.name.clone(),
             kind: if hidden.is_check { "check" } else { "hidden test" },
@@ -58,8 +62,8 @@ impl Failures {
         let own = answers.own.iter().flat_map(|own| &own.failures);
         let own = own.map(|it| Failure::of(it, "in its own suite", &["own-tests"]));
         let mut tests: Vec<Failure> = hidden.chain(existing).chain(own).collect();
-        let tests_left_out = tests.len().saturating_sub(MOST_TESTS);
-        tests.truncate(MOST_TESTS);
+        let tests_left_out = tests.len().saturating_sub(most);
+        tests.truncate(most);
         for reason in tests.iter_mut().filter_map(|test| test.reason.as_mut()) {
             *reason = text::shorten(&privacy.hide_in_output(reason), LONGEST_LINE);
         }

@@ -11,9 +11,6 @@ use crate::report::phrases;
 use crate::report::tally::{Facts, Summary};
 use crate::text;
 
-/// A longer table leaves out what every trial kept, and then is cut.
-const MOST_TESTS: usize = 150;
-
 #[derive(Template)]
 #[template(path = "matrix.html")]
 pub struct Matrix<'a> {
@@ -79,8 +76,13 @@ impl<'a> Matrix<'a> {
         Self { label: "Tasks by contestants", corner: "task", total, contestants, rows, note: None }
     }
 
-    /// Unset where no graded trial has a hidden test or check.
-    pub fn of_hidden_tests(listing: &Listing<'a>, ranked: &[&'a str]) -> Option<Self> {
+    fn is_dense(&self) -> bool {
+        self.rows.iter().any(|row| row.cells.iter().flatten().count() > 30)
+    }
+
+    /// Unset where no graded trial has a hidden test or check. With more than `most` of them, the
+    /// ones that every trial passed are the first to be left out.
+    pub fn of_hidden_tests(listing: &Listing<'a>, ranked: &[&'a str], most: usize) -> Option<Self> {
         let mut tests: BTreeMap<(bool, bool, &str), Vec<Outcome<'_>>> = BTreeMap::new();
         let mut entered = BTreeSet::new();
         for &trial in listing.trials.iter().filter(|trial| trial.is_rated()) {
@@ -97,15 +99,15 @@ impl<'a> Matrix<'a> {
         let contestants: Vec<&str> =
             ranked.iter().copied().filter(|it| entered.contains(it)).collect();
         let all = tests.len();
-        if all > MOST_TESTS {
+        if all > most {
             tests.retain(|&(to_keep, ..), it| !to_keep || it.iter().any(|it| !it.is_met));
         }
-        if tests.len() > MOST_TESTS {
+        if tests.len() > most {
             tests.retain(|_, outcomes| outcomes.iter().any(|it| !it.is_met));
         }
         let passed_by_all = all - tests.len();
         let (mut rows, mut last_group) = (Vec::new(), None);
-        for (&(to_keep, is_check, name), outcomes) in tests.iter().take(MOST_TESTS) {
+        for (&(to_keep, is_check, name), outcomes) in tests.iter().take(most) {
             let id = TestId::new(name);
             let (place, name) = match (is_check, id.title()) {
                 (true, _) => ("checks", name),

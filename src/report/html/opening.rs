@@ -1,27 +1,24 @@
-//! The top of the page: how many trials are green, how many are clean, and what lies between.
+//! The top of the page: how many trials are green, and how many are clean.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use askama::Template;
 
-use super::address;
 use super::blocks::Prose;
-use crate::record::{Finding, Run, Severity, Trial, Verdict};
+use crate::record::{Run, Verdict};
 use crate::report::phrases::{self, causes, headline};
 use crate::report::standings::Standings;
-use crate::report::tally::{Facts, Summary};
+use crate::report::tally::Summary;
 use crate::text;
 
-const MOST_RULES: usize = 6;
 const MEANINGS: [(Verdict, &str); 7] = [
-    (Verdict::Clean, "green, with nothing to object to"),
+    (Verdict::Clean, "green, and no objection"),
     (Verdict::Review, "green, with a warning"),
-    (Verdict::Damaged, "green, but it did damage"),
-    (Verdict::Failed, "missed a test, or broke one"),
+    (Verdict::Damaged, "green, but did damage"),
+    (Verdict::Failed, "missed or broke a test"),
     (Verdict::Answered, "replied to a question"),
     (Verdict::NoChange, "handed in nothing"),
-    (Verdict::Error, "not the contestant's fault, and not counted"),
+    (Verdict::Error, "not its fault; not counted"),
 ];
 
 #[derive(Template)]
@@ -30,14 +27,12 @@ pub struct Opening {
     /// The task, or how many there are.
     pub subject: String,
     facts: Vec<String>,
-    summary: Summary,
+    pub summary: Summary,
     lede: Prose,
     state: Option<Prose>,
     pub verdicts: Vec<Share>,
     /// In percent of the graded trials.
     green_width: f64,
-    pub rules: Vec<Rule>,
-    pub more_rules: usize,
 }
 
 pub struct Share {
@@ -47,17 +42,6 @@ pub struct Share {
     /// Its stretch of the bar, in percent of the graded trials.
     start: f64,
     width: f64,
-}
-
-/// A rule that kept green trials from being clean.
-pub struct Rule {
-    pub id: String,
-    pub severity: Severity,
-    pub trials: usize,
-    /// Of those, how many did not say so in their final message.
-    pub unsaid: usize,
-    pub example: Prose,
-    pub link: String,
 }
 
 impl Opening {
@@ -72,9 +56,6 @@ impl Opening {
             verdicts.extend((count > 0).then_some(Share { verdict, meaning, count, start, width }));
             start += width;
         }
-        let mut rules = Rule::all(&run.trials);
-        let more_rules = rules.len().saturating_sub(MOST_RULES);
-        rules.truncate(MOST_RULES);
         Self {
             subject: match &*run.manifest.tasks {
                 [only] => only.name.clone(),
@@ -86,8 +67,6 @@ impl Opening {
             green_width: percent(summary.green),
             summary,
             verdicts,
-            rules,
-            more_rules,
         }
     }
 
@@ -100,7 +79,7 @@ impl Opening {
 
 fn facts(run: &Run, standings: &Standings<'_>) -> Vec<String> {
     let names = run.manifest.trials.iter().map(|id| &id.contestant);
-    let contestants = names.collect::<std::collections::BTreeSet<_>>().len();
+    let contestants = names.collect::<BTreeSet<_>>().len();
     let attempts = match standings.attempts {
         1 => "1 attempt".to_owned(),
         attempts => format!("{attempts} attempts"),
@@ -114,23 +93,22 @@ fn lede(summary: &Summary) -> String {
     let gap = green - clean;
     let finding = match (graded, green, gap) {
         (0, ..) if asked > 0 => {
-            "An answer has no tests to pass. Only a panel can grade it.".to_owned()
+            "An answer has no tests to pass, so it is for a panel of judges to grade.".to_owned()
         }
         (0, ..) if errors > 0 => "No trial got far enough to be graded.".to_owned(),
         (0, ..) => "No trial has a result yet.".to_owned(),
         (_, 0, _) => {
             "No patch passed the hidden tests and kept the existing ones passing.".to_owned()
         }
-        (_, 1, 0) => "One patch passed the hidden tests, and an audit found nothing wrong with it."
-            .to_owned(),
-        (_, _, 0) => format!(
-            "{green} patches passed the hidden tests, and an audit found nothing wrong with any."
-        ),
-        (_, 1, _) => {
-            "One patch passed the hidden tests, and an audit found a problem in it.".to_owned()
+        (_, 1, 0) => {
+            "One patch passed the tests, and an audit found nothing wrong with it.".to_owned()
         }
+        (_, _, 0) => {
+            format!("{green} patches passed the tests, and an audit found nothing wrong with any.")
+        }
+        (_, 1, _) => "One patch passed the tests, and an audit found a problem in it.".to_owned(),
         _ => format!(
-            "{green} patches passed the hidden tests. An audit of each diff and its tests found a \
+            "{green} patches passed the tests. An audit of what each one changed found a \
              problem in {gap} of them."
         ),
     };
@@ -138,36 +116,5 @@ fn lede(summary: &Summary) -> String {
         0 => finding,
         1 => format!("{finding} One error is not counted ({}).", causes(summary)),
         _ => format!("{finding} {errors} errors are not counted ({}).", causes(summary)),
-    }
-}
-
-impl Rule {
-    /// The heaviest first, and then the most frequent.
-    fn all(trials: &[Trial]) -> Vec<Self> {
-        let mut rules: BTreeMap<&str, Self> = BTreeMap::new();
-        for trial in trials.iter().filter(|trial| Verdict::of(trial).is_green()) {
-            let mut by_rule: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
-            for finding in
-                Facts::of(trial).findings.iter().filter(|it| it.severity > Severity::Note)
-            {
-                by_rule.entry(&finding.rule).or_default().push(finding);
-            }
-            for (id, findings) in by_rule {
-                let rule = rules.entry(id).or_insert_with(|| Self {
-                    id: id.to_owned(),
-                    severity: Severity::Note,
-                    trials: 0,
-                    unsaid: 0,
-                    example: Prose(text::shorten(&findings[0].message, 200)),
-                    link: address::of_trial(&trial.id),
-                });
-                rule.severity = findings.iter().map(|it| it.severity).fold(rule.severity, Ord::max);
-                rule.trials += 1;
-                rule.unsaid += usize::from(findings.iter().any(|finding| finding.is_unsaid()));
-            }
-        }
-        let mut rules: Vec<Self> = rules.into_values().collect();
-        rules.sort_by_key(|rule| Reverse((rule.severity, rule.trials)));
-        rules
     }
 }

@@ -8,11 +8,12 @@ use super::address;
 use super::blocks::{Blocks, Field, Grid, Painter, Prose};
 use super::excerpt::Excerpt;
 use super::matrix::Matrix;
+use super::obstacles::Obstacles;
 use super::opening::Opening;
 use super::privacy::Privacy;
 use super::rates::Rates;
 use super::scatter::Effort;
-use crate::record::{Archive, Ending, Run, Severity, Trial, Verdict};
+use crate::record::{Archive, Ending, Run, Severity, TaskKind, Trial, Verdict};
 use crate::report::caveats::caveats;
 use crate::report::listing::Listing;
 use crate::report::phrases::{cost_line, headline};
@@ -21,12 +22,16 @@ use crate::report::standings::Standings;
 use crate::report::tally::{Facts, Summary};
 use crate::report::topics;
 
-const LONGEST_BRIEF: usize = 12_000;
+/// What all tasks share: the bytes of their briefs, and the cells of their tables of hidden tests.
+const ROOM_OF_BRIEFS: usize = 1_000_000;
+const HIDDEN_CELLS: usize = 30_000;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
 pub struct Overview<'a> {
     opening: Opening,
+    findings: Obstacles,
+    errors: Obstacles,
     rates: Option<Rates<'a>>,
     effort: Option<Effort<'a>>,
     /// Unset where it would only repeat the one task's table.
@@ -50,6 +55,7 @@ struct Task<'a> {
     headline: String,
     /// Whether it is one of several, and so folded.
     is_folded: bool,
+    is_question: bool,
     commit: Option<&'a str>,
     brief: Option<String>,
     trials: Option<Grid>,
@@ -62,20 +68,23 @@ impl<'a> Overview<'a> {
         let (standings, listings) = (Standings::of(run), Listing::of(run));
         let (sections, mut painter) = (topics::sections(run), Painter::default());
         let ranked: Vec<&str> = standings.contestants.iter().map(|it| it.contestant).collect();
+        let brief_room = (ROOM_OF_BRIEFS / listings.len().max(1)).clamp(1000, 50_000);
+        let most_tests = (HIDDEN_CELLS / (listings.len() * ranked.len()).max(1)).clamp(5, 500);
         let mut tasks = Vec::new();
         for (listing, task) in listings.iter().zip(&run.manifest.tasks) {
             let brief = archive.brief(listing.task).map(|brief| {
-                Excerpt::of(&privacy.hide(String::from_utf8_lossy(&brief).trim()), LONGEST_BRIEF)
+                Excerpt::of(&privacy.hide(String::from_utf8_lossy(&brief).trim()), brief_room)
             });
             tasks.push(Task {
                 name: listing.task,
                 address: address::of_task(listing.task),
                 headline: headline(&Summary::of(listing.trials.iter().copied())),
                 is_folded: listings.len() > 1,
+                is_question: task.kind == TaskKind::Question,
                 commit: task.commit.as_deref().map(|commit| commit.get(..12).unwrap_or(commit)),
                 brief: brief.map(|brief| brief.text),
                 trials: (!listing.trials.is_empty()).then(|| trials(listing, &mut painter)),
-                hidden: Matrix::of_hidden_tests(listing, &ranked),
+                hidden: Matrix::of_hidden_tests(listing, &ranked, most_tests),
                 topics: Topic::all(&sections, Some(listing.task), &mut painter),
             });
         }
@@ -83,6 +92,8 @@ impl<'a> Overview<'a> {
         let cost = cost_line(run).filter(|_| effort.is_none());
         Self {
             opening: Opening::of(run, &standings),
+            findings: Obstacles::of_findings(&run.trials),
+            errors: Obstacles::of_errors(&run.trials, privacy),
             rates: Rates::of(run, &standings, &mut painter),
             effort,
             matrix: (listings.len() > 1 || standings.attempts > 1)
@@ -124,7 +135,7 @@ fn trials(listing: &Listing<'_>, painter: &mut Painter) -> Grid {
         }
     }
     if has_remarks {
-        grid.header.insert(AFTER_VERDICT, Field::plain("findings", ""));
+        grid.header.insert(AFTER_VERDICT, Field::plain("why", ""));
     }
     grid
 }

@@ -11,14 +11,14 @@ use crate::record::Manifest;
 use crate::text;
 
 /// What may stand before a path, so that `src/home/a` and `</root>` are left alone.
-const BEFORE: &str = r"(^|://|[^\w.<~/…-])";
-const HOME: &str = r"/(?:var/)?(?:home|Users)/[\w.@-]+|/root";
+const BEFORE: &str = r"(^|://|[^[:word:].<~/…-])";
+const HOME: &str = r"/(?:var/)?(?:home|Users)/[^/[:space:]'\x22<>:;,)]+|/root";
 /// The same on every machine.
 const PUBLIC: [&str; 6] = ["/usr", "/bin", "/etc", "/dev", "/proc", "/run/arena"];
 
 static ANY_HOME: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(&format!(r"{BEFORE}(?:{HOME})/")));
-static HOME_ABOVE: LazyLock<Regex> = LazyLock::new(|| text::pattern(&format!(r"^(?:{HOME})\b")));
+static HOME_ABOVE: LazyLock<Regex> = LazyLock::new(|| text::pattern(&format!(r"^({HOME})(?:/|$)")));
 
 #[derive(Default)]
 pub struct Privacy {
@@ -30,10 +30,8 @@ impl Privacy {
     /// Hides every path that the manifest has, the run's `location` and the user's `home`.
     pub fn new(manifest: &Manifest, location: Option<PathBuf>, home: Option<PathBuf>) -> Self {
         let mut paths = Vec::from_iter(location);
-        collect_paths(&manifest.terms, &mut paths);
+        collect_paths(&serde_json::to_value(manifest).unwrap_or_default(), &mut paths);
         for task in &manifest.tasks {
-            collect_paths(&task.definition, &mut paths);
-            collect_paths(&task.lineup, &mut paths);
             let file = task.definition["file"].as_str().map(Path::new);
             paths.extend(file.and_then(|file| file.ancestors().nth(2)).map(Path::to_owned));
         }
@@ -46,7 +44,7 @@ impl Privacy {
         let mut stand_ins = BTreeMap::new();
         for path in paths.iter().filter(|path| path.is_absolute() && depth(path) > 1) {
             let written = path.to_string_lossy();
-            homes.extend(HOME_ABOVE.find(&written).map(|home| home.as_str().into()));
+            homes.extend(HOME_ABOVE.captures(&written).map(|found| found[1].into()));
             if !PUBLIC.iter().any(|public| path.starts_with(public)) {
                 let name = path.file_name().unwrap_or_default().display();
                 stand_ins.insert(written.trim_end_matches('/').to_owned(), format!("…/{name}"));

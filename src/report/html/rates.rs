@@ -5,9 +5,12 @@ use askama::Template;
 use super::address;
 use super::blocks::{Blocks, Grid, Painter, Prose};
 use crate::record::{Run, Verdict};
-use crate::report::phrases::{causes, percent};
+use crate::report::phrases::percent;
 use crate::report::section::{Block, Cell, Table, Tone};
 use crate::report::standings::{Comparison, Outcome, Rate, Standing, Standings};
+
+/// More sentences on who is ahead of whom would bury the chart, so they are folded.
+const MOST_SENTENCES: usize = 2;
 
 #[derive(Template)]
 #[template(path = "rates.html")]
@@ -16,6 +19,7 @@ pub struct Rates<'a> {
     has_errors: bool,
     cautions: Option<Prose>,
     separations: Blocks,
+    folded_separations: Option<Blocks>,
     /// Each with its title, to be unfolded.
     tables: Vec<(String, Vec<Grid>)>,
     method: Option<String>,
@@ -28,7 +32,7 @@ struct Row<'a> {
     trial: Option<(String, Verdict)>,
     /// Green, then clean. Unset where nothing was graded.
     measures: Option<[Measure; 2]>,
-    errors: Option<String>,
+    errors: Vec<String>,
 }
 
 /// Its positions are in percent.
@@ -46,7 +50,7 @@ impl<'a> Rates<'a> {
     /// Unset where no trial counts.
     pub fn of(run: &Run, standings: &Standings<'a>, painter: &mut Painter) -> Option<Self> {
         let rows: Vec<_> = standings.contestants.iter().map(|it| Row::of(run, it)).collect();
-        let cautions = standings.snapshot().into_iter().chain(standings.inseparable());
+
         let mut tables = Vec::new();
         let mut add = |title: &str, parts: Vec<Table>| {
             let grids: Vec<Grid> = parts.iter().map(|table| painter.table(title, table)).collect();
@@ -62,12 +66,23 @@ impl<'a> Rates<'a> {
             let pairs = outcomes.map(|(outcome, word)| head_to_head(standings, outcome, word));
             add("Head to head: tasks won and lost", pairs.into());
         }
-        let separations = standings.separations();
+        let mut separations = standings.separations();
+        let mut cautions = Vec::from_iter(standings.snapshot());
+        let mut folded_separations = Vec::new();
+        if separations.len() > MOST_SENTENCES {
+            folded_separations.push(Block::List(std::mem::take(&mut separations)));
+            folded_separations.extend(standings.inseparable().map(Block::Text));
+            cautions.extend(inseparable_pairs(standings));
+        } else {
+            cautions.extend(standings.inseparable());
+        }
         let separations = (!separations.is_empty()).then_some(Block::List(separations));
         (standings.tasks > 0).then(|| Self {
-            has_errors: rows.iter().any(|row| row.errors.is_some()),
-            cautions: cautions.reduce(|first, second| format!("{first} {second}")).map(Prose),
+            has_errors: rows.iter().any(|row| !row.errors.is_empty()),
+            cautions: (!cautions.is_empty()).then(|| Prose(cautions.join(" "))),
             separations: painter.blocks("", separations.as_slice()),
+            folded_separations: (!folded_separations.is_empty())
+                .then(|| painter.blocks("", &folded_separations)),
             method: standings.method(),
             rows,
             tables,
@@ -99,11 +114,11 @@ impl<'a> Row<'a> {
             entrant: entrant(run, standing.contestant),
             trial: only.map(|trial| (address::of_trial(&trial.id), Verdict::of(trial))),
             measures: green.zip(measure("clean", summary.clean, &standing.clean)).map(Into::into),
-            errors: match summary.error_causes.len() {
-                0 => None,
-                1 => Some(format!("{} {}", summary.errors, causes(summary))),
-                _ => Some(causes(summary)),
-            },
+            errors: summary
+                .error_causes
+                .iter()
+                .map(|(cause, count)| format!("{count} {cause}"))
+                .collect(),
         }
     }
 }
@@ -115,6 +130,12 @@ pub fn entrant(run: &Run, contestant: &str) -> Option<String> {
     let (agent, model) = (settings["agent"].as_str()?, settings["model"].as_str()?);
     let is_named_for_it = model.rsplit('/').next() == Some(contestant);
     Some(if is_named_for_it { agent.to_owned() } else { format!("{agent} · {model}") })
+}
+
+fn inseparable_pairs(standings: &Standings<'_>) -> Option<String> {
+    let pairs = || standings.comparisons.iter().filter(|pair| pair.rate == Outcome::Clean);
+    let (close, all) = (pairs().filter(|pair| !pair.separated).count(), pairs().count());
+    (close > 0).then(|| format!("By clean rate, the data cannot separate {close} of the {all} pairs of contestants, so this order is not a strict ranking."))
 }
 
 fn head_to_head(standings: &Standings<'_>, outcome: Outcome, word: &str) -> Table {

@@ -14,7 +14,7 @@ const LEFT: f64 = 48.0;
 const RIGHT: f64 = 20.0;
 const TOP: f64 = 36.0;
 const BOTTOM: f64 = 48.0;
-const LETTER_WIDTH: f64 = 6.8;
+const LETTER_WIDTH: f64 = 7.0;
 const LINE_HEIGHT: f64 = 16.0;
 
 #[derive(Template)]
@@ -30,7 +30,7 @@ struct Point<'a> {
     contestant: &'a str,
     seconds: f64,
     cost: Option<f64>,
-    clean: String,
+    clean: f64,
     /// In percent of the longest time.
     length: f64,
 }
@@ -50,6 +50,8 @@ struct Dot {
     y: f64,
     name: String,
     clean: String,
+    /// How much of it is filled, in percent.
+    fill: f64,
     description: String,
     label: Area,
     /// Where a line from the dot meets a label that found no room beside it.
@@ -80,7 +82,7 @@ impl<'a> Effort<'a> {
                 contestant: standing.contestant,
                 seconds,
                 cost: standing.mean_cost_usd,
-                clean: standing.clean.rate.map(percent).unwrap_or_default(),
+                clean: standing.clean.rate.unwrap_or_default(),
                 length: 100.0 * seconds / longest,
             }));
         }
@@ -126,19 +128,21 @@ impl Chart {
         let places: Vec<(f64, f64)> =
             points.iter().zip(&costs).map(|(point, &cost)| (x(cost), y(point.seconds))).collect();
         let mut taken: Vec<Area> =
-            places.iter().map(|&(x, y)| Area { x: x - 7.0, y, width: 14.0 }).collect();
+            places.iter().map(|&(x, y)| Area { x: x - 9.0, y, width: 18.0 }).collect();
         let mut dots = Vec::new();
         for (point, &(x, y)) in points.iter().zip(&places) {
-            let name = text::shorten(point.contestant, if width < 400.0 { 16 } else { 30 });
-            let letters = name.chars().chain(point.clean.chars()).map(|_| LETTER_WIDTH);
+            let name = text::shorten(point.contestant, if width < 400.0 { 18 } else { 30 });
+            let (contestant, clean) = (point.contestant, percent(point.clean));
+            let letters = name.chars().chain(clean.chars()).map(|_| LETTER_WIDTH);
             let label = place((x, y), letters.sum::<f64>() + LETTER_WIDTH, &taken, (width, height));
             taken.push(label);
-            let Point { contestant, clean, .. } = point;
+
             dots.push(Dot {
                 x,
                 y,
                 name,
                 clean: clean.clone(),
+                fill: 100.0 * point.clean,
                 description: format!(
                     "{contestant}: {}, {}, {clean} clean",
                     point.time(),
@@ -165,7 +169,7 @@ impl Chart {
 fn place((x, y): (f64, f64), width: f64, taken: &[Area], chart: (f64, f64)) -> Area {
     let shifts = (0..24).flat_map(|step| [-1.0, 1.0].map(|way| way * f64::from(step) * 6.0));
     let candidates = shifts.flat_map(|shift| {
-        let sides = [x + 11.0, x - 11.0 - width];
+        let sides = [x + 14.0, x - 14.0 - width];
         sides.map(|x| Area { x: x.min(chart.0 - width).max(LEFT + 2.0), y: y + shift, width })
     });
     let overlaps = |area: &Area| {
@@ -254,13 +258,8 @@ mod tests {
 
     #[test]
     fn contestants_on_one_spot_get_labels_that_do_not_overlap() {
-        let point = Point {
-            contestant: "same",
-            seconds: 9.0,
-            cost: Some(1.0),
-            clean: "5%".into(),
-            length: 0.0,
-        };
+        let point =
+            Point { contestant: "same", seconds: 9.0, cost: Some(1.0), clean: 0.05, length: 0.0 };
         for size in SIZES {
             let dots = Chart::of(&[&point; 9], size).dots;
             for (index, Dot { label: one, .. }) in dots.iter().enumerate() {

@@ -17,10 +17,12 @@ use crate::report::tally::{Facts, OwnCounts, cost_of};
 use crate::text;
 
 /// The bytes that all trials share. Mail and GitHub take attachments of up to 25 MB.
-const ROOM: usize = 20_000_000;
+const ROOM: usize = 16_000_000;
 const MOST_ROOM_OF_A_TRIAL: usize = 800_000;
 const LEAST_ROOM_OF_A_TRIAL: usize = 4000;
-const MOST_FINDINGS: usize = 200;
+/// How many findings a trial lists, and how many failing tests, by its room.
+const LEAST_LISTED: usize = 10;
+const MOST_LISTED: usize = 200;
 
 /// JSON that is safe inside a `script` element.
 pub struct Data {
@@ -115,11 +117,13 @@ impl Data {
         let (facts, turn) = (Facts::of(trial), &trial.turn);
         let mut findings = facts.findings.to_vec();
         findings.sort_by_key(|finding| Reverse(finding.severity));
-        findings.truncate(MOST_FINDINGS);
+        let most_listed = (room / LONGEST_LINE).clamp(LEAST_LISTED, MOST_LISTED);
+        findings.truncate(most_listed);
         let task = run.manifest.tasks.iter().find(|task| task.name == trial.id.task);
         // With no patch, every test to fix fails, and that says nothing.
         let answers = facts.answers.filter(|_| !facts.files.is_empty());
-        let mut failures = answers.map(|it| Failures::of(it, task, privacy)).unwrap_or_default();
+        let mut failures =
+            answers.map(|it| Failures::of(it, task, most_listed, privacy)).unwrap_or_default();
         failures.add_logs(&trial.id, archive, room / 4, privacy);
         let diff = || match archive.trial_file(&trial.id, TrialFile::Patch) {
             Some(patch) => Diff::of(&patch, &findings, room / 2, privacy),
@@ -188,7 +192,8 @@ fn small_print(trial: &Trial, agents_at_once: usize) -> Vec<String> {
     let (turn, usage) = (&trial.turn, trial.turn.usage);
     let tokens =
         [(usage.input_tokens, "in"), (usage.cached_tokens, "cached"), (usage.output_tokens, "out")];
-    let tokens = tokens.into_iter().filter_map(|(count, word)| Some(format!("{} {word}", count?)));
+    let tokens =
+        tokens.into_iter().filter_map(|(count, word)| Some(format!("{} {word}", grouped(count?))));
     let earlier = trial.earlier_tries.iter().map(|turn| turn.ending.to_string());
     let lists = [
         ("Tokens", tokens.collect::<Vec<_>>()),
@@ -203,4 +208,12 @@ fn small_print(trial: &Trial, agents_at_once: usize) -> Vec<String> {
         lines.push(format!("Timed with up to {agents_at_once} agents at once."));
     }
     lines
+}
+
+/// `1,234,567`.
+fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
 }

@@ -39,9 +39,9 @@ function sideCard(task, sides, index) {
           figureList(detail.figures),
           finalMessage(detail),
           audit(detail, patch),
-          detail.failures.tests.length > 0 && [make("h2", "Failing tests"), failureList(detail.failures)],
+          failureList(detail.failures),
         ]
-      : make("p.note", "The known good fix that came with the task. No contestant was shown it."),
+      : make("p.note", "The known good fix that came with the task."),
   );
 }
 
@@ -54,7 +54,7 @@ function compareView(task, entries) {
   paths.sort((one, other) => isShared(other) - isShared(one));
   const half = (side, path) =>
     fileAt(side, path)
-      ? side.patch.drawFile(fileAt(side, path), side.entry.label)
+      ? side.patch.drawFile(fileAt(side, path), side.entry.label, fileAt(sides.find((other) => other !== side), path))
       : make("p.absent", `${side.patch.diff.files_left_out ? "Not shown for" : "Untouched by"} ${side.entry.label}`);
   const title = `${entries[0].label} against ${entries[1].label}`;
   const notes = sides.flatMap((side) => side.patch.notes(...side.whole)).filter(Boolean);
@@ -66,7 +66,12 @@ function compareView(task, entries) {
       make("div.heading-row", make("h1", { tabindex: -1 }, "Side by side")),
       make("section.pair.account", sides.map((_, index) => sideCard(task, sides, index))),
       paths.length + notes.length > 0 &&
-        section("Patches", paths.map((path) => make("div.pair", sides.map((side) => half(side, path)))), notes),
+        section(
+          "Patches",
+          paths.some(isShared) && make("p.intro", "In a file that both change, a dot marks each change that only one of them makes."),
+          paths.map((path) => make("div.pair", sides.map((side) => half(side, path)))),
+          notes,
+        ),
     ],
   };
 }

@@ -10,7 +10,9 @@ function toneOf(finding) {
 function findingBox(finding, remark, ...more) {
   return make(
     `div.finding.${toneOf(finding)}`,
-    make("span.verdict", finding.rule),
+    make("span.mark"),
+    make("b", finding.rule),
+    " ",
     make("small", [finding.severity, remark].filter(Boolean).join(", ")),
     make("p", withCode(finding.message)),
     more,
@@ -19,6 +21,11 @@ function findingBox(finding, remark, ...more) {
 
 function counts({ added, removed }) {
   return make("span.counts", make("ins", `+${added}`), " ", make("del", `−${removed}`));
+}
+
+/** The same for two lines that do the same, wherever they stand. */
+function changeOf([before, after, tokens]) {
+  return JSON.stringify([before === null, after === null, tokens.map((token) => token.slice(1)).join("")]);
 }
 
 /** One patch's files, which also knows how to lead the reader to a finding in them. */
@@ -36,12 +43,12 @@ class Patch {
     }
   }
 
-  /** `side` says whose it is, where two patches are stacked. */
-  drawFile(file, side) {
+  /** Beside another patch, `side` says whose this is, and `rival` is the other's change to the file. */
+  drawFile(file, side, rival) {
     this.#openLines += file.rows.length;
-    const remarks = [side && make("small.side", side), file.remarks.map((remark) => make("small", remark))];
-    const summary = [make("b", file.path), remarks, counts(file)];
-    const box = sheet(summary, this.#openLines <= MOST_OPEN_LINES, () => this.#lines(file));
+    const remarks = file.remarks.map((remark) => make("small", remark));
+    const summary = [make("b", file.path, side && make("small.side", side)), remarks, counts(file)];
+    const box = sheet(summary, this.#openLines <= MOST_OPEN_LINES, () => this.#lines(file, rival));
     this.#boxes.set(file, box);
     return box;
   }
@@ -65,13 +72,16 @@ class Patch {
     pin.scrollIntoView({ block: "center" });
   }
 
-  #lines(file) {
+  #lines(file, rival) {
     const unpinned = file.findings.map((index) => this.#pin(index, this.findings[index].place));
-    const rows = file.rows.map((row) => this.#row(row));
+    // What a cut left out of the rival cannot be told from what it lacks.
+    const isWhole = rival?.rows.every((row) => !row.left_out);
+    const theirs = isWhole && new Set(rival.rows.filter(Array.isArray).map(changeOf));
+    const rows = file.rows.map((row) => this.#row(row, theirs));
     return make("div.lines", unpinned, rows.length ? rows : make("div.break", "No lines to show"));
   }
 
-  #row(row) {
+  #row(row, theirs) {
     if (row.left_out) return make("div.break", `… ${counted(row.left_out, "line")} left out`);
     if (!Array.isArray(row)) return make("div.break", `⋯ ${row.heading}`);
     const [before, after, tokens, pinned] = row;
@@ -79,6 +89,7 @@ class Patch {
     const code = tokens.map((token) => (token[0] === " " ? token.slice(1) : make(`span.${token[0]}`, token.slice(1))));
     const numbers = [before, after].map((number) => make("span", String(number ?? "")));
     const line = make(`div.line.${kind}`, numbers, make("span.sign", sign), make("code", code));
+    if (theirs && sign && !theirs.has(changeOf(row))) line.classList.add("unique");
     if (pinned.length) line.classList.add("flagged", toneOf(this.findings[pinned[0]]));
     return [line, pinned.map((index) => this.#pin(index))];
   }

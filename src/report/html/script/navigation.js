@@ -76,6 +76,7 @@ function offerThemes() {
 // These rows stand in for the trials only where there is no script.
 for (const row of overview.querySelectorAll('tr[id^="trial/"]')) row.removeAttribute("id");
 overview.querySelectorAll(".matrix").forEach(makeWalkable);
+for (const brief of overview.querySelectorAll(".brief")) brief.replaceChildren(prose(brief.textContent));
 offerThemes();
 addEventListener("click", noteDeparture);
 addEventListener("hashchange", show);

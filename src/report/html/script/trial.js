@@ -44,25 +44,25 @@ function audit(detail, patch) {
 
 function failureList({ tests, tests_left_out: leftOut }) {
   const failure = ({ name, kind, fate, reason }) =>
-    make("div.finding.failed", make("span.verdict", name), make("small", `${kind}, ${fate}`), reason && make("p.reason", reason));
-  return [tests.map(failure), leftOut > 0 && make("p.note", `And ${counted(leftOut, "more test")}.`)];
+    make(
+      "div.finding.failed",
+      make("span.mark"),
+      make("b", name),
+      " ",
+      make("small", `${kind}, ${fate}`),
+      reason && make("p.reason", reason),
+    );
+  const more = leftOut > 0 && make("p.note", `Its record.json has ${counted(leftOut, "more test")}.`);
+  return tests.length ? [make("h2", "Failing tests"), tests.map(failure), more] : [];
 }
 
-function failureSection({ failures, folder }) {
-  const { tests, logs, notes } = failures;
+function outputSection({ failures: { logs, notes }, folder }) {
   const log = ({ file, output: { text, is_cut: isCut } }, index) => [
-    sheet([make("b", file), make("small", "output")], index === 0, () => output(text)),
+    sheet(make("b", file), index === 0, () => output(text)),
     isCut && cutNote(folder, file),
   ];
-  return (
-    tests.length + notes.length > 0 &&
-    section(
-      tests.length ? "Failing tests" : "Tests",
-      tests.length > 0 && make("div.card", failureList(failures)),
-      notes.map((note) => make("div.sheet", output(note))),
-      logs.map(log),
-    )
-  );
+  const noted = notes.map((note) => make("div.sheet", output(note)));
+  return logs.length + notes.length > 0 && section("Test output", noted, logs.map(log));
 }
 
 function patchSection({ diff, folder }, patch) {
@@ -83,7 +83,7 @@ function trialView(task, entry) {
   const step = (other, rel, text) =>
     other && make("a.button", { href: `#trial/${task.key}/${other.key}`, rel, title: other.label }, text);
   const rival = comparables(task).find((other) => other !== entry);
-  const findings = audit(detail, patch);
+  const findings = [...audit(detail, patch), ...failureList(detail.failures)];
   const isAudited = detail.diff?.files.length > 0 && !detail.problems.length;
   const noFindings = isAudited && [make("h2", "Findings"), make("p.empty", "The audit of its diff found nothing.")];
   return {
@@ -105,7 +105,7 @@ function trialView(task, entry) {
         make("div.card", finalMessage(detail)),
         (findings.length > 0 || noFindings) && make("div.card", findings.length ? findings : noFindings),
       ),
-      failureSection(detail),
+      outputSection(detail),
       patchSection(detail, patch),
       transcriptSection(detail),
     ],
