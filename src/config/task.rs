@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::{AuditSettings, Deprecated, WrittenAudit};
 use super::image::{Image, ImageKeys};
+use super::issue::{IssueRecord, WrittenIssue};
 use super::lineup::{self, Contestant, WrittenContestant};
 use super::source::{Source, SourceKeys};
 use super::values::{self, SAFE_NAME_ADVICE, Strings, TimeLimit, WrittenEnv};
@@ -37,6 +38,8 @@ pub struct Task {
     /// A folder to lay over the tree, or a patch against the base.
     pub hidden_tests: Option<PathBuf>,
     pub reference: Option<PathBuf>,
+    #[serde(default)]
+    pub issue: Option<IssueRecord>,
     pub setup: Option<String>,
     pub test: Option<String>,
     pub hidden_test_command: Option<String>,
@@ -59,6 +62,8 @@ pub struct Task {
     /// The patches to combine, in a round two. No task file has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Input>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_bundle: Option<super::FromBundle>,
     /// A run stores the lineup that it used instead.
     #[serde(skip)]
     pub contestants: Vec<Contestant>,
@@ -88,6 +93,8 @@ struct WrittenTask {
     brief: Text,
     hidden_tests: Text,
     reference: Text,
+    /// The GitHub issue that the task came from. `arena apply` looks at it again.
+    issue: Option<WrittenIssue>,
     setup: Text,
     test: Text,
     hidden_test_command: Text,
@@ -164,6 +171,7 @@ impl Task {
             brief: read_brief(document, written.brief.as_ref(), &name)?,
             hidden_tests,
             reference: reference.transpose()?,
+            issue: written.issue.map(Into::into),
             setup: command(written.setup),
             test: command(written.test),
             hidden_test_command: command(written.hidden_test_command),
@@ -179,6 +187,7 @@ impl Task {
             env: values::read_env(document, written.env)?,
             expose: read_expose(document, written.expose.as_ref())?,
             inputs: Vec::new(),
+            from_bundle: None,
             contestants: lineup::read_contestants(
                 document,
                 &written.contestants.unwrap_or_default(),
@@ -208,6 +217,7 @@ impl Task {
             brief: String::new(),
             hidden_tests: None,
             reference: None,
+            issue: None,
             setup: setup.map(str::to_owned),
             test: Some(test.to_owned()),
             hidden_test_command: None,
@@ -223,6 +233,7 @@ impl Task {
             env: BTreeMap::new(),
             expose: Vec::new(),
             inputs: Vec::new(),
+            from_bundle: None,
             contestants: Vec::new(),
         }
     }
