@@ -6,15 +6,25 @@ use super::{TRAJECTORY_FILE, TrialId};
 
 /// A file that is missing or unreadable is unset.
 pub trait Archive {
-    fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Vec<u8>>;
+    fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Contents>;
 
-    fn brief(&self, task: &str) -> Option<Vec<u8>>;
+    fn brief(&self, task: &str) -> Option<Contents>;
 
     /// As a patch against the base.
-    fn reference(&self, task: &str) -> Option<Vec<u8>>;
+    fn reference(&self, task: &str) -> Option<Contents>;
 
     /// Where the run is now.
     fn location(&self) -> Option<PathBuf>;
+}
+
+pub enum Contents {
+    Whole(Vec<u8>),
+    /// Of a file that is too large to hold.
+    Ends {
+        head: Vec<u8>,
+        left_out: u64,
+        tail: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Copy)]

@@ -51,7 +51,6 @@ struct Page {
     title: String,
     policy: String,
     overview: String,
-    data: Vec<trials::Data>,
 }
 
 pub fn render(run: &Run, archive: &dyn Archive) -> String {
@@ -61,9 +60,11 @@ pub fn render(run: &Run, archive: &dyn Archive) -> String {
         title: privacy.fit(&overview.title()),
         policy: policy(),
         overview: privacy.fit_markup(&overview.to_string()),
-        data: trials::data(run, archive, &privacy),
     };
-    page.to_string()
+    drop(overview);
+    let mut page = page.to_string();
+    trials::append_data(&mut page, run, archive, &privacy);
+    page + "</body>\n</html>\n"
 }
 
 /// Only the page's own style and script may run, nothing may be fetched, and no text may become markup.

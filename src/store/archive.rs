@@ -1,10 +1,15 @@
 //! Reads a run's patches, logs and transcripts for a report, and keeps its page.
 
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::{KeyPart, RunFolder};
 use crate::files::{self, FileError};
-use crate::record::{Archive, TrialFile, TrialId};
+use crate::record::{Archive, Contents, TrialFile, TrialId};
+
+/// The most that is read of a file, since any of them may be a flood.
+const LARGEST_TEXT: u64 = 512 << 10;
+const LARGEST_TO_PARSE: u64 = 4 << 20;
 
 impl RunFolder {
     /// Gives the page's path.
@@ -14,23 +19,39 @@ impl RunFolder {
     }
 
     /// A run may come from anywhere, and a link in it must not put the reader's files on a page.
-    fn read_within(&self, path: &Path) -> Option<Vec<u8>> {
+    fn read_within(&self, path: &Path, largest: u64) -> Option<Contents> {
         let is_within = path.canonicalize().ok()?.starts_with(self.location()?);
-        is_within.then(|| files::read_untrusted(path))?
+        let file = is_within.then(|| files::open_untrusted(path))??;
+        let length = file.metadata().ok()?.len();
+        let read = |start, length| {
+            let mut bytes = vec![0; usize::try_from(length).ok()?];
+            file.read_exact_at(&mut bytes, start).ok().map(|()| bytes)
+        };
+        if length <= largest {
+            return read(0, length).map(Contents::Whole);
+        }
+        let end = LARGEST_TEXT / 2;
+        let (head, tail) = (read(0, end)?, read(length - end, end)?);
+        Some(Contents::Ends { head, left_out: length - 2 * end, tail })
     }
 }
 
 impl Archive for RunFolder {
-    fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Vec<u8>> {
-        self.read_within(&self.trial(id).path().join(file.path()))
+    fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Contents> {
+        let largest = match file {
+            TrialFile::Patch | TrialFile::Trajectory => LARGEST_TO_PARSE,
+            TrialFile::Stdout | TrialFile::Stderr | TrialFile::Log(_) => LARGEST_TEXT,
+        };
+        self.read_within(&self.trial(id).path().join(file.path()), largest)
     }
 
-    fn brief(&self, task: &str) -> Option<Vec<u8>> {
-        self.read_within(&self.task(task).brief())
+    fn brief(&self, task: &str) -> Option<Contents> {
+        self.read_within(&self.task(task).brief(), LARGEST_TEXT)
     }
 
-    fn reference(&self, task: &str) -> Option<Vec<u8>> {
-        self.read_within(&self.task(task).key_part(KeyPart::Reference).with_extension("patch"))
+    fn reference(&self, task: &str) -> Option<Contents> {
+        let path = self.task(task).key_part(KeyPart::Reference).with_extension("patch");
+        self.read_within(&path, LARGEST_TO_PARSE)
     }
 
     fn location(&self) -> Option<PathBuf> {

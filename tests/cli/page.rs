@@ -18,7 +18,7 @@ fn data(page: &str, contestant: &str) -> Value {
 fn a_run_leaves_a_small_page_that_names_no_folder_of_its_machine() {
     let mut project = Project::new();
     let root = project.path("").to_string_lossy().trim_end_matches('/').to_owned();
-    let flood = ["seq 300000 > calc/numbers.txt", "seq 300000 >&2"];
+    let flood = ["seq 20000 > calc/numbers.txt", "seq 300000 >&2"];
     project
         .sandbox("landlock")
         .set("checks", json!([{"name": "tidy", "run": "echo checking; ! grep -q right calc/*.py"}]))
@@ -40,7 +40,9 @@ fn a_run_leaves_a_small_page_that_names_no_folder_of_its_machine() {
 
     let floods = data(&page, "floods");
     assert_eq!(floods["diff"]["is_cut"], true);
-    assert_eq!(floods["transcript"]["whole"], json!(["transcript.txt", "agent.log"]));
+    assert_eq!(floods["transcript"]["whole"], json!(["agent.log"]));
+    let printed = floods["transcript"]["entries"][0]["texts"][0].as_str().unwrap();
+    assert!(printed.starts_with("1\n2\n") && printed.ends_with("\n300000"));
     assert!(page.len() < 1_200_000, "{}", page.len());
 }
 

@@ -8,9 +8,11 @@ use super::excerpt::{LONGEST_LINE, fair_share};
 use super::highlight::{Tokens, highlight};
 use super::privacy::Privacy;
 use crate::patch::{self, FilePatch, Hunk, Sign};
-use crate::record::Finding;
+use crate::record::{Contents, Finding};
 use crate::text;
 
+/// A longer patch would take tens of megabytes to read.
+const MOST_LINES: usize = 100_000;
 const MOST_FILES: usize = 300;
 /// With less room than this for each, files are left out.
 const LEAST_FOR_FILE: usize = 250;
@@ -64,7 +66,18 @@ struct Line<'a> {
 }
 
 impl Diff {
-    pub fn of(patch: &[u8], findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
+    pub fn of_file(file: &Contents, findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
+        match file {
+            Contents::Whole(patch)
+                if patch.split(|&byte| byte == b'\n').nth(MOST_LINES).is_none() =>
+            {
+                Self::of(patch, findings, room, privacy)
+            }
+            _ => Self { is_cut: true, ..Self::unreadable("it is too large") },
+        }
+    }
+
+    fn of(patch: &[u8], findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
         let patches = match patch::read(patch) {
             Ok(patches) => patches,
             Err(error) => return Self::unreadable(&error.to_string()),

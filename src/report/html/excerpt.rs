@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::record::Contents;
 use crate::text;
 
 /// One line may not take the room of many.
@@ -14,6 +15,18 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
+    /// All that was read of a file.
+    pub fn of_file(contents: &Contents) -> Self {
+        match contents {
+            Contents::Whole(bytes) => Self { text: plain_output(bytes), is_cut: false },
+            Contents::Ends { head, left_out, tail } => {
+                let gap = gap(usize::try_from(*left_out).unwrap_or(usize::MAX), "byte");
+                let text = format!("{}\n{gap}\n{}", plain_output(head), plain_output(tail));
+                Self { text, is_cut: true }
+            }
+        }
+    }
+
     /// The start and the end of a text, in about `room` bytes.
     pub fn of(text: &str, room: usize) -> Self {
         if text.len() <= room {
@@ -69,15 +82,10 @@ fn gap(count: usize, unit: &str) -> String {
     format!("[… {} left out …]", text::counted(count, unit))
 }
 
-/// A program's output without its colours. Of a flood, only the two ends are worth decoding.
+/// A program's output without its colours.
 pub fn plain_output(bytes: &[u8]) -> String {
-    const END: usize = 1 << 20;
-    let plain = |bytes| anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
-    if bytes.len() <= 2 * END {
-        return plain(bytes).trim_end().to_owned();
-    }
-    let (head, tail) = (plain(&bytes[..END]), plain(&bytes[bytes.len() - END..]));
-    format!("{head}\n{}\n{}", gap(bytes.len() - 2 * END, "byte"), tail.trim_end())
+    let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
+    plain.trim_end().to_owned()
 }
 
 /// The most that each may take, so that the small are whole and all together fit in `room`.

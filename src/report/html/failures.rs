@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::excerpt::{Excerpt, LONGEST_LINE, plain_output};
+use super::excerpt::{Excerpt, LONGEST_LINE};
 use super::privacy::Privacy;
 use crate::record::{Answers, Archive, Status, TaskRecord, TestId, TestResult, TrialFile, TrialId};
 use crate::report::phrases;
@@ -80,29 +80,31 @@ impl Failures {
         room: usize,
         privacy: &Privacy,
     ) {
-        let mut logs: Vec<(&str, String)> = Vec::new();
+        let mut logs: Vec<(&str, Excerpt)> = Vec::new();
         for label in self.tests.iter().flat_map(|test| &test.runs) {
             if logs.len() < MOST_LOGS
                 && logs.iter().all(|(read, _)| read != label)
-                && let Some(bytes) = archive.trial_file(id, TrialFile::Log(label))
+                && let Some(contents) = archive.trial_file(id, TrialFile::Log(label))
             {
-                logs.push((label, plain_output(&bytes)));
+                logs.push((label, Excerpt::of_file(&contents)));
             }
         }
         let titles: Vec<String> = self.tests.iter().map(Failure::title).collect();
         let source = |(test, title): (&Failure, &String)| {
             let own = || test.runs.iter().filter_map(|run| logs.iter().find(|log| log.0 == run));
             own()
-                .find(|log| log.1.contains(title.as_str()))
+                .find(|log| log.1.text.contains(title.as_str()))
                 .or_else(|| own().next())
                 .map(|log| log.0)
         };
         let wanted: Vec<&str> = self.tests.iter().zip(&titles).filter_map(source).collect();
-        logs.retain(|(label, output)| wanted.contains(label) && !output.is_empty());
+        logs.retain(|(label, output)| wanted.contains(label) && !output.text.is_empty());
         let titles: Vec<&str> = titles.iter().map(String::as_str).collect();
-        let log = |(label, output): &(&str, String)| Log {
-            file: TrialFile::Log(label).path(),
-            output: Excerpt::around(&privacy.hide_in_output(output), &titles, room / logs.len()),
+        let log = |(label, read): &(&str, Excerpt)| {
+            let mut output =
+                Excerpt::around(&privacy.hide_in_output(&read.text), &titles, room / logs.len());
+            output.is_cut |= read.is_cut;
+            Log { file: TrialFile::Log(label).path(), output }
         };
         self.logs = logs.iter().map(log).collect();
     }

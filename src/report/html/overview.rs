@@ -73,7 +73,7 @@ impl<'a> Overview<'a> {
         let mut tasks = Vec::new();
         for (listing, task) in listings.iter().zip(&run.manifest.tasks) {
             let brief = archive.brief(listing.task).map(|brief| {
-                Excerpt::of(&privacy.hide(String::from_utf8_lossy(&brief).trim()), brief_room)
+                Excerpt::of(&privacy.hide(Excerpt::of_file(&brief).text.trim_start()), brief_room)
             });
             tasks.push(Task {
                 name: listing.task,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::excerpt::{Excerpt, fair_share, plain_output};
 use super::privacy::Privacy;
-use crate::record::{Archive, Speaker, Trajectory, Trial, TrialFile};
+use crate::record::{Archive, Contents, Speaker, Trajectory, Trial, TrialFile};
 use crate::text;
 
 /// Below this, an entry says too little, and some are left out instead.
@@ -55,23 +55,31 @@ impl Transcript {
     pub fn of(trial: &Trial, archive: &dyn Archive, room: usize, privacy: &Privacy) -> Self {
         let read = |file| archive.trial_file(&trial.id, file);
         let mut entries = Vec::new();
-        let mut sources = vec![TrialFile::Trajectory];
+        let (mut sources, mut is_cut) = (vec![TrialFile::Trajectory], false);
         // A command counts no steps, and its trajectory only repeats the brief and its message.
-        if trial.turn.steps.is_some_and(|steps| steps > 0)
-            && let Some(bytes) = read(TrialFile::Trajectory)
-            && let Ok(trajectory) = serde_json::from_slice(&bytes)
-        {
-            add_steps(&trajectory, &mut entries);
-        }
-        if entries.is_empty() {
-            sources = vec![TrialFile::Stdout, TrialFile::Stderr];
-            for (&file, title) in sources.iter().zip(["Standard output", "Standard error"]) {
-                let output = plain_output(&read(file).unwrap_or_default());
-                entries
-                    .extend((!output.is_empty()).then(|| Entry::new(Kind::Output, title, &output)));
+        if trial.turn.steps.is_some_and(|steps| steps > 0) {
+            match read(TrialFile::Trajectory) {
+                Some(Contents::Whole(bytes)) => {
+                    add_steps(&serde_json::from_slice(&bytes).unwrap_or_default(), &mut entries);
+                }
+                Some(Contents::Ends { .. }) => is_cut = true,
+                None => {}
             }
         }
-        let is_cut = cut(&mut entries, room, privacy);
+        if entries.is_empty() {
+            sources.retain(|_| is_cut);
+            for (file, title) in
+                [(TrialFile::Stdout, "Standard output"), (TrialFile::Stderr, "Standard error")]
+            {
+                let output = read(file).as_ref().map(Excerpt::of_file);
+                if let Some(output) = output.filter(|output| !output.text.is_empty()) {
+                    is_cut |= output.is_cut;
+                    entries.push(Entry::new(Kind::Output, title, &output.text));
+                    sources.push(file);
+                }
+            }
+        }
+        is_cut |= cut(&mut entries, room, privacy);
         let whole = sources.into_iter().filter(|_| is_cut).map(TrialFile::path).collect();
         Self { entries, whole }
     }

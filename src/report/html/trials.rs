@@ -19,15 +19,15 @@ use crate::text;
 /// The bytes that all trials share. Mail and GitHub take attachments of up to 25 MB.
 const ROOM: usize = 16_000_000;
 const MOST_ROOM_OF_A_TRIAL: usize = 800_000;
-const LEAST_ROOM_OF_A_TRIAL: usize = 4000;
+const LEAST_ROOM_OF_A_TRIAL: usize = 1500;
 /// How many findings a trial lists, and how many failing tests, by its room.
 const LEAST_LISTED: usize = 10;
 const MOST_LISTED: usize = 200;
 
 /// JSON that is safe inside a `script` element.
-pub struct Data {
-    pub id: String,
-    pub json: String,
+struct Data {
+    id: String,
+    json: String,
 }
 
 /// What leads from one trial of a task to another.
@@ -73,29 +73,38 @@ struct Remark<'a> {
     is_unsaid: bool,
 }
 
-pub fn data(run: &Run, archive: &dyn Archive, privacy: &Privacy) -> Vec<Data> {
+/// Straight onto the page, so that no second copy of it all is held.
+pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy: &Privacy) {
     let room = (ROOM / (run.trials.len() + run.manifest.tasks.len()).max(1))
         .clamp(LEAST_ROOM_OF_A_TRIAL, MOST_ROOM_OF_A_TRIAL);
-    let (mut tasks, mut data) = (Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut append = |Data { id, json }| {
+        page.extend([
+            r#"<script type="application/json" id="data/"#,
+            &id,
+            r#"">"#,
+            &json,
+            "</script>\n",
+        ]);
+    };
     for listing in Listing::of(run) {
         let key = address::encoded(listing.task);
-        let reference = archive.reference(listing.task).filter(|patch| !patch.is_empty());
+        let reference = archive.reference(listing.task);
         if let Some(patch) = &reference {
-            let diff = Diff::of(patch, &[], room / 2, privacy);
-            data.push(Data::new(format!("{key}/reference"), &diff, privacy));
+            let diff = Diff::of_file(patch, &[], room / 2, privacy);
+            append(Data::new(format!("{key}/reference"), &diff, privacy));
         }
         let mut trials = Vec::new();
         for &trial in &listing.trials {
             let (label, verdict) = (listing.label(trial), Verdict::of(trial));
             let entry = Entry { key: address::key(&trial.id), label, verdict };
             let id = format!("{key}/{}", entry.key);
-            data.push(Data::of_trial(id, trial, run, archive, room, privacy));
+            append(Data::of_trial(id, trial, run, archive, room, privacy));
             trials.push(entry);
         }
         tasks.push(Task { name: listing.task, key, has_reference: reference.is_some(), trials });
     }
-    data.push(Data::new("tasks".to_owned(), &tasks, privacy));
-    data
+    append(Data::new("tasks".to_owned(), &tasks, privacy));
 }
 
 impl Data {
@@ -126,7 +135,7 @@ impl Data {
             answers.map(|it| Failures::of(it, task, most_listed, privacy)).unwrap_or_default();
         failures.add_logs(&trial.id, archive, room / 4, privacy);
         let diff = || match archive.trial_file(&trial.id, TrialFile::Patch) {
-            Some(patch) => Diff::of(&patch, &findings, room / 2, privacy),
+            Some(patch) => Diff::of_file(&patch, &findings, room / 2, privacy),
             None if facts.files.is_empty() => Diff::default(),
             None => Diff::unreadable("its file is missing from the run"),
         };
