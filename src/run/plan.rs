@@ -216,7 +216,7 @@ impl Plan {
             rules: audit::rule_ids().into_iter().map(str::to_owned).collect(),
             started,
             jobs: self.jobs,
-            tasks: self.stages.iter().map(save_task).collect::<Result<_, _>>()?,
+            tasks: patch_sets::save_side_by_side(&self.stages, save_task)?,
             trials: self.all_trials.clone(),
             terms: serde_json::to_value(terms).cannot("record", folder.path())?,
             regrades: Vec::new(),

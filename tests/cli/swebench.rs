@@ -141,7 +141,9 @@ fn an_instance_gets_its_image_and_command_or_is_listed_with_what_it_lacks() {
     let has = |task: &str, parts: &[&str]| {
         let written = project.read(&format!("out/tasks/{task}.yaml")).replace(['"', '\''], "");
         let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
-        parts.iter().for_each(|part| assert!(written.contains(part), "no {part} in {written}"));
+        for part in parts {
+            assert!(written.contains(part), "no {part} in {written}");
+        }
     };
     has(
         "modern",
@@ -233,6 +235,8 @@ fn predictions_are_audited_by_rule_and_by_published_result() {
     audit(&["results.json", "--format", "markdown"])
         .prints(&["| deleted-test | 1 (50.0%) | 1 (100.0%) |", "t2/m, published as resolved"]);
     audit(&[]).exits(1).prints(&["5 predictions by 1 model", "2 (66.7%)", "test_largest"]);
+    fs::write(project.path("hollow.json"), r#"{"resolved": ["t4"]}"#).unwrap();
+    audit(&["hollow.json"]).prints(&["Published as resolved, with no patch: t4/m."]);
     audit(&["--format", "sarif"]).exits(2);
     project.write("p.jsonl", lines(&records[..1]));
     project.arena(&["audit", "--predictions", "p.jsonl"]).exits(0);
