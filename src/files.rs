@@ -32,13 +32,19 @@ pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
 /// and so does one that is too large to be a report or a transcript.
 pub fn read_untrusted(path: &Path) -> Option<Vec<u8>> {
     const LARGEST: u64 = 256 << 20;
-    let mut options = File::options();
-    let mut file =
-        options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
+    let mut file = open_untrusted(path)?;
     let mut bytes = Vec::new();
-    file.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST)?;
+    file.metadata().ok().filter(|file| file.len() <= LARGEST)?;
     file.read_to_end(&mut bytes).ok()?;
     Some(bytes)
+}
+
+/// Unset for a link, a pipe, and all else that is not a plain file.
+pub fn open_untrusted(path: &Path) -> Option<File> {
+    let mut options = File::options();
+    let file =
+        options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
+    file.metadata().ok()?.is_file().then_some(file)
 }
 
 pub fn create_folder(path: &Path) -> Result<(), FileError> {

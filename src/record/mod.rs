@@ -20,7 +20,7 @@ mod turn;
 mod verdict;
 
 pub use answers::{Answers, HiddenResult, OwnAnswers, OwnTest, Status, TestResult};
-pub use archive::{Archive, TrialFile};
+pub use archive::{Archive, Contents, TrialFile};
 pub use audit::{Audit, Citation, RuleSummary, Unchecked};
 pub use combined::{Accuracy, Attribution, DroppedFix, HunkOrigin, Input, Lineage, TracedHunk};
 pub use crossing::{AsideCause, CrossFailure, CrossedTest, Crossing, SetAside};
