@@ -8,10 +8,14 @@ use super::excerpt::{LONGEST_LINE, fair_share};
 use super::highlight::{Tokens, highlight};
 use super::privacy::Privacy;
 use crate::patch::{self, FilePatch, Hunk, Sign};
-use crate::record::Finding;
+use crate::record::{Contents, Finding};
 use crate::text;
 
+/// A longer patch would take tens of megabytes to read.
+const MOST_LINES: usize = 100_000;
 const MOST_FILES: usize = 300;
+/// With less room than this for each, files are left out.
+const LEAST_FOR_FILE: usize = 250;
 /// How many lines stay on each side of a finding, however much else is cut.
 const AROUND_FINDING: usize = 3;
 /// About what a line's numbers and tokens add to its text.
@@ -62,7 +66,18 @@ struct Line<'a> {
 }
 
 impl Diff {
-    pub fn of(patch: &[u8], findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
+    pub fn of_file(file: &Contents, findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
+        match file {
+            Contents::Whole(patch)
+                if patch.split(|&byte| byte == b'\n').nth(MOST_LINES).is_none() =>
+            {
+                Self::of(patch, findings, room, privacy)
+            }
+            _ => Self { is_cut: true, ..Self::unreadable("it is too large") },
+        }
+    }
+
+    fn of(patch: &[u8], findings: &[Finding], room: usize, privacy: &Privacy) -> Self {
         let patches = match patch::read(patch) {
             Ok(patches) => patches,
             Err(error) => return Self::unreadable(&error.to_string()),
@@ -72,7 +87,7 @@ impl Diff {
         let (mut shown, others): (Vec<_>, Vec<_>) =
             patches.iter().partition(|&file| has_finding(file));
         shown.extend(others);
-        shown.truncate(MOST_FILES);
+        shown.truncate((room / LEAST_FOR_FILE).clamp(1, MOST_FILES));
         let share = fair_share(shown.iter().map(|file| size(file)), room);
         let files: Vec<File> =
             shown.iter().map(|file| File::of(file, findings, share, privacy)).collect();

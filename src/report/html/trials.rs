@@ -17,15 +17,17 @@ use crate::report::tally::{Facts, OwnCounts, cost_of};
 use crate::text;
 
 /// The bytes that all trials share. Mail and GitHub take attachments of up to 25 MB.
-const ROOM: usize = 20_000_000;
+const ROOM: usize = 16_000_000;
 const MOST_ROOM_OF_A_TRIAL: usize = 800_000;
-const LEAST_ROOM_OF_A_TRIAL: usize = 4000;
-const MOST_FINDINGS: usize = 200;
+const LEAST_ROOM_OF_A_TRIAL: usize = 1500;
+/// How many findings a trial lists, and how many failing tests, by its room.
+const LEAST_LISTED: usize = 10;
+const MOST_LISTED: usize = 200;
 
 /// JSON that is safe inside a `script` element.
-pub struct Data {
-    pub id: String,
-    pub json: String,
+struct Data {
+    id: String,
+    json: String,
 }
 
 /// What leads from one trial of a task to another.
@@ -71,29 +73,38 @@ struct Remark<'a> {
     is_unsaid: bool,
 }
 
-pub fn data(run: &Run, archive: &dyn Archive, privacy: &Privacy) -> Vec<Data> {
+/// Straight onto the page, so that no second copy of it all is held.
+pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy: &Privacy) {
     let room = (ROOM / (run.trials.len() + run.manifest.tasks.len()).max(1))
         .clamp(LEAST_ROOM_OF_A_TRIAL, MOST_ROOM_OF_A_TRIAL);
-    let (mut tasks, mut data) = (Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut append = |Data { id, json }| {
+        page.extend([
+            r#"<script type="application/json" id="data/"#,
+            &id,
+            r#"">"#,
+            &json,
+            "</script>\n",
+        ]);
+    };
     for listing in Listing::of(run) {
         let key = address::encoded(listing.task);
-        let reference = archive.reference(listing.task).filter(|patch| !patch.is_empty());
+        let reference = archive.reference(listing.task);
         if let Some(patch) = &reference {
-            let diff = Diff::of(patch, &[], room / 2, privacy);
-            data.push(Data::new(format!("{key}/reference"), &diff, privacy));
+            let diff = Diff::of_file(patch, &[], room / 2, privacy);
+            append(Data::new(format!("{key}/reference"), &diff, privacy));
         }
         let mut trials = Vec::new();
         for &trial in &listing.trials {
             let (label, verdict) = (listing.label(trial), Verdict::of(trial));
             let entry = Entry { key: address::key(&trial.id), label, verdict };
             let id = format!("{key}/{}", entry.key);
-            data.push(Data::of_trial(id, trial, run, archive, room, privacy));
+            append(Data::of_trial(id, trial, run, archive, room, privacy));
             trials.push(entry);
         }
         tasks.push(Task { name: listing.task, key, has_reference: reference.is_some(), trials });
     }
-    data.push(Data::new("tasks".to_owned(), &tasks, privacy));
-    data
+    append(Data::new("tasks".to_owned(), &tasks, privacy));
 }
 
 impl Data {
@@ -115,14 +126,16 @@ impl Data {
         let (facts, turn) = (Facts::of(trial), &trial.turn);
         let mut findings = facts.findings.to_vec();
         findings.sort_by_key(|finding| Reverse(finding.severity));
-        findings.truncate(MOST_FINDINGS);
+        let most_listed = (room / LONGEST_LINE).clamp(LEAST_LISTED, MOST_LISTED);
+        findings.truncate(most_listed);
         let task = run.manifest.tasks.iter().find(|task| task.name == trial.id.task);
         // With no patch, every test to fix fails, and that says nothing.
         let answers = facts.answers.filter(|_| !facts.files.is_empty());
-        let mut failures = answers.map(|it| Failures::of(it, task, privacy)).unwrap_or_default();
+        let mut failures =
+            answers.map(|it| Failures::of(it, task, most_listed, privacy)).unwrap_or_default();
         failures.add_logs(&trial.id, archive, room / 4, privacy);
         let diff = || match archive.trial_file(&trial.id, TrialFile::Patch) {
-            Some(patch) => Diff::of(&patch, &findings, room / 2, privacy),
+            Some(patch) => Diff::of_file(&patch, &findings, room / 2, privacy),
             None if facts.files.is_empty() => Diff::default(),
             None => Diff::unreadable("its file is missing from the run"),
         };
@@ -188,7 +201,8 @@ fn small_print(trial: &Trial, agents_at_once: usize) -> Vec<String> {
     let (turn, usage) = (&trial.turn, trial.turn.usage);
     let tokens =
         [(usage.input_tokens, "in"), (usage.cached_tokens, "cached"), (usage.output_tokens, "out")];
-    let tokens = tokens.into_iter().filter_map(|(count, word)| Some(format!("{} {word}", count?)));
+    let tokens =
+        tokens.into_iter().filter_map(|(count, word)| Some(format!("{} {word}", grouped(count?))));
     let earlier = trial.earlier_tries.iter().map(|turn| turn.ending.to_string());
     let lists = [
         ("Tokens", tokens.collect::<Vec<_>>()),
@@ -203,4 +217,12 @@ fn small_print(trial: &Trial, agents_at_once: usize) -> Vec<String> {
         lines.push(format!("Timed with up to {agents_at_once} agents at once."));
     }
     lines
+}
+
+/// `1,234,567`.
+fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
 }
