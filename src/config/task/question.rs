@@ -44,6 +44,8 @@ pub(super) fn source(document: &Document, written: &WrittenTask) -> Result<Sourc
     }
     let others = [
         ("checks", written.checks.as_ref().is_some_and(|checks| !checks.is_empty())),
+        ("tests_to_fix", written.tests_to_fix.is_some()),
+        ("tests_to_keep", written.tests_to_keep.is_some()),
         ("scope", written.scope.is_some()),
         ("test_paths", written.test_paths.is_some()),
         ("rules", written.rules.is_some()),
