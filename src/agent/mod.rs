@@ -14,6 +14,7 @@ mod events;
 mod failure;
 mod gemini;
 mod home;
+mod in_image;
 mod litellm;
 mod login;
 mod mini;
@@ -35,7 +36,9 @@ use crate::patch::FileEdit;
 use crate::record::{Ending, Network, Turn, Usage};
 use crate::sandbox::{Enclosure, Exit, Process, SandboxError, Toolchain};
 pub use chat::play_part;
+pub use command::files_started_by;
 use credentials::Credentials;
+pub use credentials::is_named_like_one as is_named_like_a_credential;
 use driver::{BuiltIn, Driver};
 
 const BUILT_IN: &[BuiltIn] = &[
@@ -195,6 +198,16 @@ impl Agent {
     pub fn reads_files(&self) -> bool {
         let is_toolless = |name| [chat::AGENT.name, aider::AGENT.name].contains(&name);
         self.built_in.as_ref().is_none_or(|(built_in, _)| !is_toolless(built_in.name))
+    }
+
+    /// The file of a login that has to be renewed now and then.
+    pub fn saved_login(&self) -> Option<&Path> {
+        self.driver.login().map(|login| login.file.as_path())
+    }
+
+    /// Uses that login only for as long as it lasts.
+    pub fn forgo_renewal(&self) {
+        self.driver.login().inspect(|login| login.forgo_renewal());
     }
 
     pub fn memory_mb(&self) -> u64 {

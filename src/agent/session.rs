@@ -196,6 +196,7 @@ fn process(
     let logs = assignment.logs;
     Process {
         arguments: invocation.arguments.clone(),
+        host_program: agent.built_in.as_ref().and(invocation.arguments.first()).map(Into::into),
         env,
         shown,
         network: assignment.network,

@@ -27,6 +27,11 @@ pub fn complain(error: &dyn Display) {
     say(&format!("{style}error:{style:#} {}", printable_lines(error)));
 }
 
+pub fn warn(warning: &dyn Display) {
+    let style = AnsiColor::Yellow.on_default().bold();
+    say(&format!("{style}warning:{style:#} {}", printable_lines(warning)));
+}
+
 /// An error may quote a file or a program's output.
 pub fn printable_lines(message: &dyn Display) -> String {
     message.to_string().lines().map(text::printable).collect::<Vec<_>>().join("\n")

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 
-use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
+use super::{CliError, Exit, SandboxChoice, bundled, console, path, progress, report};
 use crate::config::{self, ConfigError, LineupFile, ModelList, Task, TimeLimit};
+use crate::interop::bundle::Bundle;
 use crate::record::Verdict;
 use crate::report::Format;
 use crate::run::{self, Entry, Outcome, Plan, Terms};
@@ -15,11 +16,13 @@ use crate::{sandbox, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Task files, or names under tasks/ [default: all of them]
+    /// Task files, or names under tasks/, or a bundle to repeat and any of its tasks [default: all of them]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    granted: bundled::Granted,
 }
 
 // What `combine` takes too.
@@ -52,6 +55,8 @@ pub struct Flags {
     pub(super) sandbox: SandboxChoice,
     #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    place: super::slurm::Place,
 }
 
 /// What `resume` may set anew. Where it does not, the run's own setting holds.
@@ -90,10 +95,12 @@ impl Pace {
     }
 }
 
-pub fn main(Arguments { tasks, flags }: &Arguments) -> Result<Exit, CliError> {
-    let (entries, terms) = flags.read(config::find_tasks(tasks, &super::vocabulary())?)?;
+pub fn main(Arguments { tasks, flags, granted }: &Arguments) -> Result<Exit, CliError> {
+    let (tasks, bundle) = bundled::find_tasks(tasks, granted)?;
+    let (entries, terms) = flags.read(tasks)?;
     flags.start(terms, |terms, observer| {
-        let site = run::site_for(&entries, flags.sandbox.kind(), flags.out.as_deref())?;
+        let mut site = run::site_for(&entries, flags.sandbox.kind(), flags.out.as_deref())?;
+        site.secrets.extend(bundle.iter().flat_map(Bundle::secrets));
         Plan::new(entries, site, flags.attempts, terms, flags.out.as_deref(), observer)
     })
 }
@@ -146,11 +153,12 @@ impl Flags {
     ) -> Result<Exit, CliError> {
         let out = self.out.as_deref();
         out.map(RunFolder::expect_vacant).transpose()?;
+        let executor = run::Executor::ready(&terms, None)?;
         let observer = progress::observer();
         let plan = plan(terms, &observer)?;
         let (folder, lock) = plan.save(out)?;
-        let outcome = run::execute(&plan, &folder, &observer);
-        drop((plan, observer, lock));
+        let outcome = executor.execute(plan, &folder, &observer);
+        drop((observer, lock));
         conclude(&folder, &outcome)
     }
 
@@ -159,6 +167,7 @@ impl Flags {
         let mut list = self.models.as_deref().map(ModelList::load).transpose()?.unwrap_or_default();
         list.models.extend(self.model.iter().cloned());
         let mut terms = Terms::default();
+        self.place.apply_to(&mut terms)?;
         self.pace.apply_to(&mut terms);
 
         let given = self.lineup.as_deref().map(LineupFile::read).transpose()?;

@@ -1,11 +1,14 @@
 //! What users write, read into checked types.
 
 mod audit;
+mod carried;
 mod image;
+mod issue;
 mod limits;
 mod lineup;
 mod listed;
 mod model_list;
+mod overrides;
 mod patch_sets;
 mod project;
 mod source;
@@ -16,15 +19,19 @@ mod yaml;
 use std::path::PathBuf;
 
 pub use audit::AuditSettings;
+pub use carried::{Carried, FromBundle};
+pub use image::Image;
+pub use issue::IssueRecord;
 pub use limits::Limit;
 pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
 pub use listed::ListedTests;
 pub use model_list::ModelList;
+pub use overrides::Overrides;
 pub use patch_sets::PatchSets;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
-pub use values::{Globs, TimeLimit, dollars, with_home};
+pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]

@@ -34,6 +34,8 @@ pub enum Source {
         command: String,
         sha256: Option<String>,
     },
+    /// The files that came with a bundle.
+    Carried(super::Carried),
     /// The tree that the task's image holds at its `workdir`.
     Image,
     /// An empty tree, for a question.
@@ -120,6 +122,29 @@ impl Source {
         })
     }
 
+    /// The source that `--repo` names. With a `rev`, a folder inside a repository is a git source.
+    pub fn from_flag(repo: &str, rev: Option<&str>) -> Result<Self, ConfigError> {
+        let (url, at) = (repo.trim().to_owned(), rev.unwrap_or("HEAD").to_owned());
+        let archive = |location| Self::Archive { location, sha256: None };
+        Ok(match super::with_home(&url).canonicalize() {
+            Ok(path) if path.is_file() => archive(ArchiveLocation::Path(path)),
+            Ok(path)
+                if is_repository(&path) || rev.is_some() && path.ancestors().any(is_repository) =>
+            {
+                Self::GitPath { path, rev: at }
+            }
+            Ok(path) => Self::Folder { path },
+            Err(_) if is_archive_url(&url) => archive(ArchiveLocation::Url(url)),
+            Err(_) if is_url(&url) => Self::GitUrl { url, rev: at },
+            Err(_) => {
+                return Err(ConfigError::Usage(format!(
+                    "--repo names `{url}`, which does not exist. Give a path, or a whole URL such \
+                     as https://github.com/OWNER/NAME."
+                )));
+            }
+        })
+    }
+
     /// Holds a git source to one commit, wherever its `rev` has moved since.
     pub fn pin(&mut self, commit: &str) {
         if let Self::GitUrl { rev, .. } | Self::GitPath { rev, .. } = self {
@@ -133,6 +158,7 @@ impl Source {
             Self::GitPath { path, .. }
             | Self::Folder { path }
             | Self::Archive { location: ArchiveLocation::Path(path), .. } => Some(path.clone()),
+            Self::Carried(carried) => Some(carried.archive.clone()),
             Self::GitUrl { url, .. } if url.starts_with("file:") => {
                 url::Url::parse(url).ok()?.to_file_path().ok()?.canonicalize().ok()
             }

@@ -201,7 +201,7 @@ pub(super) fn read_env(
 }
 
 /// Whether a task's or a contestant's name is safe as a folder name and in `TASK/NAME@ATTEMPT`.
-pub(super) fn is_safe_name(name: &str) -> bool {
+pub fn is_safe_name(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(is_name_character)
@@ -214,7 +214,7 @@ pub(super) fn is_name_character(character: char) -> bool {
         || !character.is_ascii() && regex!(r"\p{M}").is_match(character.encode_utf8(&mut [0; 4]))
 }
 
-pub(super) const SAFE_NAME_ADVICE: &str =
+pub const SAFE_NAME_ADVICE: &str =
     "Use up to 100 letters, digits and `-_.+`, starting with a letter or digit.";
 
 #[cfg(test)]

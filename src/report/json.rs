@@ -43,6 +43,8 @@ struct TrialReport<'a> {
     error_cause: Option<String>,
     seconds: Option<f64>,
     message: Option<&'a str>,
+    /// The cluster's node that its agent worked on.
+    node: Option<&'a str>,
     sandbox: SandboxKind,
     network: Network,
     test_network: Network,
@@ -118,6 +120,7 @@ fn trial_report(trial: &Trial) -> TrialReport<'_> {
         error_cause: error_cause(trial),
         seconds: trial.turn.seconds,
         message: trial.turn.message.as_deref(),
+        node: trial.turn.placement.as_ref().map(|placement| placement.node.as_str()),
         sandbox: trial.sandbox,
         network: trial.network,
         test_network: trial.test_network,

@@ -1,8 +1,10 @@
 //! What a run has to say beyond its trials: a file for each topic, which every format shows.
 
 mod catches;
+mod cluster;
 pub mod combined;
 pub mod crossed;
+mod environments;
 mod liberties;
 mod published;
 pub mod regrades;
@@ -20,6 +22,8 @@ const TOPICS: &[Topic] = &[
     published::TOPIC,
     liberties::TOPIC,
     regrades::TOPIC,
+    cluster::TOPIC,
+    environments::TOPIC,
 ];
 
 struct Topic {

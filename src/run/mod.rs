@@ -4,8 +4,10 @@ pub mod audit;
 mod combine;
 pub mod cross;
 mod disk;
+mod executor;
 mod images;
 mod memory;
+mod notices;
 mod pacer;
 mod patch_sets;
 mod plan;
@@ -13,6 +15,7 @@ mod quota;
 pub mod regrade;
 mod resume;
 mod schedule;
+pub mod slurm;
 mod terms;
 mod trial;
 
@@ -21,11 +24,12 @@ use std::sync::Arc;
 
 pub use combine::RoundOne;
 pub use disk::full_disk;
+pub use executor::Executor;
 pub use pacer::Wait;
 pub use plan::{Entry, Plan, prepare, site_for};
-pub use resume::Resumption;
-pub use schedule::{Outcome, execute};
-pub use terms::Terms;
+pub use resume::{Resumption, frozen_task};
+pub use schedule::Outcome;
+pub use terms::{ExecutorKind, Terms};
 
 use crate::agent::AgentError;
 use crate::config::{ConfigError, Task};
@@ -81,6 +85,8 @@ pub enum RunError {
     #[error(transparent)]
     Disk(#[from] disk::DiskFull),
     #[error(transparent)]
+    Cluster(#[from] slurm::ClusterError),
+    #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
     Agent(#[from] AgentError),
@@ -124,6 +130,7 @@ pub enum Event<'a> {
     Left(&'a TrialId),
     /// Something that the user should know now.
     Note(&'a str),
+    Cluster(slurm::ClusterEvent<'a>),
 }
 
 #[derive(Clone, Copy)]

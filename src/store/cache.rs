@@ -17,7 +17,7 @@ use crate::digest;
 use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
-const SHELVES: [&str; 3] = ["bases", "repositories", "sources"];
+const SHELVES: [&str; 4] = ["bases", "kits", "repositories", "sources"];
 /// The one entry that has a name, and no hash, for its key.
 const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";
@@ -148,7 +148,9 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
     let mut cleaned = Cleaned { bytes: 0, spared: 0 };
     {
         let _no_holding = files::lock(&cache.join(HOLDS_LOCK))?;
-        let held = held_keys(cache)?;
+        let mut held = held_keys(cache)?;
+        let lent = known_runs(cache).into_iter().flat_map(super::jobs::cache_entries_of);
+        held.extend(lent.filter_map(|entry| key_of(&entry).map(str::to_owned)));
         for entry in entries(cache).collect::<Vec<_>>() {
             if key_of(&entry).is_some_and(|key| held.contains(key)) {
                 cleaned.spared += usize::from(entry.is_dir());

@@ -1,6 +1,8 @@
 //! One trial's folder. Its files are written in an order that makes sense wherever a kill cuts it:
 //! the patch, then the turn, then the record.
 
+pub(super) mod claim;
+
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
