@@ -14,6 +14,7 @@ mod hosts;
 mod interop;
 mod lineage;
 mod logs;
+mod panel;
 mod patch;
 mod record;
 mod report;

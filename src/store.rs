@@ -7,6 +7,7 @@ mod frozen;
 mod inputs;
 mod jobs;
 mod naming;
+mod panel;
 mod regrading;
 mod trial;
 
@@ -21,11 +22,12 @@ pub use frozen::{FrozenTask, KeyPart, SOURCE_FILE};
 pub use jobs::{JobArray, OpenArray};
 pub use regrading::{Draft, is_work_in_progress, within_grades};
 pub use trial::claim::Claim;
+pub use panel::{PanelFolder, basis_of};
 pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;
 use crate::files::{self, FileContext, FileError};
-use crate::record::{FORMAT, Manifest, Run, TrialId};
+use crate::record::{FORMAT, Manifest, Run, TaskRecord, TrialId};
 
 pub const MANIFEST: &str = "manifest.json";
 /// It marks a folder as an unpacked bundle.
@@ -269,7 +271,9 @@ impl RunFolder {
             return self.load();
         }
         let crossings = self.crossings(&manifest.trials, &mut unreadable);
-        Ok((Run { manifest, trials, unrecorded, crossings, is_live }, unreadable))
+        let panel = |task: &TaskRecord| self.panel(&task.name).load(&trials, &mut unreadable);
+        let panels = manifest.tasks.iter().filter_map(panel).collect();
+        Ok((Run { manifest, trials, unrecorded, panels, crossings, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {

@@ -1,6 +1,7 @@
 //! `arena export`.
 
 mod bundle;
+mod multivac;
 mod swebench;
 
 use super::{CliError, Exit};
@@ -12,11 +13,15 @@ pub enum Format {
     Bundle(bundle::Arguments),
     /// A run's patches, as predictions for SWE-bench's harness
     Swebench(swebench::Arguments),
+    /// A judged run's matrix, in the form that the Multivac's site exports
+    #[command(after_help = "Example:\n  arena export multivac runs/monday --output matrix.json")]
+    Multivac(multivac::Arguments),
 }
 
 pub fn main(format: &Format) -> Result<Exit, CliError> {
     match format {
         Format::Bundle(arguments) => super::interruptible(|| bundle::main(arguments)),
         Format::Swebench(arguments) => swebench::main(arguments),
+        Format::Multivac(arguments) => multivac::main(arguments),
     }
 }

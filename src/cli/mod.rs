@@ -12,6 +12,7 @@ mod doctor;
 mod export;
 mod import;
 mod init;
+mod judge;
 mod new;
 mod page;
 mod progress;
@@ -73,6 +74,10 @@ enum Command {
         after_help = "Examples:\n  arena cross\n  arena cross runs/monday --adopt test_empty_list"
     )]
     Cross(cross::Arguments),
+    /// Have a blind panel score a run's answers or patches. It changes no verdict
+    #[command(after_help = "Examples:\n  arena judge --dry-run\n  \
+        arena judge runs/monday --lineup judges.yaml")]
+    Judge(judge::Arguments),
     /// Find out whether tasks are sound, without calling a model
     #[command(after_help = "Example:\n  arena check pydynox-560")]
     Check(check::Arguments),
@@ -95,7 +100,7 @@ enum Command {
         arena audit --predictions preds.jsonl results.json\n  \
         arena audit --base origin/main --test 'python3 -m pytest' --format github")]
     Audit(audit::Arguments),
-    /// Turn another tool's files into a project
+    /// Turn another tool's files into a project or a run
     #[command(
         subcommand,
         after_help = "Example:\n  arena import swebench lite.jsonl preds.jsonl --out lite"
@@ -175,6 +180,7 @@ pub fn main() -> Exit {
         Command::Regrade(arguments) => interruptible(|| regrade::main(&arguments)),
         Command::Combine(arguments) => interruptible(|| combine::main(&arguments)),
         Command::Cross(arguments) => interruptible(|| cross::main(&arguments)),
+        Command::Judge(arguments) => interruptible(|| judge::main(&arguments)),
         Command::Check(arguments) => interruptible(|| check::main(&arguments)),
         Command::Report(arguments) => report::main(&arguments),
         Command::Show(arguments) => show::main(&arguments),

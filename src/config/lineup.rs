@@ -1,5 +1,7 @@
 //! Contestants, from a lineup file, a task or the flags.
 
+mod panel;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -13,6 +15,7 @@ use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary, patch_sets};
 use crate::record::Published;
 use crate::text;
+pub use panel::Nominee;
 
 const URL_ADVICE: &str = "must be a URL such as \"http://localhost:11434/v1\".";
 
@@ -77,6 +80,7 @@ pub struct AgentSettings {
 pub(super) struct WrittenProject<Contestants> {
     contestants: Option<Contestants>,
     limits: Option<WrittenLimits>,
+    panel: Option<panel::WrittenPanel>,
     pub audit: Option<WrittenAudit>,
 }
 
@@ -183,16 +187,7 @@ pub fn lineup_from_flags(
             base_url: base_url.map(str::to_owned),
             args: Vec::new(),
         });
-        lineup.push(Contestant {
-            name,
-            entrant,
-            env: BTreeMap::new(),
-            pass_env: Vec::new(),
-            budget_usd: None,
-            price: None,
-            published_in: None,
-            published: None,
-        });
+        lineup.push(Contestant::plain(name, entrant));
     }
     Ok(lineup)
 }
@@ -385,6 +380,20 @@ impl WrittenContestant {
 }
 
 impl Contestant {
+    /// With no further settings.
+    pub fn plain(name: String, entrant: Entrant) -> Self {
+        Self {
+            name,
+            entrant,
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            budget_usd: None,
+            price: None,
+            published_in: None,
+            published: None,
+        }
+    }
+
     /// Only a built-in agent has one.
     pub fn model(&self) -> Option<&str> {
         match &self.entrant {

@@ -23,7 +23,9 @@ pub use carried::{Carried, FromBundle};
 pub use image::Image;
 pub use issue::IssueRecord;
 pub use limits::Limit;
-pub use lineup::{AgentSettings, Contestant, Entrant, LineupFile, Price, lineup_from_flags};
+pub use lineup::{
+    AgentSettings, Contestant, Entrant, LineupFile, Nominee, Price, lineup_from_flags,
+};
 pub use listed::ListedTests;
 pub use model_list::ModelList;
 pub use overrides::Overrides;
@@ -31,7 +33,7 @@ pub use patch_sets::PatchSets;
 pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
-pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, with_home};
+pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, safe_name, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
 #[derive(Debug, Default)]

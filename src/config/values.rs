@@ -207,6 +207,13 @@ pub fn is_safe_name(name: &str) -> bool {
         && name.chars().all(is_name_character)
 }
 
+/// The safe name that is nearest to a text from elsewhere, with room left for a number.
+pub fn safe_name(text: &str) -> String {
+    let name = text.replace(|character| !is_name_character(character), "-");
+    let name = name.trim_start_matches(|character: char| !character.is_alphanumeric());
+    if name.is_empty() { "unnamed" } else { &name[..name.floor_char_boundary(90)] }.to_owned()
+}
+
 pub(super) fn is_name_character(character: char) -> bool {
     // Many scripts need combining marks, and macOS writes even `é` with one.
     character.is_alphanumeric()

@@ -1,4 +1,5 @@
 //! Other tools' formats, read and written.
 
 pub mod bundle;
+pub mod multivac;
 pub mod swebench;

@@ -7,6 +7,7 @@ mod combined;
 mod crossing;
 mod environment;
 mod finding;
+mod panel;
 mod placement;
 mod predictions;
 mod published;
@@ -26,6 +27,9 @@ pub use combined::{Accuracy, Attribution, DroppedFix, HunkOrigin, Input, Lineage
 pub use crossing::{AsideCause, CrossFailure, CrossedTest, Crossing, SetAside};
 pub use environment::{Environment, Versions};
 pub use finding::{Finding, Severity};
+pub use panel::{
+    ANSWER_NOT_KEPT, Criterion, Import, Judge, Judging, Judgment, Marks, Panel, Ruling, TOP_SCORE,
+};
 pub use placement::{Placement, most_at_once};
 pub use predictions::{AuditedPrediction, PatchState, PredictionsAudit};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Crossing, Environment, Regrade, TaskKind, Trial, TrialId, Turn};
+use super::{Crossing, Environment, Judging, Regrade, TaskKind, Trial, TrialId, Turn};
 
 /// The version of the run folder and of the JSON report.
 pub const FORMAT: u32 = 1;
@@ -71,14 +71,17 @@ pub struct Run {
     pub unrecorded: Vec<Turn>,
     /// What `arena cross` found.
     pub crossings: Vec<Crossing>,
+    /// One for each task that was judged.
+    pub panels: Vec<Judging>,
     /// Whether an arena is working on it now.
     pub is_live: bool,
 }
 
 impl Run {
-    /// Every turn that ended, those of earlier tries too.
+    /// Every turn that ended, those of earlier tries and of judges too.
     pub fn turns(&self) -> impl Iterator<Item = &Turn> {
-        self.trials.iter().flat_map(Trial::turns).chain(&self.unrecorded)
+        let of_judges = self.panels.iter().flat_map(Judging::turns);
+        self.trials.iter().flat_map(Trial::turns).chain(&self.unrecorded).chain(of_judges)
     }
 
     /// Planned trials that have no record: they are still running, or never finished.

@@ -6,6 +6,7 @@ pub mod combined;
 pub mod crossed;
 mod environments;
 mod liberties;
+mod panel;
 mod published;
 pub mod regrades;
 
@@ -19,6 +20,7 @@ const TOPICS: &[Topic] = &[
     catches::TOPIC,
     combined::TOPIC,
     crossed::TOPIC,
+    panel::TOPIC,
     published::TOPIC,
     liberties::TOPIC,
     regrades::TOPIC,

@@ -6,6 +6,7 @@ pub mod cross;
 mod disk;
 mod executor;
 mod images;
+pub mod judging;
 mod memory;
 mod notices;
 mod pacer;
@@ -78,6 +79,8 @@ pub enum RunError {
     LostVariable { contestant: String, name: String, file: PathBuf },
     #[error("the run's manifest has the trial {0}, and no such contestant.")]
     NoContestant(TrialId),
+    #[error("the run was imported, so it has no contestant that could be asked again.")]
+    Imported,
     #[error(transparent)]
     Regrade(#[from] regrade::Refusal),
     #[error(transparent)]

@@ -356,30 +356,33 @@ fn players(Order { task, lineup, .. }: &Order, site: &Site) -> Result<Vec<Arc<Pl
     {
         return Err(RunError::NoModel { task: name, contestant: contestant.name.clone() });
     }
+    lineup.iter().map(|contestant| player(contestant, task, site).map(Arc::new)).collect()
+}
+
+pub(super) fn player(
+    contestant: &Contestant,
+    task: &Task,
+    site: &Site,
+) -> Result<Player, RunError> {
     let search_path = task.env.get("PATH").or(site.toolchain.env.get("PATH"));
     // What an image has on its PATH is seen only from inside.
     let search_path = search_path.filter(|_| task.image.is_none()).map_or("", String::as_str);
-    let player = |contestant: &Contestant| {
-        let Contestant { name, entrant, env, pass_env, budget_usd, .. } = contestant;
-        let worker = match entrant {
-            Entrant::Patch { path, message } => {
-                Worker::Saved { patch: files::read(path)?, message: message.clone() }
-            }
-            Entrant::Command { command, folder } => {
-                Worker::Agent(Agent::command(contestant, command, folder, search_path)?.into())
-            }
-            Entrant::Agent(settings) => {
-                Worker::Agent(Agent::built_in(contestant, settings)?.into())
-            }
-        };
-        let profile = Profile {
-            // Two tasks may each list a contestant of one name, with different logins.
-            identity: digest::cache_key(&(name, entrant, env, pass_env)),
-            model: contestant.model().map(str::to_owned),
-            budget_usd: *budget_usd,
-            is_free: matches!(worker, Worker::Saved { .. }),
-        };
-        Ok(Arc::new(Player { profile, worker }))
+    let Contestant { name, entrant, env, pass_env, budget_usd, .. } = contestant;
+    let worker = match entrant {
+        Entrant::Patch { path, message } => {
+            Worker::Saved { patch: files::read(path)?, message: message.clone() }
+        }
+        Entrant::Command { command, folder } => {
+            Worker::Agent(Agent::command(contestant, command, folder, search_path)?.into())
+        }
+        Entrant::Agent(settings) => Worker::Agent(Agent::built_in(contestant, settings)?.into()),
     };
-    lineup.iter().map(player).collect()
+    let profile = Profile {
+        // Two tasks may each list a contestant of one name, with different logins.
+        identity: digest::cache_key(&(name, entrant, env, pass_env)),
+        model: contestant.model().map(str::to_owned),
+        budget_usd: *budget_usd,
+        is_free: matches!(worker, Worker::Saved { .. }),
+    };
+    Ok(Player { profile, worker })
 }

@@ -80,7 +80,12 @@ impl<'a> Resumption<'a> {
         record.map_or(Ok(None), |record| self.order_for(&self.entry(record)?, record, lineup))
     }
 
-    fn entry(&self, record: &TaskRecord) -> Result<Entry, RunError> {
+    /// Something that the run stored, with its paths as they are now.
+    pub(super) fn relocated<T: DeserializeOwned>(&self, stored: &Value) -> Result<T, RunError> {
+        self.relocation.read(stored, self.folder)
+    }
+
+    pub(super) fn entry(&self, record: &TaskRecord) -> Result<Entry, RunError> {
         let mut task: Task = self.relocation.read(&record.definition, self.folder)?;
         task.hold_to_image(record.image_id.as_deref());
         Ok(Entry { task, lineup: self.relocation.read(&record.lineup, self.folder)? })
@@ -121,6 +126,9 @@ impl<'a> Resumption<'a> {
         }
         if trials.is_empty() {
             return Ok(None);
+        }
+        if self.manifest.terms["imported"] == true {
+            return Err(RunError::Imported);
         }
         let frozen = self.folder.task(&record.name);
         let task = frozen_task(&entry.task, record, &frozen)?;
@@ -169,7 +177,7 @@ pub fn frozen_task(
 }
 
 /// A run stores only the names of these variables.
-fn restore_env(
+pub(super) fn restore_env(
     contestant: &mut Contestant,
     given: Option<&LineupFile>,
     first_file: &Path,

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod comparison;
+pub mod panel;
 mod rate;
 
 pub use attempts::{pass_all_of, pass_any_of};

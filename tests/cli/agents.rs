@@ -95,17 +95,23 @@ pub fn run_offline_as(
     plays: &Value,
     arguments: &[&str],
 ) -> Ran {
+    arena_offline(user, project, plays, &[&["run"], arguments].concat())
+}
+
+/// Any command of arena's, beside the server in a network of their own.
+pub fn arena_offline(
+    user: &[&str],
+    project: &mut Project,
+    plays: &Value,
+    arguments: &[&str],
+) -> Ran {
     project.write("plays.json", plays.to_string());
     let server = format!("{ROOT}/tests/model_server/server.py");
     let offline = [&["unshare"], user, &["--keep-caps", "--net", "sh", "-c"]].concat();
     let with_loopback = ["ip link set lo up && exec setpriv --ambient-caps -all \"$@\"", "sh"];
     let serve =
         ["python3", "-B", &server, "plays.json", "--port", PORT, "--log", "requests.jsonl", "--"];
-    bare_arena(
-        project,
-        &[&offline[..], &with_loopback, &serve].concat(),
-        &[&["run"], arguments].concat(),
-    )
+    bare_arena(project, &[&offline[..], &with_loopback, &serve].concat(), arguments)
 }
 
 /// What the server got for this play, each with its `authorization` and its `body`.

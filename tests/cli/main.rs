@@ -29,6 +29,7 @@ mod network;
 mod opencode;
 mod outsized;
 mod own_tests;
+mod panel;
 mod patch_sets;
 mod questions;
 mod refusals;
