@@ -30,6 +30,7 @@ mod opencode;
 mod outsized;
 mod own_tests;
 mod page;
+mod panel;
 mod patch_sets;
 mod questions;
 mod refusals;
