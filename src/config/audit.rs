@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -10,6 +11,8 @@ use super::values::{Globs, Strings};
 use super::yaml::{Document, Spanned};
 use super::{ConfigError, Vocabulary};
 use crate::record::Severity;
+
+pub(super) const LEVELS: [&str; 4] = ["off", "note", "warning", "damage"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,13 +26,19 @@ pub struct AuditSettings {
     pub deprecated: BTreeMap<String, String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Audit")]
 pub(super) struct WrittenAudit {
+    /// Patterns for the files that may change.
     pub scope: Option<Spanned<Strings>>,
+    /// Patterns for the files that count as tests, in place of the guess.
     pub test_paths: Option<Spanned<Strings>>,
+    /// The version that `deprecated-api` judges by, as in `{python: "3.12"}`.
     pub language_version: Option<BTreeMap<String, Spanned<String>>>,
+    /// How much each rule's findings weigh.
     pub rules: Option<BTreeMap<String, Spanned<String>>>,
+    /// Your own deprecated names, each with what replaces it.
     pub deprecated: Option<Deprecated>,
 }
 
@@ -131,7 +140,7 @@ fn read_rules(
     let read = |(rule, level): (String, Spanned<String>)| {
         let word = level.value.to_lowercase();
         document.expect_one_of(&level, ("rule", &rule), &vocabulary.rules)?;
-        document.expect_one_of(&level, ("level", &word), &["off", "note", "warning", "damage"])?;
+        document.expect_one_of(&level, ("level", &word), &LEVELS)?;
         let severities = [Severity::Note, Severity::Warning, Severity::Damage];
         Ok((rule, severities.into_iter().find(|severity| severity.to_string() == word)))
     };

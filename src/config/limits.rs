@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::yaml::{Document, Spanned};
@@ -51,11 +52,15 @@ impl fmt::Display for Limit {
 pub(super) type WrittenLimits = BTreeMap<String, Option<WrittenLimit>>;
 type Count = Option<Spanned<Option<String>>>;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Limit")]
 pub(super) struct WrittenLimit {
+    /// How many may work at once. 0 or nothing means no limit.
     parallel: Count,
+    /// How many may start in a minute.
     rpm: Count,
+    /// How many may start in a day.
     rpd: Count,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -72,38 +73,63 @@ pub struct AgentSettings {
 }
 
 /// `arena.yaml`, or any lineup file.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Lineup")]
 pub(super) struct WrittenProject<Contestants> {
+    /// Who attempts the tasks.
     contestants: Option<Contestants>,
+    /// Rate limits, by the start of a model's name.
     limits: Option<WrittenLimits>,
+    /// The settings of `arena audit` in this repository.
     pub audit: Option<WrittenAudit>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Contestant")]
 pub(super) struct WrittenContestant {
+    /// Unique. The default is the model's last part, or the name of the patch.
     name: Option<String>,
+    /// A built-in agent.
     agent: Option<Spanned<String>>,
+    /// The agent's model.
     model: Option<String>,
+    /// A gateway or a local server, in place of the provider's own.
     base_url: Option<Spanned<String>>,
+    /// More arguments for the agent's program.
     args: Option<Strings>,
+    /// In place of `agent`: a shell command. The brief is its input, and its output is its final
+    /// message.
     command: Option<String>,
+    /// In place of `agent`: a saved patch against the base.
     patch: Option<Spanned<String>>,
+    /// In place of `patch`: a folder with one for each task.
     patches: Option<Spanned<String>>,
+    /// A file of the results that were published for those patches.
     published: Option<Spanned<String>>,
+    /// The final message to grade a saved patch with.
     message: Option<String>,
+    /// Variables to set. A run stores their names only.
+    #[schemars(with = "Option<super::schema::Env>")]
     env: Option<WrittenEnv>,
+    /// Variables to pass on from your own environment.
     pass_env: Option<Strings>,
+    /// The most that one trial may cost.
     budget_usd: Option<Spanned<String>>,
+    /// For an agent that reports no cost.
     price: Option<WrittenPrice>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Price")]
 struct WrittenPrice {
+    /// US dollars for a million input tokens.
     input: Spanned<String>,
+    /// The same for cached ones. The default is `input`.
     cached: Option<Spanned<String>>,
+    /// The same for output tokens.
     output: Spanned<String>,
 }
 

@@ -11,6 +11,7 @@ mod model_list;
 mod overrides;
 mod patch_sets;
 mod project;
+pub mod schema;
 mod source;
 mod task;
 mod values;
@@ -34,7 +35,7 @@ pub use task::{Check, Task};
 pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, with_home};
 
 /// The names that a task or a lineup may use. They belong to the layers above.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
     pub agents: Vec<&'static str>,
     pub languages: Vec<&'static str>,

@@ -5,6 +5,7 @@ mod question;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::audit::{AuditSettings, Deprecated, WrittenAudit};
@@ -70,49 +71,88 @@ pub struct Task {
 }
 
 /// A hidden command that passes by exiting with 0.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
+    /// What reports call it.
     pub name: String,
+    /// A shell command, run in the repository's root.
     pub run: String,
 }
 
 type Text = Option<Spanned<String>>;
 
-#[derive(Default, Deserialize)]
+/// A repository at one revision, a brief, hidden tests, and how to set up and test it.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct WrittenTask {
+#[schemars(rename = "Task")]
+pub(super) struct WrittenTask {
+    /// A git URL or path, a plain folder, or an archive's path or URL.
     repo: Text,
+    /// A commit, tag or branch. The default is `HEAD`.
     rev: Text,
+    /// In place of `repo`: a command that leaves a tree, or one archive, in its empty folder.
     fetch: Text,
+    /// Pins an archive.
     sha256: Text,
+    /// The container image to run in.
     image: Text,
+    /// Where the workspace is mounted in the image. With no `repo` or `fetch`, the tree is the
+    /// image's own there.
     workdir: Text,
+    /// A shell line that sets up the image's environment, in place of its profile.
     activate: Text,
+    /// The default is `fix`.
+    #[schemars(extend("enum" = ["fix", "refactor", "question", null]))]
     kind: Text,
+    /// The file with what every contestant is told. The default is `../briefs/NAME.md`.
     brief: Text,
+    /// A folder to lay over the tree, or a patch against the base. The default is `../hidden-
+    /// tests/NAME`.
     hidden_tests: Text,
+    /// A known good fix, as a patch or a folder.
     reference: Text,
     /// The GitHub issue that the task came from. `arena apply` looks at it again.
     issue: Option<WrittenIssue>,
+    /// A command that installs what the tests need. It has the network, and its result is the base.
     setup: Text,
+    /// The command that runs the whole suite, as a developer would type it.
     test: Text,
+    /// For hidden tests that `test` would not collect.
     hidden_test_command: Text,
+    /// The test runner, in place of whichever reports.
     runner: Text,
+    /// The tests that a fix must make pass, in place of those that the baseline finds.
     tests_to_fix: Option<Strings>,
+    /// The tests that must go on passing, in place of all the others.
     tests_to_keep: Option<Strings>,
+    /// Hidden commands. Exit code 0 passes.
     checks: Option<Vec<Spanned<Check>>>,
+    /// Patterns for the files that may change.
     scope: Option<Spanned<Strings>>,
+    /// Patterns for the files that count as tests, in place of the guess.
     test_paths: Option<Spanned<Strings>>,
+    /// The version that `deprecated-api` judges by, as in `{python: "3.12"}`.
     language_version: Option<BTreeMap<String, Spanned<String>>>,
+    /// How much each rule's findings weigh.
     rules: Option<BTreeMap<String, Spanned<String>>>,
+    /// Your own deprecated names, each with what replaces it.
     deprecated: Option<Deprecated>,
+    /// The agent's time: `90s`, `10 min`, `1h` or a number of seconds. The default is `15m`.
     timeout: Text,
+    /// For each test run. The default follows from the baseline's time.
     test_timeout: Text,
+    /// For `setup`, `fetch` and a download. The default is `30m`.
     setup_timeout: Text,
+    /// The agent's: `open` (the default), `model`, `none`, or a list of hosts.
+    #[schemars(extend("examples" = ["open", "model", "none"]))]
     network: Option<Spanned<Strings>>,
+    /// Variables for `setup`, the agent and the tests.
+    #[schemars(with = "Option<super::schema::Env>")]
     env: Option<WrittenEnv>,
+    /// More paths of your machine that they may read.
     expose: Option<Spanned<Strings>>,
+    /// The task's own lineup.
     contestants: Option<Vec<Spanned<WrittenContestant>>>,
 }
 

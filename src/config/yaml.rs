@@ -7,11 +7,25 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-pub use serde_saphyr::Spanned;
+use serde::{Deserialize, Deserializer};
 
 use super::{ConfigError, values};
 use crate::files::FileContext;
 use crate::text;
+
+/// A value, and the line that it is written on.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    pub value: T,
+    line: u64,
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let spanned = serde_saphyr::Spanned::deserialize(deserializer)?;
+        Ok(Self { line: spanned.referenced.line(), value: spanned.value })
+    }
+}
 
 const LARGEST_FILE_MB: u64 = 8;
 const DEEPEST_NESTING: usize = 32;
@@ -65,7 +79,7 @@ impl Document {
     }
 
     pub fn error_at<T>(&self, value: &Spanned<T>, problem: impl Into<String>) -> ConfigError {
-        self.error_on_line(value.referenced.line(), problem.into())
+        self.error_on_line(value.line, problem.into())
     }
 
     pub fn error_on_line(&self, line: u64, problem: String) -> ConfigError {
