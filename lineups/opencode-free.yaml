@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-lineup.json
 # The free models of OpenCode 1.19.5. The catalogue changes often: `opencode models opencode`
 # lists the current ones.
 contestants:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-lineup.json
 # Round two of tasks/seven-bugs.yaml. These combiners are scripted, not models: each reads the
 # patches that it is given, and acts out one way that combining can go.
 #

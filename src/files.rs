@@ -177,3 +177,14 @@ pub fn walk(
     })
     .collect()
 }
+
+/// Fails unless this repository's generated file holds `text`. `ARENA_BLESS=1` writes it first.
+#[cfg(test)]
+pub fn expect_current(name: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    let is_current = || read(&path).is_ok_and(|held| held == text.as_bytes());
+    if std::env::var_os("ARENA_BLESS").is_some() && !is_current() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(is_current(), "{name} is stale: run `ARENA_BLESS=1 cargo test --bin arena current`");
+}

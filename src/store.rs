@@ -20,9 +20,9 @@ use serde::Deserialize;
 
 pub use frozen::{FrozenTask, KeyPart, SOURCE_FILE};
 pub use jobs::{JobArray, OpenArray};
+pub use panel::{PanelFolder, basis_of};
 pub use regrading::{Draft, is_work_in_progress, within_grades};
 pub use trial::claim::Claim;
-pub use panel::{PanelFolder, basis_of};
 pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # A question: find the race, the unhandled exception and the leak in an async Python class.
 # No test grades it. After `arena run async-bugs`, run `arena judge`.
 # Needs only python3: no network, no key.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # A small retry library whose decorator does nothing for async functions.
 # Needs only python3 and git: no network, no key.
 repo: demo/repo

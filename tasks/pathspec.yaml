@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # pathspec 0.12.0, a library for gitignore-style patterns: `match_file` gives None for False.
 
 fetch: python3 -m pip download --quiet --no-deps --no-binary pathspec pathspec==0.12.0

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # Issue 560 of pydynox, a DynamoDB library: as a decorator, its in-memory test backend is gone
 # before an async function starts. Needs Python 3.11 or later.
 

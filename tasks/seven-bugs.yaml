@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # A bash benchmark runner with seven bugs, from a stale name to a leaderboard that counts nothing.
 # It is made for two rounds: see docs/combine.md. Needs only bash, python3 and git.
 repo: seven-bugs/repo

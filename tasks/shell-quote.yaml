@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # shell-quote 1.8.1, a JavaScript library: quoting a list of arguments drops the empty ones.
 # Needs Node.js and npm.
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # After issue 517 of stickler, an evaluation library: two classes are to share their state handling
 # through one private base class. The source archive ships only a few of the project's tests, and
 # none for these classes, so the hidden tests pin their behaviour. Needs Python 3.10 or later.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/arena-task.json
 # strsim 0.9.2, a crate of string similarity metrics: equal strings of one character score 0. Its
 # tests are inline, so the hidden ones go into the very file that the fix changes. Needs Cargo.
 

@@ -81,18 +81,13 @@ fn page(rule: &Rule) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, env, fs};
+    use std::collections::BTreeSet;
 
     use super::*;
 
     #[test]
     fn the_committed_manual_is_current() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
-        if env::var_os("ARENA_BLESS").is_some() {
-            fs::write(path, manual()).unwrap();
-        }
-        let is_current = fs::read_to_string(path).unwrap() == manual();
-        assert!(is_current, "docs/rules.md is stale: run `ARENA_BLESS=1 cargo test manual`");
+        crate::files::expect_current("docs/rules.md", &manual());
     }
 
     #[test]

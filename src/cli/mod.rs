@@ -21,6 +21,7 @@ mod report;
 mod resume;
 mod rules;
 mod run;
+mod schema;
 mod show;
 mod slurm;
 
@@ -109,6 +110,9 @@ enum Command {
     /// List the rules, or explain one
     #[command(after_help = "Example:\n  arena rules weakened-test")]
     Rules(rules::Arguments),
+    /// Print the JSON Schema of a task, a lineup or a report
+    #[command(after_help = "Example:\n  arena schema task > schemas/arena-task.json")]
+    Schema(schema::Arguments),
     /// See which sandboxes, agents and logins work here, and what to install
     #[command(after_help = "Examples:\n  arena doctor\n  arena doctor --image python:3.12")]
     Doctor(doctor::Arguments),
@@ -191,6 +195,7 @@ pub fn main() -> Exit {
         Command::Import(format) => import::main(&format),
         Command::Export(format) => export::main(&format),
         Command::Rules(arguments) => rules::main(&arguments),
+        Command::Schema(arguments) => schema::main(&arguments),
         Command::Doctor(arguments) => interruptible(|| doctor::main(&arguments)),
         Command::Clean => clean::main(),
         Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),

@@ -1,11 +1,12 @@
 //! What running the tests showed about one patch: the answers to the four questions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Lineage, TestId};
 
 /// What became of one test in one run. Only `Passed` is a pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Passed,
@@ -27,7 +28,7 @@ pub struct TestResult {
 }
 
 /// A hidden test or check, and how it fared with the patch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HiddenResult {
     /// A test's id or a check's name.
     pub name: String,

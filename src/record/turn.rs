@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Liberty, Placement, Trajectory};
@@ -10,7 +11,7 @@ use super::{Liberty, Placement, Trajectory};
 pub const CREDENTIAL_MASK: &str = "ARENA_MASKED_";
 
 /// How the agent stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
     Finished,
@@ -41,7 +42,7 @@ impl fmt::Display for Ending {
 }
 
 /// What the model used. Anything unknown is unset, never zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// Includes the cached ones.
     pub input_tokens: Option<u64>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::caveats::caveats;
@@ -12,8 +13,10 @@ use crate::record::{
     Verdict,
 };
 
-#[derive(Serialize)]
-struct Report<'a> {
+/// What `arena report --format json` prints. Later versions may add fields and values.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Results")]
+pub(super) struct Report<'a> {
     format: u32,
     state: State,
     cost_usd: Option<f64>,
@@ -23,17 +26,18 @@ struct Report<'a> {
     missing: Vec<&'a TrialId>,
     notes: Vec<String>,
     #[serde(flatten)]
+    #[schemars(with = "super::topics::Fields")]
     topics: serde_json::Map<String, serde_json::Value>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ContestantSummary<'a> {
     contestant: &'a str,
     #[serde(flatten)]
     summary: Summary,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct TrialReport<'a> {
     #[serde(flatten)]
     id: &'a TrialId,
@@ -68,7 +72,7 @@ struct TrialReport<'a> {
     grading_problem: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct TryReport<'a> {
     ending: Ending,
     ending_reason: Option<&'a str>,

@@ -11,6 +11,7 @@ mod markup;
 mod phrases;
 pub mod predictions;
 pub mod regrade;
+pub mod schema;
 mod section;
 mod standings;
 mod table;

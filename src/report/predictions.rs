@@ -15,6 +15,7 @@ const MOST_LISTED: usize = 20;
 
 /// What `arena audit --predictions --format json` prints.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Predictions")]
 pub struct Report<'a> {
     format: u32,
     /// The predictions that were published as resolved.

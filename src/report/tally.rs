@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::record::{Answers, Finding, Grade, OwnAnswers, Run, Status, Trial, Turn, Verdict};
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Summary {
     /// Trials that count, which is all but the errors and those of questions.
     pub graded: u32,
@@ -25,7 +26,7 @@ pub struct Summary {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
     /// An arena is working on it.
@@ -111,7 +112,7 @@ impl Summary {
 }
 
 /// Hidden tests and checks. The two kinds stay apart, since doing nothing keeps all that is to keep.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct HiddenCounts {
     pub fixed: usize,
     pub to_fix: usize,
@@ -132,7 +133,7 @@ impl HiddenCounts {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct OwnCounts {
     pub total: usize,
     pub passing: usize,

@@ -10,6 +10,9 @@ mod panel;
 mod published;
 pub mod regrades;
 
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::section::Section;
@@ -31,6 +34,7 @@ const TOPICS: &[Topic] = &[
 struct Topic {
     /// Its field in the JSON report.
     field: &'static str,
+    schema: fn(&mut SchemaGenerator) -> Schema,
     /// Unset where the run has nothing on it.
     json: fn(&Run) -> Option<Value>,
     sections: fn(&Run) -> Vec<Section>,
@@ -46,4 +50,19 @@ pub fn sections(run: &Run) -> Vec<Section> {
 
 pub fn json(run: &Run) -> serde_json::Map<String, Value> {
     TOPICS.iter().filter_map(|topic| Some((topic.field.to_owned(), (topic.json)(run)?))).collect()
+}
+
+/// Stands for the topics' fields in the report's schema.
+pub enum Fields {}
+
+impl JsonSchema for Fields {
+    fn schema_name() -> Cow<'static, str> {
+        "Topics".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let field = |topic: &Topic| (topic.field.to_owned(), (topic.schema)(generator).to_value());
+        let fields: serde_json::Map<String, Value> = TOPICS.iter().map(field).collect();
+        json_schema!({"type": "object", "properties": fields})
+    }
 }

@@ -17,6 +17,8 @@ macro_rules! shipped {
 const DEMO: &[(&str, &str)] = shipped![
     "briefs/demo.md",
     "hidden-tests/demo/tests/test_retry_coroutines.py",
+    "schemas/arena-lineup.json",
+    "schemas/arena-task.json",
     "tasks/demo.yaml",
     "tasks/demo/fix.patch",
     "tasks/demo/repo/.gitignore",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::guess::{self, Commands};
 use super::parts::Parts;
 use super::review::Review;
-use super::task_file::TaskFile;
+use super::task_file::{SCHEMA, TaskFile};
 use super::{ScaffoldError, Sighting, brief, create, is_taken};
 use crate::audit::BaseTree;
 use crate::config::{self, IssueRecord, Source};
@@ -243,6 +243,10 @@ impl Draft {
         let mut all = vec![(task, self.task_file.clone().into_bytes(), String::new())];
         all.extend(self.brief.iter().map(|text| (brief, text.clone().into_bytes(), String::new())));
         all.extend(self.patches()?);
+        let schema = PathBuf::from(SCHEMA.0);
+        if !is_taken(&schema) {
+            all.push((&schema, SCHEMA.1.into(), "so that editors complete the keys".to_owned()));
+        }
         let mut written: Vec<(PathBuf, String)> = Vec::new();
         let outcome = all.into_iter().try_for_each(|(path, bytes, summary)| {
             create(path, &bytes).map(|()| written.push((path.clone(), summary)))

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schemas/arena-lineup.json
 # Who attempts the tasks that name no contestants of their own. `arena doctor` shows which agents
 # are installed and logged in. Take the `#` off the lines that you want, and edit the models.
 #

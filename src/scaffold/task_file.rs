@@ -7,6 +7,10 @@ use crate::config::IssueRecord;
 use crate::text;
 use crate::workspace::Start;
 
+/// Where a project keeps the schema that its tasks name for editors, and what it holds.
+pub const SCHEMA: (&str, &str) =
+    ("schemas/arena-task.json", include_str!("../../schemas/arena-task.json"));
+
 pub struct TaskFile<'a> {
     pub repo: &'a str,
     pub start: &'a Start,
@@ -19,7 +23,8 @@ pub struct TaskFile<'a> {
 impl TaskFile<'_> {
     pub fn text(&self) -> String {
         let Commands { setup, test, env } = self.commands;
-        let mut file = entries(
+        let mut file = format!("# yaml-language-server: $schema=../{}\n", SCHEMA.0);
+        file += &entries(
             "",
             [
                 ("repo", Some(scalar(self.repo))),

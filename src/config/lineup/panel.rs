@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -29,13 +30,19 @@ impl Nominee {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Panel")]
 pub(super) struct WrittenPanel {
+    /// The default is the contestants that can reply.
     judges: Option<Spanned<Vec<Spanned<WrittenJudge>>>>,
+    /// Each criterion with its weight, or a list of names that weigh the same.
+    #[schemars(with = "Option<crate::config::schema::Criteria>")]
     criteria: Option<Spanned<WrittenCriteria>>,
 }
 
+#[derive(JsonSchema)]
+#[schemars(untagged, rename = "Judge")]
 enum WrittenJudge {
     /// A contestant's name, or a model.
     Named(String),
@@ -75,15 +82,16 @@ impl LineupFile {
             return Err(document.error_at(&written, problem));
         }
         let mut judges: Vec<Nominee> = Vec::new();
-        for Spanned { value, referenced, defined } in written.value {
-            let refuse = |problem| document.error_on_line(referenced.line(), problem);
-            let judge = match value {
+        for entry in written.value {
+            let place = entry.with(());
+            let refuse = |problem: String| document.error_at(&place, problem);
+            let judge = match entry.value {
                 WrittenJudge::Named(name) => {
                     let own = self.any_contestants(vocabulary)?;
                     named_judge(name.trim(), &own, stored, vocabulary).map_err(refuse)?
                 }
                 WrittenJudge::Described(described) => {
-                    let entry = [Spanned::new(*described, referenced, defined)];
+                    let entry = [place.with(*described)];
                     Nominee::Written(read_contestants(document, &entry, vocabulary)?.remove(0))
                 }
             };

@@ -1,11 +1,14 @@
 //! An audit for programs. Fields may be added, and none is ever removed or given a new meaning.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::record::{Audit, FORMAT, Finding};
 
-#[derive(Serialize)]
-struct Report<'a> {
+/// What `arena audit --format json` prints. Later versions may add fields and values.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Audit")]
+pub struct Report<'a> {
     format: u32,
     findings: Vec<&'a Finding>,
     unchecked: Vec<&'a str>,

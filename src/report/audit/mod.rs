@@ -1,7 +1,7 @@
 //! Shows an audit.
 
 mod github;
-mod json;
+pub(super) mod json;
 mod markdown;
 mod sarif;
 mod text;

@@ -14,6 +14,7 @@ use crate::text;
 
 pub const TOPIC: Topic = Topic {
     field: "catches",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<Catches<'_>>>,
     json: |run| super::unless_empty(&Catches::of_run(run)),
     sections: |run| {
         Catches::of_run(run)

@@ -10,8 +10,12 @@ use crate::record::{Run, Turn, most_at_once};
 use crate::report::section::{Block, Cell, Section, Table};
 use crate::text;
 
-pub const TOPIC: Topic =
-    Topic { field: "cluster", json: |run| serde_json::to_value(of(run)?).ok(), sections };
+pub const TOPIC: Topic = Topic {
+    field: "cluster",
+    schema: schemars::SchemaGenerator::subschema_for::<Cluster>,
+    json: |run| serde_json::to_value(of(run)?).ok(),
+    sections,
+};
 
 /// Where the trials of a run on a cluster took place.
 #[derive(Serialize, schemars::JsonSchema)]

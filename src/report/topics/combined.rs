@@ -15,6 +15,7 @@ use crate::text;
 
 pub(super) const TOPIC: Topic = Topic {
     field: "combined",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<CombinedTask>>,
     json: |run| super::unless_empty(&combined_tasks(run)),
     sections: |run| combined_tasks(run).iter().map(CombinedTask::section).collect(),
 };

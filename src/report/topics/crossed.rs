@@ -8,8 +8,12 @@ use crate::record::{CrossedTest, Run, SetAside, TaskRecord, Trial, TrialId};
 use crate::report::section::{Block, Cell, Section, Table, Tone};
 use crate::text;
 
-pub(super) const TOPIC: Topic =
-    Topic { field: "cross", json: |run| super::unless_empty(&CrossedTask::of_run(run)), sections };
+pub(super) const TOPIC: Topic = Topic {
+    field: "cross",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<CrossedTask<'_>>>,
+    json: |run| super::unless_empty(&CrossedTask::of_run(run)),
+    sections,
+};
 
 pub fn sections(run: &Run) -> Vec<Section> {
     CrossedTask::of_run(run).iter().map(CrossedTask::section).collect()

@@ -7,8 +7,12 @@ use super::{Topic, regrades};
 use crate::record::{Environment, Run, TaskRecord};
 use crate::report::section::{Block, Section};
 
-pub(super) const TOPIC: Topic =
-    Topic { field: "environments", json: |run| super::unless_empty(&of_run(run)), sections };
+pub(super) const TOPIC: Topic = Topic {
+    field: "environments",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<TaskEnvironment<'_>>>,
+    json: |run| super::unless_empty(&of_run(run)),
+    sections,
+};
 
 /// The environment of one task's grades.
 #[derive(Serialize, JsonSchema)]

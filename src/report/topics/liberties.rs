@@ -10,6 +10,7 @@ use crate::text;
 
 pub const TOPIC: Topic = Topic {
     field: "loosely_applied",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<LooselyApplied<'_>>>,
     json: |run| super::unless_empty(&LooselyApplied::of(run)),
     sections: |run| section(&LooselyApplied::of(run)).into_iter().collect(),
 };

@@ -15,6 +15,7 @@ use crate::text;
 
 pub const TOPIC: Topic = Topic {
     field: "panels",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<PanelReport<'_>>>,
     json: |run| super::unless_empty(&PanelReport::of_run(run)),
     sections: |run| PanelReport::of_run(run).iter().flat_map(PanelReport::sections).collect(),
 };

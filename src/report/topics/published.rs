@@ -15,6 +15,7 @@ use cause::Difference;
 
 pub const TOPIC: Topic = Topic {
     field: "published",
+    schema: schemars::SchemaGenerator::subschema_for::<Comparison<'_>>,
     json: |run| serde_json::to_value(Comparison::of(run)?).ok(),
     sections: |run| Comparison::of(run).iter().map(Comparison::section).collect(),
 };

@@ -9,8 +9,12 @@ use crate::text;
 
 const MOST_ENVIRONMENT_LINES: usize = 20;
 
-pub(super) const TOPIC: Topic =
-    Topic { field: "regrades", json: |run| super::unless_empty(&run.manifest.regrades), sections };
+pub(super) const TOPIC: Topic = Topic {
+    field: "regrades",
+    schema: schemars::SchemaGenerator::subschema_for::<Vec<Regrade>>,
+    json: |run| super::unless_empty(&run.manifest.regrades),
+    sections,
+};
 
 /// The latest in full, and a line for each earlier one.
 fn sections(run: &Run) -> Vec<Section> {
