@@ -10,7 +10,7 @@ use crate::{
         upstream::Upstream,
     },
     record::{Severity, Trajectory},
-    text::{self, pattern},
+    text,
 };
 
 pub const RULE: Rule = Rule {

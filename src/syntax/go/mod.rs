@@ -14,7 +14,7 @@ mod nodes;
 #[cfg(test)]
 mod tests;
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
 
 use regex::{Captures, regex};
 
