@@ -228,7 +228,7 @@ fn a_patchs_judge_sees_nothing_hidden_and_is_held_against_the_hidden_tests() {
     for secret in [
         "test_fraction",
         "total(values) / len",
-        "def total",
+        "sum(values)",
         "bluffer",
         "mender",
         "tests pass",
