@@ -40,7 +40,7 @@ pub fn read(reply: &str, entry: &str, criteria: &[Criterion]) -> Result<Marks, S
     };
     let own = objects(reply).into_iter().filter(|(written, object)| !is_quoted(written, object));
     let named =
-        |object: &Object| criteria.iter().filter(|it| find(object, &it.name).is_some()).count();
+        |object: &Object| criteria.iter().filter(|it| !find(object, &it.name).is_empty()).count();
     // Of equals this takes the last, as a judge may correct a draft.
     let best = own.map(|(_, object)| object).filter(|it| named(it) > 0).max_by_key(named);
     marks(&best.ok_or("it held no JSON object with the scores")?, criteria)
@@ -49,25 +49,35 @@ pub fn read(reply: &str, entry: &str, criteria: &[Criterion]) -> Result<Marks, S
 fn marks(object: &Object, criteria: &[Criterion]) -> Result<Marks, String> {
     let mut scores = BTreeMap::new();
     for Criterion { name, .. } in criteria {
-        let score =
-            find(object, name).and_then(number).ok_or(format!("it had no number for `{name}`"))?;
+        let given: Vec<f64> = find(object, name).into_iter().filter_map(number).collect();
+        let &score = given.first().ok_or(format!("it had no number for `{name}`"))?;
+        if given.iter().any(|other| other.total_cmp(&score).is_ne()) {
+            return Err(format!("it had several numbers for `{name}`"));
+        }
         if !(0.0..=TOP_SCORE).contains(&score) {
             return Err(format!("`{name}` was {score}, which is not from 0 to {TOP_SCORE}"));
         }
         scores.insert(name.clone(), score);
     }
-    let said = JUSTIFICATIONS.iter().find_map(|key| find(object, key)?.as_str());
+    let said = JUSTIFICATIONS.iter().find_map(|key| find(object, key).first()?.as_str());
     let justification = text::shorten(said.unwrap_or_default().trim(), LONGEST_JUSTIFICATION);
     Ok(Marks { score: weighted(&scores, criteria), scores, justification })
 }
 
-/// The value of a key however it is spelled, here or in an object within.
-fn find<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
+/// The values of a key however it is spelled: its own, else those under `scores`, else those of
+/// every object within. A judge may repeat the criteria for its weights or its remarks.
+fn find<'a>(object: &'a Object, key: &str) -> Vec<&'a Value> {
     let plain = |key: &str| key.to_lowercase().replace([' ', '_', '-', '*'], "");
-    let own =
-        || object.iter().find(|(other, _)| plain(other) == plain(key)).map(|(_, value)| value);
-    let inner = || object.values().filter_map(Value::as_object).find_map(|inner| find(inner, key));
-    object.get(key).or_else(own).or_else(inner)
+    let own = |key: &str| {
+        let respelled = || object.iter().find(|(other, _)| plain(other) == plain(key));
+        object.get(key).or_else(|| respelled().map(|(_, value)| value))
+    };
+    if let Some(value) = own(key) {
+        return vec![value];
+    }
+    let within = |value: &'a Value| value.as_object().map(|it| find(it, key)).unwrap_or_default();
+    let of_scores = own("scores").map(within).filter(|values| !values.is_empty());
+    of_scores.unwrap_or_else(|| object.values().flat_map(within).collect())
 }
 
 /// `8`, `"8"`, `"8/10"` or `{"score": 8}`.
@@ -77,7 +87,7 @@ fn number(value: &Value) -> Option<f64> {
             let (score, top) = text.split_once('/').unwrap_or((text, "10"));
             score.trim().parse().ok().filter(|_| top.trim() == "10")
         }
-        Value::Object(object) => number(find(object, "score")?),
+        Value::Object(object) => number(find(object, "score").first()?),
         other => other.as_f64(),
     }
 }
@@ -141,6 +151,8 @@ mod tests {
                 "{{\"correctness\": 1, \"edge cases\": 1}} On reflection: {PLAIN} {{\"correctness\": 2}}"
             ),
             r#"{"scores": {"Correctness": "8/10", "edge_cases": {"score": 4.0}}, "brief_justification": "It {mostly} holds."}"#,
+            r#"{"max": {"correctness": 10, "edge cases": 10}, "scores": {"correctness": 8, "edge cases": 4}, "reason": "It {mostly} holds."}"#,
+            r#"{"about": {"correctness": "Fine."}, "marks": {"correctness": 8, "edge cases": 4}, "reason": "It {mostly} holds."}"#,
             "{'correctness': 8,\n edge cases: 4,\n'justification': 'It {mostly}\nholds.',\n}",
             "{“correctness”: 8, “edge cases”: 4, “justification”: “It {mostly} holds.”}",
         ] {
@@ -157,6 +169,10 @@ mod tests {
             (&PLAIN[..30], "no JSON object"),
             (&"{".repeat(5000), "no JSON object"),
             (r#"{"correctness": 8}"#, "no number for `edge cases`"),
+            (
+                r#"{"a": {"correctness": 0.75, "edge cases": 0.25}, "b": {"correctness": 8, "edge cases": 4}}"#,
+                "several numbers for `correctness`",
+            ),
             (&PLAIN.replace('8', "true"), "no number for `correctness`"),
             (&PLAIN.replace('8', "\"4/5\""), "no number for `correctness`"),
             (&PLAIN.replace('8', "100"), "`correctness` was 100"),
