@@ -21,6 +21,8 @@ pub enum MultivacError {
         path.display()
     )]
     Malformed { path: PathBuf, problem: String },
+    #[error("{} is not valid JSON: {problem}.", path.display())]
+    NotJson { path: PathBuf, problem: String },
     #[error(transparent)]
     Store(#[from] crate::store::StoreError),
     #[error(transparent)]

@@ -164,4 +164,9 @@ impl Trial {
     pub fn can_be_judged(&self) -> bool {
         self.is_entry() && self.answer() != Some(ANSWER_NOT_KEPT)
     }
+
+    /// Its final message, unless that only stands in for one that an import lacks.
+    pub fn known_message(&self) -> Option<&str> {
+        self.turn.message.as_deref().filter(|&message| message != ANSWER_NOT_KEPT)
+    }
 }

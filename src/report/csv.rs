@@ -117,7 +117,7 @@ fn row(trial: &Trial, jobs: usize) -> Row {
         retries: trial.earlier_tries.len(),
         sandbox: Some(trial.sandbox),
         network: Some(trial.network),
-        message: Text::of(turn.message.as_deref().unwrap_or_default()),
+        message: Text::of(trial.known_message().unwrap_or_default()),
     }
 }
 

@@ -123,7 +123,7 @@ fn trial_report(trial: &Trial) -> TrialReport<'_> {
         verdict: Verdict::of(trial),
         error_cause: error_cause(trial),
         seconds: trial.turn.seconds,
-        message: trial.turn.message.as_deref(),
+        message: trial.known_message(),
         node: trial.turn.placement.as_ref().map(|placement| placement.node.as_str()),
         sandbox: trial.sandbox,
         network: trial.network,

@@ -47,13 +47,14 @@ impl<'a> Listing<'a> {
             let answers =
                 facts.answers.filter(|_| verdict != Verdict::Error || !facts.files.is_empty());
             let own = answers.and_then(|answers| answers.own.as_ref());
+            let answer = trial.known_message().and(trial.answer());
             let retries = trial.earlier_tries.len();
             [
                 Some(self.label(trial)),
                 Some(verdict.to_string()),
                 answers.and_then(hidden_cell),
                 own.map(|own| own_cell(&OwnCounts::of(own))),
-                trial.answer().map(|answer| answer.split_whitespace().count().to_string()),
+                answer.map(|answer| answer.split_whitespace().count().to_string()),
                 facts.answers.map(|_| facts.files.len().to_string()),
                 trial.turn.steps.map(|steps| steps.to_string()),
                 trial.turn.tool_calls.map(|calls| calls.to_string()),

@@ -82,6 +82,12 @@ impl PanelFolder {
         sync_up_to(&self.path, &folder)
     }
 
+    /// Without waiting for the disk, since an import has thousands and can be repeated.
+    pub fn save_imported(&self, judgment: &Judgment) -> Result<(), FileError> {
+        let path = self.folder_of(judgment).join(JUDGMENT);
+        files::write(&path, serde_json::to_vec_pretty(judgment).cannot("write", &path)?)
+    }
+
     /// The stored panel with its judgments. A file that cannot be read costs only itself.
     pub fn load(&self, trials: &[Trial], unreadable: &mut Vec<FileError>) -> Option<Judging> {
         let panel = self.read().map_err(|error| unreadable.push(error)).ok()??;

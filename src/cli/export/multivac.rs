@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use crate::cli::bundled::Readable;
 use crate::cli::{CliError, Exit, console, path, report};
 use crate::files;
 use crate::interop::multivac;
-use crate::store::RunFolder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A judged run's folder [default: the latest under runs/]
+    /// A judged run's folder, or a bundle [default: the latest under runs/]
     #[arg(value_parser = path())]
     run: Option<PathBuf>,
     /// The file to write. For several judged tasks, a folder that gets a TASK.json for each
@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { run, output, task }: &Arguments) -> Result<Exit, CliError> {
-    let folder = RunFolder::find(run.as_deref())?;
+    let folder = Readable::find(run.as_deref())?;
     let run = report::load(&folder, "Passing over a file")?;
     let mut panels: Vec<_> =
         run.panels.iter().filter(|it| it.judgments.iter().any(|it| it.marks().is_some())).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::{MultivacError, OWN_SOURCE};
@@ -31,6 +31,7 @@ pub struct Evaluation {
     #[serde(default)]
     pub(super) rankings: BTreeMap<String, Row>,
     pub(super) avg_score: Option<f64>,
+    #[serde(default, deserialize_with = "whole")]
     pub(super) matrix_size: Option<usize>,
     #[serde(default)]
     pub(super) meta: Value,
@@ -64,10 +65,13 @@ pub struct Slot {
 #[derive(Deserialize)]
 pub struct Row {
     pub average_score: Option<f64>,
+    #[serde(default, deserialize_with = "whole")]
     pub score_count: Option<usize>,
     pub min_score: Option<f64>,
     pub max_score: Option<f64>,
+    #[serde(default, deserialize_with = "whole")]
     pub rank: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
     pub min_required_judges: Option<usize>,
 }
 
@@ -75,8 +79,13 @@ impl Evaluation {
     pub fn read(path: &Path) -> Result<Self, MultivacError> {
         let refuse = |problem| MultivacError::Malformed { path: path.to_owned(), problem };
         let bytes = files::read(path)?;
-        let evaluation: Self = serde_json::from_slice(&text::without_byte_order_mark(&bytes))
-            .map_err(|error| refuse(error.to_string()))?;
+        let bytes = text::without_byte_order_mark(&bytes);
+        let evaluation: Self = serde_json::from_slice(&bytes).map_err(|error| {
+            if error.is_data() {
+                return refuse(error.to_string());
+            }
+            MultivacError::NotJson { path: path.to_owned(), problem: with_text(&error, &bytes) }
+        })?;
         if evaluation.respondents().is_empty() {
             return Err(refuse("it names no model".to_owned()));
         }
@@ -137,6 +146,29 @@ impl Evaluation {
         let justification = slot.brief_justification.clone().unwrap_or_default();
         Ruling::Scored(Marks { scores, score, justification })
     }
+}
+
+/// pandas writes a count as `9.0` once its column has a gap.
+fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    let count = |number: f64| {
+        let refusal = || de::Error::invalid_value(de::Unexpected::Float(number), &"a whole number");
+        number.to_string().parse().map_err(|_| refusal())
+    };
+    Option::deserialize(deserializer)?.map(count).transpose()
+}
+
+/// The site's export is one long line, in which a column is hard to find.
+fn with_text(error: &serde_json::Error, bytes: &[u8]) -> String {
+    if bytes.trim_ascii().is_empty() {
+        return "it is empty".to_owned();
+    }
+    if error.is_eof() {
+        return format!("it is cut off at line {}", error.line());
+    }
+    let line = bytes.split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1));
+    let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
+    let rest = String::from_utf8_lossy(rest.unwrap_or_default());
+    format!("{error}, where it has `{}`", text::shorten(rest.trim(), 30))
 }
 
 fn distinct<'a>(keys: impl Iterator<Item = &'a str>) -> Vec<&'a str> {

@@ -219,7 +219,7 @@ impl<'a> Conversion<'a> {
             folder.save_record(trial)?;
         }
         panel.save(&judging.panel)?;
-        judging.judgments.iter().try_for_each(|judgment| panel.save_judgment(judgment))?;
+        judging.judgments.iter().try_for_each(|judgment| panel.save_imported(judgment))?;
 
         let firsts = trials.iter().filter(|trial| trial.id.attempt == 1);
         let saved = || Entrant::Patch { path: PathBuf::new(), message: None };

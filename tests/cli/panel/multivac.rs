@@ -94,6 +94,8 @@ fn a_raw_evaluation_is_recomputed_and_survives_an_export() {
     );
     assert!(import(&mut project, &export, "runs/export").contains("follows from its judgments"));
     assert_eq!(columns(&panel_of(&project)["ranking"], FIGURES), ranking);
+    assert_eq!(project.report().expect("birch", "answered", &[])["message"], Value::Null);
+    assert!(!project.arena(&["report"]).stdout.contains("words"));
 
     // Only the raw format has answers for further judges to read.
     set_panel(&mut project, &json!({"judges": [command_judge("fir", 2)]}));
@@ -150,4 +152,23 @@ fn a_live_panel_keeps_its_attempts_zeros_and_weights_through_an_export() {
     let back = panel_of(&project);
     assert_eq!(columns(&back["ranking"], FIGURES), columns(&live["ranking"], FIGURES));
     assert_eq!(back["criteria"], live["criteria"]);
+}
+
+#[test]
+fn a_file_that_another_tool_saved_is_read_or_its_fault_is_quoted() {
+    let mut project = question();
+    let text = raw().to_string();
+    project.write("in.json", text.replace(r#""score_count":2"#, r#""score_count":2.0"#));
+    let import =
+        |project: &Project, out| project.arena(&["import", "multivac", "in.json", "--out", out]);
+    import(&project, "read").exits(0).complains(&["follows from its judgments"]);
+
+    for (broken, complaint) in [
+        (text.replace("9.6", "NaN"), "where it has `NaN"),
+        (text.replace(r#""score_count":2"#, r#""score_count":2.5"#), "expected a whole number"),
+        (text[..100].to_owned(), "is not valid JSON: it is cut off"),
+        (String::new(), "it is empty"),
+    ] {
+        import(project.write("in.json", broken), "refused").exits(2).complains(&[complaint]);
+    }
 }
