@@ -67,7 +67,11 @@ impl Table {
             !text.contains(|letter: char| letter.is_alphabetic() && !"hms".contains(letter))
         };
         let mut cells = self.rows.iter().filter_map(|row| row.get(column));
-        column > 0 && cells.all(|cell| is_figure(&cell.text))
+        column > 0 && (cells.clone().any(Cell::is_heated) || cells.all(|it| is_figure(&it.text)))
+    }
+
+    pub fn is_heat_map(&self) -> bool {
+        self.rows.iter().flatten().any(Cell::is_heated)
     }
 }
 
@@ -78,5 +82,9 @@ impl Cell {
 
     pub fn toned(text: impl Into<String>, tone: Tone) -> Self {
         Self { tone: Some(tone), ..Self::plain(text) }
+    }
+
+    fn is_heated(&self) -> bool {
+        self.heat.is_some()
     }
 }

@@ -52,7 +52,8 @@ pub struct Grid {
     label: String,
     pub header: Vec<Field>,
     pub rows: Vec<Row>,
-    is_heat_map: bool,
+    /// A heat map's lowest and highest cell, as they are written.
+    scale: Option<[String; 2]>,
 }
 
 pub struct Row {
@@ -117,7 +118,7 @@ impl Painter {
         Grid {
             label: title.to_owned(),
             header: headings.map(|(text, class)| Field::plain(text, class)).collect(),
-            is_heat_map: alignments.contains(&"centred"),
+            scale: scale(table),
             rows,
         }
     }
@@ -143,6 +144,12 @@ impl Painter {
             ..Field::plain(&cell.text, classes.join(" ").trim())
         }
     }
+}
+
+fn scale(table: &Table) -> Option<[String; 2]> {
+    let heated = || table.rows.iter().flatten().filter_map(|cell| Some((cell.heat?, &cell.text)));
+    let by_heat = |one: &(f64, &String), other: &(f64, &String)| one.0.total_cmp(&other.0);
+    Some([heated().min_by(by_heat)?.1.clone(), heated().max_by(by_heat)?.1.clone()])
 }
 
 impl Field {

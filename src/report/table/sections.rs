@@ -18,9 +18,24 @@ pub fn render(section: &Section) -> String {
                 |item: &String| format!("  -{}", &wrapped(item, "    ").get(3..).unwrap_or(""));
             items.iter().map(item).collect::<Vec<_>>().join("\n")
         }
-        Block::Table(table) => columns(table, |_, _| None),
+        Block::Table(table) => fitted(table),
     });
     [title].into_iter().chain(blocks).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A heat map's cells are short, so where its headings would not fit, they go under it.
+fn fitted(table: &Table) -> String {
+    const WIDEST_HEADER: usize = 80;
+    let headings = table.header.get(1..).unwrap_or_default();
+    let width: usize = headings.iter().map(|heading| heading.chars().count() + 2).sum();
+    if width <= WIDEST_HEADER || !table.is_heat_map() {
+        return columns(table, |_, _| None);
+    }
+    let numbers = (1..=headings.len()).map(|number| format!("#{number}"));
+    let key = numbers.clone().zip(headings).map(|(number, name)| format!("{number}={name}"));
+    let key = wrapped(&key.collect::<Vec<_>>().join(", "), "");
+    let header = table.header.iter().take(1).cloned().chain(numbers).collect();
+    format!("{}\n\n{key}", columns(&Table { header, rows: table.rows.clone() }, |_, _| None))
 }
 
 /// `own_style` may paint the cell at a row and a column otherwise than its tone would.

@@ -20,9 +20,6 @@ pub const TOPIC: Topic = Topic {
     sections: |run| PanelReport::of_run(run).iter().flat_map(PanelReport::sections).collect(),
 };
 
-/// Beyond this, the matrix's columns are headed by the judges' numbers.
-const WIDEST_HEADER: usize = 80;
-
 /// One task's blind panel.
 #[derive(Serialize, JsonSchema)]
 pub struct PanelReport<'a> {
@@ -100,7 +97,9 @@ impl<'a> PanelReport<'a> {
         };
         let mut sections = vec![section("The panel's ranking", self.ranking())];
         if !self.judgments.is_empty() {
-            sections.push(section("Each judge's scores", vec![Block::Table(self.matrix())]));
+            let key = "Each column is a judge, and \"own\" marks an entry of its own model.";
+            let matrix = vec![Block::Text(key.to_owned()), Block::Table(self.matrix())];
+            sections.push(section("Each judge's scores", matrix));
             sections.push(section("The judges", self.judges()));
         }
         sections
@@ -133,7 +132,7 @@ impl<'a> PanelReport<'a> {
             "max",
             "95% of ranks",
             "corrected",
-            "its rank",
+            "corrected rank",
         ];
         let judges = self.summary.judges.iter().filter(|judge| judge.count > 0).count();
         let mut blocks = vec![Block::Text(match figure(*mean) {
@@ -211,16 +210,12 @@ impl<'a> PanelReport<'a> {
         remarks
     }
 
-    fn numbers_judges(&self) -> bool {
-        self.summary.judges.iter().map(|it| it.judge.chars().count() + 2).sum::<usize>()
-            > WIDEST_HEADER
-    }
-
     fn matrix(&self) -> Table {
-        let judges = &self.judging.panel.judges;
-        let heading = |(judge, number): (&Judge, usize)| {
-            if self.numbers_judges() { format!("J{number}") } else { judge.name.clone() }
-        };
+        // In the order of the rows, so that the judges' own entries make a diagonal.
+        let mut judges: Vec<&Judge> = self.judging.panel.judges.iter().collect();
+        judges.sort_by_key(|judge| {
+            self.summary.ranking.iter().take_while(|it| !judge.own.contains(&it.contestant)).count()
+        });
         let has_attempts = self.entries.iter().any(|trial| trial.id.attempt > 1);
         let row = |trial: &&Trial| {
             let attempt =
@@ -238,7 +233,7 @@ impl<'a> PanelReport<'a> {
         Table {
             header: ["entry".to_owned()]
                 .into_iter()
-                .chain(judges.iter().zip(1..).map(heading))
+                .chain(judges.iter().map(|judge| judge.name.clone()))
                 .collect(),
             rows: entries.map(row).collect(),
         }
@@ -283,13 +278,9 @@ impl<'a> PanelReport<'a> {
 
     fn judges(&self) -> Vec<Block> {
         let PanelSummary { judges, agreement, corrected_agreement, prediction, .. } = &self.summary;
-        let row = |(judge, number): (&JudgeStanding, usize)| {
+        let row = |judge: &JudgeStanding| {
             [
-                Some(if self.numbers_judges() {
-                    format!("J{number} {}", judge.judge)
-                } else {
-                    judge.judge.clone()
-                }),
+                Some(judge.judge.clone()),
                 Some(judge.count.to_string()),
                 (judge.failed > 0).then(|| judge.failed.to_string()),
                 figure(judge.mean),
@@ -307,7 +298,7 @@ impl<'a> PanelReport<'a> {
             "correlation with the rest",
             "predicts the tests",
         ];
-        let rows: Vec<_> = judges.iter().zip(1..).map(row).collect();
+        let rows: Vec<_> = judges.iter().map(row).collect();
         let mut blocks = vec![Block::Table(Table::of_known(header, &rows))];
         if let Some(agreement) = figure(*agreement) {
             let corrected =
