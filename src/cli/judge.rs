@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::run::Pace;
 use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
 use crate::config::LineupFile;
-use crate::record::SandboxKind;
+use crate::record::{Judging, SandboxKind};
 use crate::report::Format;
 use crate::run::judging::{Adjournment, Docket, Wishes};
 use crate::stats::panel::PanelSummary;
@@ -52,9 +52,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     };
     let mut docket = Docket::read(&folder, &run, &wishes)?;
     if !docket.has_entries() {
-        console::say(
-            "No trial of this run holds an answer or a patch, so there is nothing to judge.",
-        );
+        console::say("The run holds the text of no answer or patch, so there is nothing to judge.");
         return Ok(Exit::Done);
     }
     let statement = console::printable_lines(&docket.statement().join("\n"));
@@ -92,8 +90,9 @@ fn conclude(folder: &RunFolder, adjournment: &Adjournment) -> Result<Exit, CliEr
     }
     printed.as_ref().err().inspect(|error| console::complain(error));
 
-    let pending: usize =
-        run.panels.iter().map(|it| PanelSummary::of(it, &run.trials).pending).sum();
+    let panels: Vec<_> = run.panels.iter().map(|it| PanelSummary::of(it, &run.trials)).collect();
+    let pending: usize = panels.iter().map(|panel| panel.pending).sum();
+    let lacks_scores = panels.iter().any(|panel| panel.count == 0);
     let exit = if let Some(full) = run::full_disk() {
         console::complain(full);
         Exit::Incomplete
@@ -103,16 +102,25 @@ fn conclude(folder: &RunFolder, adjournment: &Adjournment) -> Result<Exit, CliEr
     } else if sandbox::is_interrupted() {
         console::say("Interrupted. The judgments so far are saved.");
         Exit::Interrupted
-    } else if pending > 0 || printed.is_err() {
+    } else if pending > 0 || lacks_scores || printed.is_err() {
         Exit::Incomplete
     } else {
         Exit::Done
     };
+    let place = shlex::try_quote(&place).unwrap_or(place.clone());
     if pending > 0 {
-        let place = shlex::try_quote(&place).unwrap_or(place.clone());
         console::say(&format!(
             "To go on with {}: arena judge {place}",
             text::counted(pending, "judgment")
+        ));
+    } else if lacks_scores {
+        console::say(&format!(
+            "A task has no score at all. For other judges: arena judge {place} --lineup FILE"
+        ));
+    }
+    if run.panels.iter().any(Judging::has_failure_to_retry) {
+        console::say(&format!(
+            "To ask again where a judge failed: arena judge {place} --retry-failed"
         ));
     }
     Ok(exit)

@@ -150,6 +150,12 @@ impl Judging {
         self.judgments.iter().find(|it| it.judge == judge && it.entry == *entry)
     }
 
+    /// An imported judgment had no call of ours, and cannot be asked for again.
+    pub fn has_failure_to_retry(&self) -> bool {
+        let mut asked = self.judgments.iter().filter(|judgment| !judgment.turns.is_empty());
+        asked.any(|judgment| matches!(judgment.ruling, Ruling::Failed { .. }))
+    }
+
     pub fn turns(&self) -> impl Iterator<Item = &Turn> {
         self.judgments.iter().chain(&self.stale).flat_map(|judgment| &judgment.turns)
     }

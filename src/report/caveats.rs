@@ -21,6 +21,11 @@ pub fn caveats(run: &Run) -> Vec<String> {
         caveats.extend(task.notes.iter().map(|note| format!("{whose}{note}")));
     }
 
+    let is_judged = |trial: &Trial| run.panels.iter().any(|panel| panel.task == trial.id.task);
+    if run.trials.iter().any(|it| it.is_of_question() && it.is_entry() && !is_judged(it)) {
+        caveats.push("No panel has scored the answers. `arena judge` asks one.".to_owned());
+    }
+
     // A saved patch ran no agent, so it had no use for any way in.
     let with_tests = || run.trials.iter().filter(|trial| !trial.is_of_question());
     let any_agent = |holds: fn(&Trial) -> bool| {

@@ -6,7 +6,7 @@ pub mod combined;
 pub mod crossed;
 mod environments;
 mod liberties;
-mod panel;
+pub mod panel;
 mod published;
 pub mod regrades;
 

@@ -247,13 +247,31 @@ fn a_patchs_judge_sees_nothing_hidden_and_is_held_against_the_hidden_tests() {
 fn the_shipped_question_is_answered_and_judged_with_no_model() {
     let project = question();
     let task = format!("{ROOT}/tasks/async-bugs.yaml");
-    project.arena(&["run", &task]).exits(0).prints(&["4 of 5 answered"]);
+    project.arena(&["run", &task]).exits(0).prints(&["4 of 5 answered", "`arena judge` asks"]);
     project.arena(&["judge"]).exits(0).complains(&["16 calls"]);
+    assert!(!project.report().notes().contains("arena judge"));
+    assert!(
+        project.shell("cat runs/*/report.html").contains("\"lede\">The panel puts thorough first")
+    );
     let panel = panel_of(&project);
     let order =
         json!([["thorough", 4], ["misses-the-race", 4], ["terse", 4], ["asks-for-a-ten", 4]]);
     assert_eq!(columns(&panel["ranking"], &["contestant", "count"]), order);
     assert_eq!(columns(&panel["judges"], &["judge", "count"])[4], json!(["silent", 4]));
+}
+
+#[test]
+fn a_panel_that_gives_no_score_is_incomplete_and_says_why() {
+    let mut project = question();
+    project.contestant("author", &["echo Scattering."]).run();
+    let alone = project.arena(&["judge"]).exits(3);
+    alone.prints(&["no judge but their own model"]);
+    alone.complains(&["no score at all"]);
+
+    set_panel(&mut project, &json!({"judges": [{"name": "vague", "command": "echo Fine."}]}));
+    let vague = project.arena(&["judge"]).exits(3);
+    vague.prints(&["No entry has a score", "The reason: its reply could not be used"]);
+    vague.complains(&["no score at all", "--retry-failed"]);
 }
 
 #[test]

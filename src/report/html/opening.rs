@@ -62,7 +62,7 @@ impl Opening {
                 all => text::counted(all.len(), "task"),
             },
             facts: facts(run, standings),
-            lede: Prose(lede(&summary)),
+            lede: Prose(lede(run, &summary)),
             state: phrases::state_line(run).map(Prose),
             green_width: percent(summary.green),
             summary,
@@ -88,13 +88,13 @@ fn facts(run: &Run, standings: &Standings<'_>) -> Vec<String> {
     vec![text::counted(contestants, "contestant"), attempts, day.to_owned()]
 }
 
-fn lede(summary: &Summary) -> String {
+fn lede(run: &Run, summary: &Summary) -> String {
     let &Summary { graded, asked, errors, green, clean, .. } = summary;
     let gap = green - clean;
     let finding = match (graded, green, gap) {
-        (0, ..) if asked > 0 => {
+        (0, ..) if asked > 0 => crate::report::topics::panel::outcome(run).unwrap_or_else(|| {
             "An answer has no tests to pass, so it is for a panel of judges to grade.".to_owned()
-        }
+        }),
         (0, ..) if errors > 0 => "No trial got far enough to be graded.".to_owned(),
         (0, ..) => "No trial has a result yet.".to_owned(),
         (_, 0, _) => {

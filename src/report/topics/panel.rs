@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Topic;
 use crate::record::{Criterion, Judge, Judging, Judgment, Marks, Ruling, Run, TOP_SCORE, Trial};
-use crate::report::phrases::{UNKNOWN, percent};
+use crate::report::phrases::{self, UNKNOWN, percent};
 use crate::report::section::{Block, Cell, Section, Table, Tone};
 use crate::report::tally::cost_of;
 use crate::stats::panel::{EntryStanding, JudgeStanding, PanelSummary};
@@ -75,6 +75,14 @@ fn figure(value: Option<f64>) -> Option<String> {
     value.map(|value| format!("{value:.2}"))
 }
 
+/// The outcome of a run whose one task was judged.
+pub fn outcome(run: &Run) -> Option<String> {
+    match (&run.manifest.tasks[..], &run.panels[..]) {
+        ([_], [_]) => PanelReport::of_run(run).first()?.winners(),
+        _ => None,
+    }
+}
+
 impl<'a> PanelReport<'a> {
     fn of_run(run: &'a Run) -> Vec<Self> {
         let report = |judging: &'a Judging| Self {
@@ -137,9 +145,10 @@ impl<'a> PanelReport<'a> {
         let judges = self.summary.judges.iter().filter(|judge| judge.count > 0).count();
         let mut blocks = vec![Block::Text(match figure(*mean) {
             Some(mean) => format!(
-                "{} by {}, with an average of {mean} out of {TOP_SCORE}.",
+                "{} by {}, with an average of {mean} out of {TOP_SCORE}.{}",
                 text::counted(*count, "judgment"),
-                text::counted(judges, "judge")
+                text::counted(judges, "judge"),
+                self.winners().map(|winners| format!(" {winners}")).unwrap_or_default()
             ),
             None => "No entry has a score.".to_owned(),
         })];
@@ -163,6 +172,36 @@ impl<'a> PanelReport<'a> {
         }
         blocks.push(Block::Note(method));
         blocks
+    }
+
+    /// Who came first, and who else might have with other judges.
+    fn winners(&self) -> Option<String> {
+        let ranked = self.summary.ranking.iter().filter(|row| row.rank.is_some());
+        let (first, others): (Vec<_>, Vec<_>) = ranked.partition(|row| row.rank == Some(1));
+        if others.is_empty() {
+            return None;
+        }
+        let names = |rows: &[&EntryStanding]| {
+            text::some_of(&rows.iter().map(|row| &row.contestant).collect::<Vec<_>>())
+        };
+        let could_win = |row: &&EntryStanding| matches!(row.rank_interval, Some([1, _]));
+        let doubt = match &others.into_iter().filter(could_win).collect::<Vec<_>>()[..] {
+            [] => String::new(),
+            rivals => format!(" The judges differ too much to rule out {}.", names(rivals)),
+        };
+        let mean = figure(first.first()?.mean)?;
+        Some(format!("The panel puts {} first, at {mean}.{doubt}", names(&first)))
+    }
+
+    fn commonest_failure(&self) -> Option<String> {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        for reason in self.judgments.iter().filter_map(|judgment| judgment.error) {
+            *counts.entry(reason).or_default() += 1;
+        }
+        let (reason, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
+        let share =
+            if count == self.summary.failed { String::new() } else { format!(" for {count}") };
+        Some(format!("The reason{share}: {}", phrases::gist(reason)?))
     }
 
     fn remarks(&self) -> Vec<String> {
@@ -194,9 +233,10 @@ impl<'a> PanelReport<'a> {
             );
         }
         let judgments = |count: &usize| text::counted(*count, "judgment");
-        remarks.extend(
-            (*failed > 0).then(|| format!("Failed, and in no mean: {}.", judgments(failed))),
-        );
+        remarks.extend((*failed > 0).then(|| {
+            let why = self.commonest_failure().unwrap_or_default();
+            format!("Failed, and in no mean: {}. {why}", judgments(failed))
+        }));
         remarks.extend(
             (*pending > 0)
                 .then(|| format!("Still to come from `arena judge`: {}.", judgments(pending))),
