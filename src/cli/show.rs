@@ -37,8 +37,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         Err(error) if error.cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
         patch => patch?,
     };
-    console::print(&report::trial::render(&trial, run.manifest()?.jobs, &patch))?;
+    let records = super::report::load(&run, "Passing over a file")?;
+    console::print(&report::trial::render(&records, &trial, &patch))?;
     let place = run.describe(folder.path());
-    console::say(&format!("Its patch, transcript and test logs are in {place}"));
+    let files = if trial.is_of_question() { "files" } else { "patch, transcript and test logs" };
+    console::say(&format!("Its {files} are in {place}"));
     Ok(Exit::Done)
 }

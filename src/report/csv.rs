@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use super::tally::{Facts, HiddenCounts, OwnCounts, cost_of, error_cause};
-use crate::record::{Ending, Network, Run, SandboxKind, Severity, Trial, Verdict};
+use crate::record::{
+    Accuracy, Ending, Judging, Network, Run, SandboxKind, Severity, Trial, Verdict,
+};
+use crate::stats::panel::{PanelSummary, mean, to_hundredths};
 use crate::text;
 
 /// Excel holds 32,767 UTF-16 units in a cell, and breaks the row at a longer one.
@@ -51,6 +54,16 @@ struct Row {
     sandbox: Option<SandboxKind>,
     network: Option<Network>,
     message: Text,
+    panel_mean: Option<f64>,
+    panel_count: Option<usize>,
+    /// The contestant's, over all of its attempts.
+    panel_rank: Option<usize>,
+    dropped_fixes: Text,
+    claims_right: Option<usize>,
+    claims_wrong: Option<usize>,
+    hunks_unclaimed: Option<usize>,
+    /// The other contestants' tests that it fails.
+    cross_failures: Text,
 }
 
 pub fn render(run: &Run) -> String {
@@ -58,7 +71,18 @@ pub fn render(run: &Run) -> String {
     // The header comes from the first row, so a run with no results needs one to drop again.
     let blank = run.trials.is_empty().then(Row::default);
     let at_once = run.agents_at_once();
-    for row in run.trials.iter().map(|trial| row(trial, at_once)).chain(blank) {
+    let panels: Vec<_> =
+        run.panels.iter().map(|it| (it, PanelSummary::of(it, &run.trials))).collect();
+    let whole_row = |trial: &Trial| {
+        let mut row = row(trial, at_once);
+        row.add_lineage(trial);
+        row.add_crossings(run, trial);
+        if let Some((judging, summary)) = panels.iter().find(|it| it.0.task == trial.id.task) {
+            row.add_panel(judging, summary, trial);
+        }
+        row
+    };
+    for row in run.trials.iter().map(whole_row).chain(blank) {
         writer.serialize(row).expect("a row is flat, and goes to memory");
     }
     let table = String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned();
@@ -118,6 +142,37 @@ fn row(trial: &Trial, jobs: usize) -> Row {
         sandbox: Some(trial.sandbox),
         network: Some(trial.network),
         message: Text::of(trial.known_message().unwrap_or_default()),
+        ..Row::default()
+    }
+}
+
+impl Row {
+    fn add_panel(&mut self, judging: &Judging, summary: &PanelSummary, trial: &Trial) {
+        let own = judging.judgments.iter().filter(|judgment| judgment.entry == trial.id);
+        let scores: Vec<f64> = own.filter_map(|judgment| Some(judgment.marks()?.score)).collect();
+        let standing = summary.ranking.iter().find(|it| it.contestant == trial.id.contestant);
+        self.panel_mean = mean(&scores).map(to_hundredths);
+        self.panel_count = self.panel_mean.map(|_| scores.len());
+        self.panel_rank = standing.and_then(|standing| standing.rank);
+    }
+
+    fn add_lineage(&mut self, trial: &Trial) {
+        let Some(lineage) = Facts::of(trial).answers.and_then(|it| it.lineage.as_ref()) else {
+            return;
+        };
+        let claims = |accuracy| lineage.claims.iter().filter(|it| it.accuracy == accuracy).count();
+        self.dropped_fixes = Text::list(lineage.dropped.iter().map(|fix| fix.name.as_str()));
+        self.claims_right = Some(claims(Accuracy::Right));
+        self.claims_wrong = Some(claims(Accuracy::Wrong));
+        self.hunks_unclaimed =
+            Some(lineage.hunks.iter().filter(|it| it.attribution_missing).count());
+    }
+
+    fn add_crossings(&mut self, run: &Run, trial: &Trial) {
+        let crossings = run.manifest.task(&trial.id.task).map(|task| run.crossings_of(task));
+        let tests = crossings.into_iter().flatten().flat_map(|crossing| &crossing.tests);
+        let failed = tests.filter(|test| test.failures.iter().any(|it| it.fix == trial.id));
+        self.cross_failures = Text::list(failed.map(|test| test.id.as_str()));
     }
 }
 

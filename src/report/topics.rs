@@ -16,7 +16,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::section::Section;
-use crate::record::Run;
+use crate::record::{Run, Trial};
 
 /// In the order of the report.
 const TOPICS: &[Topic] = &[
@@ -46,6 +46,12 @@ fn unless_empty(items: &[impl serde::Serialize]) -> Option<Value> {
 
 pub fn sections(run: &Run) -> Vec<Section> {
     TOPICS.iter().flat_map(|topic| (topic.sections)(run)).collect()
+}
+
+/// What the topics say of one trial.
+pub fn about(run: &Run, trial: &Trial) -> Vec<Section> {
+    let sections = [combined::about, crossed::about, panel::about].map(|about| about(run, trial));
+    sections.into_iter().flatten().collect()
 }
 
 pub fn json(run: &Run) -> serde_json::Map<String, Value> {

@@ -5,22 +5,24 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 
 use super::phrases::{dollars, duration, hidden_cell, own_cell};
-use super::table::{BOLD, DIM, details, painted, painted_verdict};
+use super::table::{BOLD, DIM, details, painted, painted_verdict, sections};
 use super::tally::{Facts, OwnCounts, cost_of};
+use super::topics;
 use crate::patch::{self, FilePatch, Sign};
-use crate::record::{Finding, Speaker, Step, Trajectory, Trial, Verdict};
+use crate::record::{Finding, Run, Speaker, Step, Trajectory, Trial, Verdict};
 use crate::text::{self, printable};
 
-pub fn render(trial: &Trial, agents_at_once: usize, patch: &[u8]) -> String {
+pub fn render(run: &Run, trial: &Trial, patch: &[u8]) -> String {
     let name = painted(BOLD, &printable(&trial.id.to_string()));
     let mut blocks = vec![format!("{name}  {}", painted_verdict(Verdict::of(trial)))];
-    blocks.push(figures(trial, agents_at_once));
+    blocks.push(figures(trial, run.manifest.jobs));
     let lines = details::lines(trial, details::Length::Whole);
     blocks.extend(
         (!lines.is_empty()).then(|| part("Findings", &format!("  {}", lines.join("\n  ")))),
     );
     let message = trial.turn.message.as_deref().filter(|message| !message.trim().is_empty());
     blocks.extend(message.map(|message| part("Final message", &indented(message, "  "))));
+    blocks.extend(topics::about(run, trial).iter().map(sections::render));
     if !patch.is_empty() {
         let findings = Facts::of(trial).findings;
         let shown = match patch::read(patch) {

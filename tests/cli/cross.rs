@@ -82,6 +82,12 @@ fn a_green_but_wrong_fix_is_exposed_and_fails_once_the_test_is_adopted() {
     expect_outcomes(&project, &expected);
     project.report().expect("sloppy", "clean", &[]);
 
+    let shown = project.arena(&["show", "sloppy"]).exits(0);
+    shown.prints(&["test_negative` of careful fails with sloppy", "passes with every green fix"]);
+    let failures = project.csv_column("cross_failures");
+    assert!(failures[0].is_empty() && failures[1].ends_with("test_negative"), "{failures:?}");
+    project.expect_in_bundle("cross");
+
     project.shell("rm -r runs/*/cross/bug/sloppy");
     project.arena(&["report"]).prints(&["The tests of sloppy have not met"]);
     project.arena(&["cross"]).exits(0).complains(&["the tests of 1 trial against"]);

@@ -1,6 +1,7 @@
 //! `arena judge`, with `chat` models on the scripted server and with commands.
 
 mod multivac;
+mod reports;
 mod resuming;
 
 use std::io::{BufRead, BufReader};

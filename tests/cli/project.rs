@@ -260,6 +260,24 @@ impl Project {
         report
     }
 
+    /// One column of the latest run's CSV.
+    pub fn csv_column(&self, name: &str) -> Vec<String> {
+        let table = self.arena(&["report", "--format", "csv"]).exits(0).stdout;
+        let mut reader = csv::Reader::from_reader(table.as_bytes());
+        let column = reader.headers().unwrap().iter().position(|it| it == name).unwrap();
+        reader.records().map(|row| row.unwrap()[column].to_owned()).collect()
+    }
+
+    /// Exports the latest run, checks the bundle, and expects it to report the same under `field`.
+    pub fn expect_in_bundle(&self, field: &str) {
+        self.arena(&["export", "bundle", "--output", "b.tar.gz"]).exits(0);
+        self.arena(&["regrade", "--check", "b.tar.gz"]).exits(0);
+        let report = self.arena(&["report", "b.tar.gz", "--format", "json"]).exits(0).stdout;
+        let report: Value = serde_json::from_str(&report).unwrap();
+        assert!(!report[field].is_null());
+        assert_eq!(report[field], self.report().0[field]);
+    }
+
     pub fn report(&self) -> Report {
         Report(
             serde_json::from_str(&self.arena(&["report", "--format", "json"]).exits(0).stdout)

@@ -85,6 +85,40 @@ fn combined_tasks(run: &Run) -> Vec<CombinedTask> {
     run.manifest.tasks.iter().filter_map(|task| CombinedTask::of(task, run)).collect()
 }
 
+/// Where each of a combiner's hunks came from.
+pub(super) fn about(run: &Run, trial: &Trial) -> Option<Section> {
+    let TrialId { task, contestant, attempt } = &trial.id;
+    let round = CombinedTask::of(run.manifest.task(task)?, run)?;
+    let is_this = |it: &&Combiner| it.contestant == *contestant && it.attempt == *attempt;
+    let combiner = round.combiners.iter().find(is_this).filter(|it| !it.hunks.is_empty())?;
+    let row = |hunk: &TracedHunk| {
+        let place = format!("{}:{}", hunk.path, hunk.line);
+        let cells = [place, word_for(hunk.origin).to_owned(), round.unmasked(&hunk.inputs)];
+        cells.map(Cell::plain).into()
+    };
+    let header = ["hunk", "origin", "from"].map(String::from).into();
+    let mut blocks = vec![
+        Block::Table(Table { header, rows: combiner.hunks.iter().map(row).collect() }),
+        Block::Text(format!("Its attribution: {}.", combiner.attribution_cell().text)),
+    ];
+    let remarks = round.remarks(combiner);
+    blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
+    Some(Section {
+        title: "Where its changes came from".to_owned(),
+        task: Some(task.clone()),
+        blocks,
+    })
+}
+
+fn word_for(origin: HunkOrigin) -> &'static str {
+    match origin {
+        HunkOrigin::Taken => "taken",
+        HunkOrigin::Merged => "merged",
+        HunkOrigin::Adapted => "adapted",
+        HunkOrigin::New => "new",
+    }
+}
+
 fn answers_of(trial: &Trial) -> Option<&Answers> {
     if let Grade::Graded { answers, .. } = &trial.grade { Some(answers) } else { None }
 }
@@ -226,14 +260,9 @@ impl CombinedTask {
     }
 
     fn hunks_cell(&self, combiner: &Combiner) -> Cell {
-        let origins = [
-            (HunkOrigin::Taken, "taken"),
-            (HunkOrigin::Merged, "merged"),
-            (HunkOrigin::Adapted, "adapted"),
-            (HunkOrigin::New, "new"),
-        ];
-        let counts = origins.map(|(origin, word)| {
-            (combiner.hunks.iter().filter(|hunk| hunk.origin == origin).count(), word)
+        let origins = [HunkOrigin::Taken, HunkOrigin::Merged, HunkOrigin::Adapted, HunkOrigin::New];
+        let counts = origins.map(|origin| {
+            (combiner.hunks.iter().filter(|hunk| hunk.origin == origin).count(), word_for(origin))
         });
         let describe = |hunk: &TracedHunk| match &hunk.inputs[..] {
             [] => format!("{}:{} is new", hunk.path, hunk.line),

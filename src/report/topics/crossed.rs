@@ -19,6 +19,20 @@ pub fn sections(run: &Run) -> Vec<Section> {
     CrossedTask::of_run(run).iter().map(CrossedTask::section).collect()
 }
 
+/// The others' tests that a trial fails, and what its own showed.
+pub(super) fn about(run: &Run, trial: &Trial) -> Option<Section> {
+    let task = CrossedTask::of(run.manifest.task(&trial.id.task)?, run)?;
+    let this = TrialName::from(&trial.id);
+    let concerns =
+        |test: &&TestAcross<'_>| test.author == this || test.fails.iter().any(|it| it.fix == this);
+    let tests: Vec<_> = task.tests.iter().filter(concerns).collect();
+    (!tests.is_empty()).then(|| Section {
+        title: "Tests across contestants".to_owned(),
+        task: Some(trial.id.task.clone()),
+        blocks: vec![task.list(&tests)],
+    })
+}
+
 /// The JSON has them all.
 const MOST_LISTED: usize = 20;
 /// A wider matrix would not be read.
@@ -143,23 +157,13 @@ impl<'a> CrossedTask<'a> {
         let failing =
             self.with(&[CrossOutcome::Hole, CrossOutcome::Disputed, CrossOutcome::Closed]);
         if !failing.is_empty() {
-            blocks.push(self.list(&failing, |test| {
-                let fixes: Vec<_> = test.fails.iter().map(|it| self.name(it.fix)).collect();
-                let since =
-                    if test.outcome == CrossOutcome::Closed { " (no longer green)" } else { "" };
-                let reason = test.fails.iter().find_map(|it| it.reason).map(|it| format!(": {it}"));
-                format!("fails with {}{since}{}", text::some_of(&fixes), reason.unwrap_or_default())
-            }));
+            blocks.push(self.list(&failing));
             blocks.extend((self.fixes.len() <= MOST_COLUMNS).then(|| Block::Table(self.matrix())));
         }
         let aside = self.with(&[CrossOutcome::SetAside]);
         if !aside.is_empty() {
             blocks.push(Block::Text("Set aside, and not counted:".to_owned()));
-            blocks.push(
-                self.list(&aside, |it| {
-                    it.set_aside.map(|it| it.reason.clone()).unwrap_or_default()
-                }),
-            );
+            blocks.push(self.list(&aside));
         }
         if !self.pending.is_empty() {
             let pending: Vec<_> = self.pending.iter().map(|&it| self.name(it)).collect();
@@ -210,13 +214,26 @@ impl<'a> CrossedTask<'a> {
         )
     }
 
-    fn list(&self, tests: &[&TestAcross<'_>], say: impl Fn(&TestAcross<'_>) -> String) -> Block {
+    fn fate(&self, test: &TestAcross<'_>) -> String {
+        if let Some(aside) = test.set_aside {
+            return aside.reason.clone();
+        }
+        if test.fails.is_empty() {
+            return "passes with every green fix".to_owned();
+        }
+        let fixes: Vec<_> = test.fails.iter().map(|it| self.name(it.fix)).collect();
+        let since = if test.outcome == CrossOutcome::Closed { " (no longer green)" } else { "" };
+        let reason = test.fails.iter().find_map(|it| it.reason).map(|it| format!(": {it}"));
+        format!("fails with {}{since}{}", text::some_of(&fixes), reason.unwrap_or_default())
+    }
+
+    fn list(&self, tests: &[&TestAcross<'_>]) -> Block {
         let line = |it: &&TestAcross<'_>| {
             format!(
                 "`{}` of {} {}",
                 it.test.trim_start_matches("::"),
                 self.name(it.author),
-                say(it)
+                self.fate(it)
             )
         };
         let more =

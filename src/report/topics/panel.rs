@@ -83,9 +83,18 @@ pub fn outcome(run: &Run) -> Option<String> {
     }
 }
 
+pub(super) fn about(run: &Run, trial: &Trial) -> Option<Section> {
+    let judging = run.panels.iter().find(|judging| judging.task == trial.id.task)?;
+    PanelReport::of(judging, run).about(trial)
+}
+
 impl<'a> PanelReport<'a> {
     fn of_run(run: &'a Run) -> Vec<Self> {
-        let report = |judging: &'a Judging| Self {
+        run.panels.iter().map(|judging| Self::of(judging, run)).collect()
+    }
+
+    fn of(judging: &'a Judging, run: &'a Run) -> Self {
+        Self {
             task: &judging.task,
             criteria: &judging.panel.criteria,
             summary: PanelSummary::of(judging, &run.trials),
@@ -93,8 +102,39 @@ impl<'a> PanelReport<'a> {
             judgments: judging.judgments.iter().filter_map(JudgmentReport::of).collect(),
             judging,
             entries: judging.entries(&run.trials),
+        }
+    }
+
+    fn about(&self, trial: &Trial) -> Option<Section> {
+        let line = |judgment: &Judgment| {
+            let (outcome, why) = match &judgment.ruling {
+                Ruling::Scored(marks) => (format!("gave {:.2}", marks.score), self.explain(marks)),
+                Ruling::Failed { reason } => ("failed".to_owned(), reason.clone()),
+                Ruling::Unfinished { reason, .. } => {
+                    ("is still to reply".to_owned(), reason.clone())
+                }
+            };
+            let why = why.split_whitespace().collect::<Vec<_>>().join(" ");
+            format!("{} {outcome}: {why}", judgment.judge)
         };
-        run.panels.iter().map(report).collect()
+        let own = self.judging.judgments.iter().filter(|judgment| judgment.entry == trial.id);
+        let lines = Some(own.map(line).collect::<Vec<_>>()).filter(|lines| !lines.is_empty())?;
+        let ranking = &self.summary.ranking;
+        let row = ranking.iter().find(|row| row.contestant == trial.id.contestant)?;
+        let ranked = ranking.iter().filter(|row| row.rank.is_some()).count();
+        let standing = figure(row.mean).map(|mean| {
+            Block::Text(format!(
+                "{} has a mean of {mean} from {}, and {}.",
+                row.contestant,
+                text::counted(row.count, "judgment"),
+                row.rank.map_or("is unranked".to_owned(), |it| format!("ranks {it} of {ranked}"))
+            ))
+        });
+        Some(Section {
+            title: "What the judges said".to_owned(),
+            task: Some(self.task.to_owned()),
+            blocks: standing.into_iter().chain([Block::List(lines)]).collect(),
+        })
     }
 
     fn sections(&self) -> Vec<Section> {
