@@ -67,11 +67,11 @@ impl Table {
             !text.contains(|letter: char| letter.is_alphabetic() && !"hms".contains(letter))
         };
         let mut cells = self.rows.iter().filter_map(|row| row.get(column));
-        column > 0 && (cells.clone().any(Cell::is_heated) || cells.all(|it| is_figure(&it.text)))
+        column > 0 && (self.is_heat_map() || cells.all(|it| is_figure(&it.text)))
     }
 
     pub fn is_heat_map(&self) -> bool {
-        self.rows.iter().flatten().any(Cell::is_heated)
+        self.rows.iter().flatten().any(|cell| cell.heat.is_some())
     }
 }
 
@@ -82,9 +82,5 @@ impl Cell {
 
     pub fn toned(text: impl Into<String>, tone: Tone) -> Self {
         Self { tone: Some(tone), ..Self::plain(text) }
-    }
-
-    fn is_heated(&self) -> bool {
-        self.heat.is_some()
     }
 }

@@ -181,7 +181,7 @@ fn an_answer_is_scrubbed_until_a_panel_has_judged_it() {
         let report = author.arena(&["report", "b.tar.gz", "--format", "json"]).exits(0).stdout;
         serde_json::from_str::<Value>(&report).unwrap()["trials"][0]["message"].take()
     };
-    export(&author, &["a"]).exits(0);
+    export(&author, &["a"]).exits(0).complains(&["It contains the questions and the answers."]);
     assert_eq!(answer(&author), "Ask $USER.");
 
     let panel = json!({"criteria": [], "judges": [], "lineup_file": "/srv/judges/panel.yaml"});

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::cli::{CliError, Exit, console, path};
 use crate::interop::bundle::{self, Choices};
+use crate::record::TaskKind;
 use crate::store::RunFolder;
 use crate::text;
 
@@ -46,8 +47,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         [] => String::new(),
         tasks => format!(", and the whole source of {}", text::some_of(tasks)),
     };
+    let has_tests = folder.manifest()?.tasks.iter().any(|task| task.kind != TaskKind::Question);
+    let contents = if has_tests { "the hidden tests" } else { "the questions and the answers" };
     console::say(&format!(
-        "Wrote {output} ({} kB). It contains the hidden tests{sources}.\n\
+        "Wrote {output} ({} kB). It contains {contents}{sources}.\n\
          Anyone can check it with: arena regrade --check {}",
         exported.bytes.div_ceil(1000),
         shlex::try_quote(&output).unwrap_or(output.clone())

@@ -95,7 +95,7 @@ impl Painter {
     pub fn table(&mut self, title: &str, table: &Table) -> Grid {
         let alignment = |column: usize| {
             let mut cells = table.rows.iter().filter_map(|row| row.get(column));
-            if cells.clone().any(|cell| cell.heat.is_some()) {
+            if column > 0 && table.is_heat_map() {
                 "centred"
             } else if cells.any(|cell| cell.text.len() > 40) && column > 0 {
                 "wordy"

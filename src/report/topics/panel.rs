@@ -13,7 +13,7 @@ use crate::report::tally::cost_of;
 use crate::stats::panel::{EntryStanding, JudgeStanding, PanelSummary};
 use crate::text;
 
-pub const TOPIC: Topic = Topic {
+pub(super) const TOPIC: Topic = Topic {
     field: "panels",
     schema: schemars::SchemaGenerator::subschema_for::<Vec<PanelReport<'_>>>,
     json: |run| super::unless_empty(&PanelReport::of_run(run)),
@@ -218,11 +218,16 @@ impl<'a> PanelReport<'a> {
     fn winners(&self) -> Option<String> {
         let ranked = self.summary.ranking.iter().filter(|row| row.rank.is_some());
         let (first, others): (Vec<_>, Vec<_>) = ranked.partition(|row| row.rank == Some(1));
-        if others.is_empty() {
+        if others.is_empty() || self.summary.pending > 0 {
             return None;
         }
         let names = |rows: &[&EntryStanding]| {
-            text::some_of(&rows.iter().map(|row| &row.contestant).collect::<Vec<_>>())
+            let names: Vec<_> = rows.iter().map(|row| &row.contestant).collect();
+            match &names[..] {
+                [one, other] => format!("{one} and {other}"),
+                [one, next, last] => format!("{one}, {next} and {last}"),
+                _ => text::some_of(&names),
+            }
         };
         let could_win = |row: &&EntryStanding| matches!(row.rank_interval, Some([1, _]));
         let doubt = match &others.into_iter().filter(could_win).collect::<Vec<_>>()[..] {
@@ -239,8 +244,11 @@ impl<'a> PanelReport<'a> {
             *counts.entry(reason).or_default() += 1;
         }
         let (reason, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-        let share =
-            if count == self.summary.failed { String::new() } else { format!(" for {count}") };
+        let share = if count == self.summary.failed {
+            String::new()
+        } else {
+            format!(" for {count} of them")
+        };
         Some(format!("The reason{share}: {}", phrases::gist(reason)?))
     }
 
@@ -362,7 +370,7 @@ impl<'a> PanelReport<'a> {
             [
                 Some(judge.judge.clone()),
                 Some(judge.count.to_string()),
-                (judge.failed > 0).then(|| judge.failed.to_string()),
+                (self.summary.failed > 0).then(|| judge.failed.to_string()),
                 figure(judge.mean),
                 judge.leniency.map(|leniency| format!("{leniency:+.2}")),
                 figure(judge.correlation),

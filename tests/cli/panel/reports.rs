@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{command_judge, panel_of, set_panel};
+use super::{command_judge, marks, panel_of, set_panel};
 use crate::project::{ADD_TEST, FIX, Project, TOUCH_SOURCE};
 use crate::questions::question;
 
@@ -48,4 +48,27 @@ fn only_the_terminal_numbers_judges_whose_names_would_not_fit() {
     let report = |format| project.arena(&["report", "--format", format]).exits(0);
     report("markdown").prints(&[&format!("| entry | {first} | {second} |")]);
     report("html").prints(&[&format!("<span>{first}</span>"), r#"heat-8">9.00</span>"#]);
+}
+
+#[test]
+fn a_winner_is_named_with_its_rivals_and_only_once_judging_is_done() {
+    let mut project = question();
+    for name in ["one", "two", "three"] {
+        project.contestant(name, &[&format!("echo Answer {name}.")]);
+    }
+    project.run_with(&["--out", "runs/a"]);
+    let judge = |(name, favourite)| {
+        let (good, poor) = (marks(9), marks(3));
+        let command = format!("grep -q 'Answer {favourite}' && echo '{good}' || echo '{poor}'");
+        json!({"name": name, "command": command})
+    };
+    let judges = [("ash", "one"), ("birch", "one"), ("cedar", "two")].map(judge);
+    set_panel(&mut project, &json!({"judges": judges}));
+    project.arena(&["judge"]).exits(0);
+    let report = |project: &Project| project.arena(&["report", "--format", "markdown"]).stdout;
+    let outcome = "The panel puts one first, at 7.00. The judges differ too much to rule out two.";
+    assert!(report(&project).contains(outcome), "{}", report(&project));
+
+    project.shell("rm -r runs/a/panels/bug/judgments/cedar");
+    assert!(!report(&project).contains("The panel puts"));
 }
