@@ -175,7 +175,8 @@ fn an_answer_is_scrubbed_until_a_panel_has_judged_it() {
     author
         .env("USER", "annabel")
         .contestant("mine", &["echo Ask $USER."])
-        .run_with(&["--out", "a"]);
+        .try_run(&["--out", "a"])
+        .exits(0);
     let answer = |author: &Project| {
         let report = author.arena(&["report", "b.tar.gz", "--format", "json"]).exits(0).stdout;
         serde_json::from_str::<Value>(&report).unwrap()["trials"][0]["message"].take()
