@@ -16,6 +16,9 @@ pub struct AnswerKey {
     pub reference: Option<Vec<FileEdit>>,
     /// Set when the reference changes dependencies.
     pub(super) reference_base: Option<Base>,
+    /// Set when the hidden tests bring packages of their own. Every patch is graded with those, so
+    /// a test that fails only for want of them is nothing to fix.
+    pub(super) hidden_base: Option<Base>,
 }
 
 impl AnswerKey {
@@ -42,7 +45,15 @@ impl AnswerKey {
                 }
                 other => other,
             })?;
-        Ok(Self { hidden, reference, reference_base })
+        let hidden_base = match bench.base_for(&with_dependencies_of(&hidden, &[])) {
+            // They install only beside the fix's own changes, so they do fail without it.
+            Err(GradeError::BreaksSetup { .. }) if reference.is_some() => None,
+            Err(GradeError::BreaksSetup { tail, .. }) => {
+                return Err(GradeError::Unsound(vec![Flaw::HiddenTestsBreakSetup { tail }]));
+            }
+            base => base?,
+        };
+        Ok(Self { hidden, reference, reference_base, hidden_base })
     }
 
     pub fn reference_base(&self) -> Option<&Base> {

@@ -116,7 +116,11 @@ impl Grader {
             Control::BaseWithHidden => ("base-with-hidden", &[&self.hidden], None),
             Control::Reference => ("reference", &[&reference, &self.hidden], Some(&to_fix)),
         };
-        let own_base = self.key.reference_base.as_ref().filter(|_| control == Control::Reference);
+        let own_base = match control {
+            Control::Base => None,
+            Control::BaseWithHidden => self.key.hidden_base.as_ref(),
+            Control::Reference => self.key.reference_base.as_ref(),
+        };
         let tree = Tree { base: own_base.unwrap_or(self.base()), layers };
         let log = logs.join(format!("{}-on-{name}.log", gate.purpose.label()));
         let run = |number| {

@@ -68,6 +68,10 @@ pub enum Flaw {
     )]
     ReferenceBreaksSetup { tail: String },
     #[error(
+        "the hidden tests change dependencies, and `setup` then fails:\n{tail}\nCorrect their manifest or `setup`."
+    )]
+    HiddenTestsBreakSetup { tail: String },
+    #[error(
         "the reference does not pass, and every file that it changes was taken for a test. If one \
          is the code under test, list the real tests in `test_paths`."
     )]

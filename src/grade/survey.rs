@@ -35,6 +35,7 @@ pub struct Survey<'a> {
     /// The reference's source part.
     reference: Option<Vec<FileEdit>>,
     reference_base: &'a Base,
+    hidden_base: &'a Base,
     notes: Vec<String>,
 }
 
@@ -59,6 +60,7 @@ impl<'a> Survey<'a> {
             hidden_files: HiddenFiles::new(&hidden, &layout, &task.checks),
             reference: key.reference.as_ref().map(|edits| Split::of(edits, &layout).source),
             reference_base: key.reference_base.as_ref().unwrap_or(&bench.base),
+            hidden_base: key.hidden_base.as_ref().unwrap_or(&bench.base),
             bench,
             logs,
             existing,
@@ -169,7 +171,7 @@ impl<'a> Survey<'a> {
         let with_hidden = || {
             self.bench.run(
                 command,
-                self.bench.tree(&[&self.hidden]),
+                Tree { base: self.hidden_base, layers: &[&self.hidden] },
                 None,
                 &log("base-with-hidden"),
             )

@@ -89,7 +89,9 @@ impl Parts {
             let names_it = |line: &String| {
                 line.to_lowercase().contains("version") && quoted.iter().any(|it| line.contains(it))
             };
-            let file = self.hidden.iter().find(|edit| added_lines(edit).iter().any(names_it))?;
+            // In a manifest, the version is another package's.
+            let mut tests = self.hidden.iter().filter(|edit| !changes_dependencies(edit));
+            let file = tests.find(|edit| added_lines(edit).iter().any(names_it))?;
             Some((version, file.name()))
         })
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::project::{ADD_TEST, FIX, Project, SOURCE};
+use crate::project::{ADD_TEST, FIX, HIDDEN, Project, SOURCE};
 
 const USE_IT: &str = "sed -i 's|return total(values) // len(values)|import exact; return exact.mean(values)|' calc/__init__.py";
 const EXACT: &str = "def mean(values):\n    return sum(values) / len(values)\n";
@@ -69,4 +69,24 @@ fn the_reference_may_add_a_dependency_too() {
         .check()
         .exits(1)
         .prints(&["`setup` then fails"]);
+}
+
+#[test]
+fn a_test_that_lacks_only_a_package_of_the_hidden_tests_is_nothing_to_fix() {
+    let mut project = Project::new();
+    let setup = with_an_index(&mut project).task["setup"].as_str().unwrap().to_owned();
+    let tox = |names: &str| format!("[testenv]\ndeps = {names}\n");
+    let hidden_tests = format!("import exact\n{HIDDEN}");
+    project
+        .set("setup", setup.replace("cat requirements.txt", "sed -n 's/^deps =//p' tox.ini"))
+        .write("repo/tox.ini", tox("base"))
+        .write("hidden-tests/bug/tox.ini", tox("base exact"))
+        .write("hidden-tests/bug/tests/test_hidden.py", &hidden_tests);
+    project.check().exits(0).prints(&["1 to fix:", "1 != 1.5", "1 to keep:", "No test is flaky"]);
+
+    // Any patch at all would pass these.
+    project.write("hidden-tests/bug/tests/test_hidden.py", hidden_tests.replace("1.5", "1"));
+    project.check().exits(1).prints(&["nothing is to fix"]);
+    project.write("hidden-tests/bug/tox.ini", tox("imaginary"));
+    project.check().exits(1).prints(&["the hidden tests change dependencies", "imaginary"]);
 }
