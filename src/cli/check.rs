@@ -1,15 +1,20 @@
 //! `arena check`.
 
+use std::collections::BTreeMap;
+
 use anstyle::AnsiColor;
 
 use super::{CliError, Exit, SandboxChoice, console, progress};
 use crate::config::{self, Task};
 use crate::grade::{Duty, GradeError, Grader, Inspection, Measure, Reach};
 use crate::patch::FileEdit;
-use crate::record::TaskKind;
+use crate::record::{TaskKind, TestId};
 use crate::run::{self, Entry, Event, Observer, RunError};
 use crate::workspace::Site;
 use crate::{scaffold, text};
+
+/// More tests to keep than this would bury the rest, so they are counted by file.
+const MOST_TO_KEEP: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,9 +34,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let observer = progress::observer();
 
     let mut exit = Exit::Done;
+    let mut unsound = Vec::new();
     for Entry { task, .. } in &entries {
         match examine(task, &site, &observer, scaffold::review_task) {
-            Ok(true) => {}
+            Ok(true) => continue,
             Ok(false) => exit = if exit == Exit::Done { Exit::No } else { exit },
             Err(error) if crate::sandbox::is_interrupted() => return Err(error.into()),
             Err(error) => {
@@ -39,6 +45,15 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
                 exit = Exit::Refused;
             }
         }
+        unsound.push(task.name.as_str());
+    }
+    if entries.len() > 1 {
+        let (all, sound) = (entries.len(), entries.len() - unsound.len());
+        let mut lines = vec![format!("\nSound: {sound} of {all} tasks.")];
+        if !unsound.is_empty() {
+            lines.push(text::wrapped(&format!("Not sound: {}.", unsound.join(", ")), ""));
+        }
+        console::print(&(lines.join("\n") + "\n"))?;
     }
     Ok(exit)
 }
@@ -100,6 +115,10 @@ fn describe(grader: &Grader, inspection: &Inspection) -> Vec<String> {
             tests.len(),
             if tests.is_empty() { "." } else { ":" }
         ));
+        if duty == Duty::ToKeep && tests.len() > MOST_TO_KEEP {
+            lines.extend(count_by_file(tests.iter().map(|(name, _)| name)));
+            continue;
+        }
         for (name, reason) in tests {
             lines.push(format!("  {name}"));
             lines.extend(reason.map(|reason| format!("    on the base: {reason}")));
@@ -135,6 +154,15 @@ fn describe(grader: &Grader, inspection: &Inspection) -> Vec<String> {
     });
     lines.extend(grader.notes());
     lines
+}
+
+fn count_by_file<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    for id in names.map(TestId::new) {
+        let file = Some(id.file()).filter(|file| !file.is_empty() && !id.title().is_empty());
+        *counts.entry(file.unwrap_or("no known file").to_owned()).or_default() += 1;
+    }
+    counts.iter().map(|(file, count)| format!("  {count} in {file}")).collect()
 }
 
 fn describe_flaky(Inspection { runs, flaky, .. }: &Inspection) -> Vec<String> {

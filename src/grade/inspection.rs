@@ -46,9 +46,7 @@ impl Grader {
         let logs = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
         let mut flaky = Vec::new();
         for gate in &self.baseline.gates {
-            let base = if gate.lays_hidden { Control::BaseWithHidden } else { Control::Base };
-            let reruns = self.control_runs(gate, base, logs.path())?;
-            flaky.extend(self.flaky_on_base(gate, &reruns));
+            flaky.extend(self.flaky_on_base(gate, logs.path())?);
             let to_fix: Vec<_> =
                 gate.expectations.iter().filter(|it| it.duty == Duty::ToFix).collect();
             if self.key.reference.is_none() || to_fix.is_empty() {
@@ -69,7 +67,9 @@ impl Grader {
         Ok(Inspection { runs: 1 + RERUNS, flaky, reach: self.reach(logs.path())? })
     }
 
-    fn flaky_on_base(&self, gate: &Gate, reruns: &[Results]) -> Vec<Flaky> {
+    fn flaky_on_base(&self, gate: &Gate, logs: &Path) -> Result<Vec<Flaky>, GradeError> {
+        let control = if gate.lays_hidden { Control::BaseWithHidden } else { Control::Base };
+        let reruns = self.control_runs(gate, control, logs)?;
         // A test that failed in the baseline is no expectation, and may be flaky all the same.
         let suite = self.baseline.existing.iter().filter(|_| self.is_suite(gate));
         let failed =
@@ -80,11 +80,20 @@ impl Grader {
             let passed = expected.on_base.status == Status::Passed;
             first.insert(&expected.on_base.id, (passed, expected.duty));
         }
-        let flaky = |(id, (passed, duty)): (&TestId, (bool, Duty))| {
-            let flaky = Flaky::among(gate.purpose.name_of(id), "the base", passed, id, reruns)?;
-            Some(Flaky { is_to_fix_on_base: duty == Duty::ToFix, ..flaky })
-        };
-        first.into_iter().filter_map(flaky).collect()
+        let mut found = Vec::new();
+        for (id, (passed, duty)) in first {
+            let among = |reruns: &[Results]| {
+                Flaky::among(gate.purpose.name_of(id), "the base", passed, id, reruns)
+            };
+            let mut flaky = among(&reruns);
+            // An existing test first ran without the hidden files, which may keep it from compiling.
+            let always_differs = reruns.iter().all(|results| results.passed(id) != passed);
+            if flaky.is_some() && duty == Duty::Existing && always_differs {
+                flaky = among(&self.control_runs(gate, Control::Base, logs)?);
+            }
+            found.extend(flaky.map(|it| Flaky { is_to_fix_on_base: duty == Duty::ToFix, ..it }));
+        }
+        Ok(found)
     }
 
     fn is_suite(&self, gate: &Gate) -> bool {

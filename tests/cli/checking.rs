@@ -40,6 +40,22 @@ fn flaky_tests_are_named_and_one_that_is_to_fix_gets_a_warning() {
     assert_eq!(ran.stdout.matches("passed ").count(), 2, "{}", ran.stdout);
 }
 
+#[test]
+fn an_old_test_that_hidden_files_stop_on_the_base_is_not_flaky() {
+    let needs_the_fix = "import calc\n\nassert calc.mean([0, 1])\n";
+    let mut project = Project::new();
+    project.with_reference().write("hidden-tests/bug/tests/__init__.py", needs_the_fix);
+    project.check().exits(0).prints(&["No test is flaky"]);
+}
+
+#[test]
+fn many_tests_to_keep_are_counted_by_file() {
+    let more: Vec<_> = (0..20).map(|it| format!("\n    def test_{it}(self): pass\n")).collect();
+    let mut project = Project::new();
+    project.write("hidden-tests/bug/tests/test_hidden.py", HIDDEN.to_owned() + &more.concat());
+    project.check().exits(0).prints(&["21 to keep:\n    21 in tests/test_hidden.py\n  There"]);
+}
+
 /// `setup` builds a copy under another name, which nothing but its effects can tell from the tree.
 fn with_prebuilt_copy() -> Project {
     let mut project = Project::bare("PYTHONPATH=dist python3 -m unittest discover");
