@@ -188,7 +188,8 @@ fn files_that_are_amiss_are_refused_with_their_place() {
         (json!([{"model_patch": ""}]).to_string(), "no `instance_id`"),
         (json!({"resolved_ids": [ID]}).to_string(), "could be those of one, two"),
         ("PAR1".to_owned(), "Parquet"),
-        (String::new(), "none of SWE-bench's files"),
+        ("{}".to_owned(), "none of SWE-bench's files"),
+        (String::new(), "the file is empty"),
     ] {
         project.write("bad.json", text);
         import(&project, &["set.jsonl", "p.jsonl", "bad.json"])
@@ -201,6 +202,24 @@ fn files_that_are_amiss_are_refused_with_their_place() {
     import(&project, &["set.jsonl", "--overrides", "o.yml"])
         .exits(2)
         .complains(&["o.yml:2", "`setup`"]);
+}
+
+#[test]
+fn a_second_record_of_an_instance_or_a_missing_list_is_never_taken_in_silence() {
+    let (whole, mut copying) = (instance(ID, "pallets/flask"), prediction(ID, "one", REFERENCE));
+    copying["problem_statement"] = json!("The agent's own copy.");
+    let mut project = Project::new();
+    project.write("set.jsonl", lines(&[whole.clone(), whole.clone(), copying]));
+    let ran = import(&project, &["set.jsonl"]).exits(0);
+    assert!(!ran.stderr.contains("another record"), "{}", ran.stderr);
+    assert_eq!(project.read(&format!("out/briefs/{ID}.md")), whole["problem_statement"]);
+
+    let mut other = whole.clone();
+    other["PASS_TO_PASS"] = Value::Null;
+    project.write("set.jsonl", lines(&[whole, other])).shell("rm -r out");
+    import(&project, &["set.jsonl"])
+        .exits(0)
+        .complains(&["another record", "`PASS_TO_PASS` is missing"]);
 }
 
 #[test]

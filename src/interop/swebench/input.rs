@@ -107,7 +107,7 @@ impl Input {
         self.note(&contents.not_text, |some| {
             format!("In {place}, the patch for {some} is not a string, and counts as empty.")
         });
-        self.instances.extend(contents.instances.into_iter().map(|it| (it.id.clone(), it)));
+        self.add_instances(file, contents.instances);
         for (given_name, predictions) in contents.predictions {
             // Files that share no instance are parts of one set. Otherwise they are attempts.
             let is_part = |model: &&mut Model| {
@@ -128,6 +128,30 @@ impl Input {
             }
         }
         contents.results
+    }
+
+    fn add_instances(&mut self, file: &Path, instances: Vec<Instance>) {
+        let (mut replaced, mut without_list) = (Vec::new(), Vec::new());
+        for instance in instances {
+            if let Some(known) = self.instances.get(&instance.id) {
+                // Some agents copy a part of the instance, such as its statement, into a prediction.
+                if *known == instance || instance.to_fix.is_empty() && !known.to_fix.is_empty() {
+                    continue;
+                }
+                replaced.extend((!known.to_fix.is_empty()).then(|| instance.id.clone()));
+            }
+            if instance.lacks_list_to_keep && !instance.to_fix.is_empty() {
+                without_list.push(instance.id.clone());
+            }
+            self.instances.insert(instance.id.clone(), instance);
+        }
+        let place = file.display();
+        self.note(&replaced, |some| {
+            format!("{place} has another record of {some}. The last one counts.")
+        });
+        self.note(&without_list, |some| {
+            format!("In {place}, `PASS_TO_PASS` is missing for {some}, and counts as empty.")
+        });
     }
 
     fn free_name(&self, given: &str) -> String {
@@ -169,6 +193,9 @@ impl Contents {
                 .to_owned());
         }
         let bytes = text::without_byte_order_mark(bytes);
+        if bytes.trim_ascii().is_empty() {
+            return Err("the file is empty.".to_owned());
+        }
         let mut values = serde_json::Deserializer::from_slice(&bytes).into_iter::<Value>();
         let mut contents = Self::default();
         let mut is_known = false;

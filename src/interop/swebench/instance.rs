@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// A field that the record lacks is empty.
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq)]
 pub struct Instance {
     pub id: String,
     /// As `owner/name`.
@@ -15,6 +15,8 @@ pub struct Instance {
     pub test_patch: String,
     pub to_fix: Vec<String>,
     pub to_keep: Vec<String>,
+    /// As opposed to having an empty one.
+    pub lacks_list_to_keep: bool,
     pub image: String,
     pub eval_script: String,
     pub log_parser: String,
@@ -37,9 +39,9 @@ impl Instance {
             Some(_) => Err(format!("`{key}` of {id} must be a string.")),
         };
         let word = |key: &str| text(key).map(|text| text.trim().to_owned());
+        let written = |key: &str| record.get(key).or_else(|| record.get(&key.to_lowercase()));
         let tests = |key: &str| {
-            let written = record.get(key).or_else(|| record.get(&key.to_lowercase()));
-            let list = match written {
+            let list = match written(key) {
                 None | Some(Value::Null) => Ok(Vec::new()),
                 Some(Value::String(text)) if text.trim().is_empty() => Ok(Vec::new()),
                 Some(Value::String(text)) => serde_json::from_str(text),
@@ -59,6 +61,7 @@ impl Instance {
             test_patch: text("test_patch")?,
             to_fix: tests("FAIL_TO_PASS")?,
             to_keep: tests("PASS_TO_PASS")?,
+            lacks_list_to_keep: written("PASS_TO_PASS").is_none_or(Value::is_null),
             image: word(if record.contains_key("image") { "image" } else { "docker_image" })?,
             eval_script: text("eval_script")?,
             log_parser: text("log_parser")?,
