@@ -47,7 +47,7 @@ function failureList({ tests, tests_left_out: leftOut }) {
     make(
       "div.finding.failed",
       make("span.mark"),
-      make("b", name),
+      make("b", name.split(/(?<=::|\/)/).map((part) => [part, make("wbr")])),
       " ",
       make("small", `${kind}, ${fate}`),
       reason && make("p.reason", reason),
