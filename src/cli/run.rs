@@ -50,6 +50,9 @@ pub struct Flags {
     /// A new folder for the run [default: one under runs/]
     #[arg(long, value_name = "DIR", value_parser = path())]
     pub(super) out: Option<PathBuf>,
+    /// Go without the tasks that are unsound or cannot be set up. Every report says so
+    #[arg(long)]
+    skip_unsound: bool,
     /// What confines the agents and the tests
     #[arg(long, value_enum, default_value_t)]
     pub(super) sandbox: SandboxChoice,
@@ -166,7 +169,7 @@ impl Flags {
         let vocabulary = super::vocabulary();
         let mut list = self.models.as_deref().map(ModelList::load).transpose()?.unwrap_or_default();
         list.models.extend(self.model.iter().cloned());
-        let mut terms = Terms::default();
+        let mut terms = Terms { skips_unsound: self.skip_unsound, ..Terms::default() };
         self.place.apply_to(&mut terms)?;
         self.pace.apply_to(&mut terms);
 

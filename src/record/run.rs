@@ -27,6 +27,15 @@ pub struct Manifest {
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub regrades: Vec<Regrade>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<SkippedTask>,
+}
+
+/// A task that the run was given and went without, since it was unsound or could not be set up.
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct SkippedTask {
+    pub task: String,
+    pub reason: String,
 }
 
 impl Manifest {

@@ -15,6 +15,15 @@ pub fn caveats(run: &Run) -> Vec<String> {
             text::some_of(&missing)
         ));
     }
+    let skipped: Vec<_> = run.manifest.skipped.iter().map(|it| &it.task).collect();
+    if !skipped.is_empty() {
+        caveats.push(format!(
+            "Skipped as unsound, and in no rate: {} of {} tasks ({}).",
+            skipped.len(),
+            skipped.len() + run.manifest.tasks.len(),
+            text::some_of(&skipped)
+        ));
+    }
     for task in &run.manifest.tasks {
         let whose =
             if run.manifest.tasks.len() > 1 { format!("{}: ", task.name) } else { String::new() };

@@ -9,8 +9,8 @@ use super::caveats::caveats;
 use super::standings::Standings;
 use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of, error_cause};
 use crate::record::{
-    Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, Trial, TrialId, Turn, Usage,
-    Verdict,
+    Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, SkippedTask, Trial, TrialId,
+    Turn, Usage, Verdict,
 };
 
 /// What `arena report --format json` prints. Later versions may add fields and values.
@@ -24,6 +24,7 @@ pub(super) struct Report<'a> {
     statistics: Standings<'a>,
     trials: Vec<TrialReport<'a>>,
     missing: Vec<&'a TrialId>,
+    skipped_tasks: &'a [SkippedTask],
     notes: Vec<String>,
     #[serde(flatten)]
     #[schemars(with = "super::topics::Fields")]
@@ -92,6 +93,7 @@ pub fn render(run: &Run) -> String {
         statistics: Standings::of(run),
         trials: run.trials.iter().map(trial_report).collect(),
         missing: run.missing(),
+        skipped_tasks: &run.manifest.skipped,
         notes: caveats(run),
         topics: super::topics::json(run),
     };

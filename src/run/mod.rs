@@ -19,6 +19,7 @@ mod schedule;
 pub mod slurm;
 mod terms;
 mod trial;
+mod unsound;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,6 +45,8 @@ use crate::store::StoreError;
 pub enum RunError {
     #[error("task `{task}`: {cause}")]
     Task { task: String, cause: GradeError },
+    #[error("{}", unsound::explain(tasks, *sound))]
+    Unsound { tasks: Vec<String>, sound: usize },
     #[error(
         "task `{task}` asks for `network: {network}`, which the sandbox `{sandbox}` cannot enforce \
          here. Run `arena doctor`, or set `network: open`."

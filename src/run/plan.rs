@@ -7,13 +7,16 @@ use std::time::SystemTime;
 use super::pacer::Profile;
 use super::terms::Origin;
 use super::trial::{Player, Worker};
+use super::unsound::Unsound;
 use super::{Event, Observer, RunError, Terms, disk, images, patch_sets, regrade, resume};
 use crate::agent::Agent;
 use crate::config::{Carried, Contestant, Entrant, RUNS_FOLDER, Source, Task};
 use crate::files::{FileContext, FileError};
 use crate::grade::{GradeError, Grader, Measure};
 use crate::patch::FileEdit;
-use crate::record::{Environment, FORMAT, Manifest, Network, SandboxKind, TaskRecord, TrialId};
+use crate::record::{
+    Environment, FORMAT, Manifest, Network, SandboxKind, SkippedTask, TaskRecord, TrialId,
+};
 use crate::sandbox::{Sandbox, Toolchain};
 use crate::store::{FrozenTask, KeyPart, RunFolder, RunLock, SavedTurn, cache};
 use crate::workspace::{self, Site};
@@ -43,6 +46,7 @@ pub struct Plan {
     pub(super) jobs: usize,
     pub(super) site: Site,
     pub(super) terms: Terms,
+    skipped: Vec<SkippedTask>,
 }
 
 /// One task's part of a plan.
@@ -164,7 +168,7 @@ impl Plan {
 
     pub(super) fn from_orders(
         orders: Vec<Order>,
-        all_trials: Vec<TrialId>,
+        mut all_trials: Vec<TrialId>,
         site: Site,
         terms: Terms,
         out: Option<&Path>,
@@ -179,17 +183,26 @@ impl Plan {
 
         images::note_mixture(&orders, &site, observer);
         let is_alone = orders.len() == 1;
-        let mut stages = Vec::new();
+        let (mut stages, mut unsound) = (Vec::new(), Unsound::default());
         for (order, players) in orders.into_iter().zip(players) {
-            let stage = Stage::prepare(order, players, &site, observer)?;
+            let is_new = order.recorded.is_none();
+            let stage = match Stage::prepare(order, players, &site, observer) {
+                Err(error) if is_new && !is_alone => {
+                    unsound.add(error, observer)?;
+                    continue;
+                }
+                stage => stage?,
+            };
             if !is_alone {
                 stage.grader.base().release_workspaces();
             }
             stages.push(stage);
         }
+        let skipped = unsound.settle(stages.len(), terms.skips_unsound)?;
+        all_trials.retain(|id| skipped.iter().all(|it| it.task != id.task));
         let trials: usize = stages.iter().map(|stage| stage.trials.len()).sum();
         let jobs = terms.seats(hungriest);
-        Ok(Self { stages, all_trials, jobs: jobs.min(trials).max(1), site, terms })
+        Ok(Self { stages, all_trials, jobs: jobs.min(trials).max(1), site, terms, skipped })
     }
 
     pub(super) fn trial_ids(&self) -> Vec<TrialId> {
@@ -220,6 +233,7 @@ impl Plan {
             trials: self.all_trials.clone(),
             terms: serde_json::to_value(terms).cannot("record", folder.path())?,
             regrades: Vec::new(),
+            skipped: self.skipped.clone(),
         })?;
         Ok((folder, lock))
     }

@@ -26,6 +26,9 @@ pub struct Terms {
     pub origin: Origin,
     pub executor: ExecutorKind,
     pub slurm: slurm::Settings,
+    /// Only for the start: the manifest lists the tasks that were skipped.
+    #[serde(skip)]
+    pub skips_unsound: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,7 @@ impl Default for Terms {
             origin: Origin::default(),
             executor: ExecutorKind::Local,
             slurm: slurm::Settings::default(),
+            skips_unsound: false,
         }
     }
 }

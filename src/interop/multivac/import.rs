@@ -45,6 +45,7 @@ pub fn import(
         trials: ids,
         terms: json!({"imported": true}),
         regrades: Vec::new(),
+        skipped: Vec::new(),
     })?;
     Ok((folder, findings))
 }
