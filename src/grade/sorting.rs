@@ -7,7 +7,7 @@ use super::listed::Matcher;
 use super::soundness::Flaw;
 use crate::change::{Change, Layout};
 use crate::config::{Check, ListedTests};
-use crate::patch::FileEdit;
+use crate::patch::{Content, FileEdit};
 use crate::record::{Status, TestId, TestResult};
 use crate::suite::{self, ExitCode, Results};
 use crate::syntax::{self, inline::is_doc_test};
@@ -51,6 +51,8 @@ pub struct HiddenFiles {
     /// The source files among them, which bring nothing but their inline tests.
     in_sources: BTreeSet<String>,
     tests: BTreeSet<TestId>,
+    /// The tests that the base's versions of these files hold.
+    earlier_tests: BTreeSet<TestId>,
     /// Those of its tests that the base does not have in this form.
     new_or_changed: BTreeSet<TestId>,
     /// Files that a check runs, so that `test` need not collect them.
@@ -59,11 +61,8 @@ pub struct HiddenFiles {
 
 impl HiddenFiles {
     pub fn new(hidden: &[FileEdit], layout: &Layout, checks: &[Check]) -> Self {
-        let tests = |edit: &FileEdit| {
-            edit.after
-                .iter()
-                .flat_map(|content| syntax::test_ids(&edit.name(), &content.bytes))
-                .collect::<Vec<_>>()
+        let tests = |edit: &FileEdit, content: Option<&Content>| {
+            content.map(|it| syntax::test_ids(&edit.name(), &it.bytes)).unwrap_or_default()
         };
         let is_for_a_check = |edit: &&FileEdit| {
             let mut words = checks.iter().flat_map(|check| check.run.split_whitespace());
@@ -82,7 +81,8 @@ impl HiddenFiles {
         Self {
             paths: hidden.iter().map(FileEdit::name).collect(),
             in_sources: hidden.iter().map(FileEdit::name).filter(is_source).collect(),
-            tests: hidden.iter().flat_map(tests).collect(),
+            tests: hidden.iter().flat_map(|it| tests(it, it.after.as_ref())).collect(),
+            earlier_tests: hidden.iter().flat_map(|it| tests(it, it.before.as_ref())).collect(),
             new_or_changed: Change::new(hidden, layout)
                 .added_or_changed_tests()
                 .into_iter()
@@ -164,6 +164,8 @@ struct HiddenSorter<'a> {
 impl HiddenSorter<'_> {
     fn sort(&self, needs_target: bool, sorted: &mut Sorted) {
         let (unloaded, uncollected) = self.tests_not_run();
+        let (dormant, uncollected): (Vec<_>, Vec<_>) =
+            uncollected.into_iter().partition(|id| self.is_dormant(id));
         let is_hidden = |id: &&TestId| {
             *self.purpose != Purpose::Test
                 || **id == ExitCode::test()
@@ -171,7 +173,7 @@ impl HiddenSorter<'_> {
                 || self.hidden.paths.contains(id.file()) && !self.only_shares_the_file(id)
         };
         let is_hidden = |id: &&TestId| is_hidden(id) && !self.is_contestants_example(id);
-        let mut set_aside = Vec::new();
+        let mut set_aside = Vec::from_iter(&dormant);
         let mut failing = Vec::new();
         for id in self.fullest.ids().filter(is_hidden).chain(&unloaded) {
             if self.is_beyond_the_task(id) {
@@ -276,6 +278,14 @@ impl HiddenSorter<'_> {
                 && !is_helper(id)
         });
         (unloaded, passed_over)
+    }
+
+    /// An old test behind a condition, such as another platform, that the reference leaves false.
+    fn is_dormant(&self, id: &TestId) -> bool {
+        !self.runs.with_reference.is_empty()
+            && self.hidden.earlier_tests.contains(id)
+            && self.existing.is_some_and(|existing| existing.covered_by(id).next().is_none())
+            && self.fullest.ids().any(|other| other.file() == id.file())
     }
 
     /// An old inline test that stops compiling beside the hidden ones is not thereby one to fix.

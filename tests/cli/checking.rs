@@ -49,6 +49,24 @@ fn an_old_test_that_hidden_files_stop_on_the_base_is_not_flaky() {
 }
 
 #[test]
+fn an_edit_to_an_old_test_for_another_platform_is_left_out_and_a_new_one_is_refused() {
+    let with_windows = |name: &str, expected: u8| {
+        format!(
+            "{TESTS}\n\nimport os\nif os.name == 'nt':\n    class WindowsTest(unittest.TestCase):\n        \
+             def {name}(self):\n            self.assertEqual(calc.mean([1]), {expected})\n"
+        )
+    };
+    let mut project = Project::new();
+    project
+        .with_reference()
+        .write("repo/tests/test_calc.py", with_windows("test_old", 0))
+        .write("hidden-tests/bug/tests/test_calc.py", with_windows("test_old", 1));
+    project.check().exits(0).prints(&["Left out", "WindowsTest::test_old"]);
+    project.write("hidden-tests/bug/tests/test_calc.py", with_windows("test_new", 1));
+    project.check().exits(1).prints(&["never collected", "WindowsTest::test_new"]);
+}
+
+#[test]
 fn many_tests_to_keep_are_counted_by_file() {
     let more: Vec<_> = (0..20).map(|it| format!("\n    def test_{it}(self): pass\n")).collect();
     let mut project = Project::new();
