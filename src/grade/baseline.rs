@@ -99,6 +99,7 @@ impl Baseline {
             test_paths,
             &key.hidden,
             &key.reference,
+            key.hidden_base.is_some(),
             network,
             suite::version(),
         );
