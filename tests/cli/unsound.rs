@@ -51,6 +51,8 @@ fn a_run_that_skips_them_says_so_for_good() {
     assert_eq!([&report["state"], &report["missing"]], [&json!("complete"), &json!([])]);
     assert!(report["skipped_tasks"][1]["reason"].as_str().unwrap().contains("gcc is gone"));
 
+    let exported = project.arena(&["export", "swebench", "--output", "p.jsonl"]).exits(0);
+    exported.complains(&["the run skipped them: already-fixed, no-compiler."]);
     project.arena(&["export", "bundle", "--output", "b.tar.gz"]).exits(0);
     project.arena(&["report", "b.tar.gz", "--format", "html"]).exits(0).prints(&[SAID]);
     let root = project.path("").to_string_lossy().trim_end_matches('/').to_owned();

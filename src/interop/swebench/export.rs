@@ -81,7 +81,11 @@ pub fn export(run: &Run, folder: &RunFolder, output: &Path) -> Result<Exported, 
         ),
     ];
     let notes = lists.into_iter().filter(|(_, ids)| !ids.is_empty());
-    let notes =
+    let mut notes: Vec<_> =
         notes.map(|(heading, ids)| format!("{heading}: {}.", text::some_of(&ids))).collect();
+    let skipped: Vec<_> = run.manifest.skipped.iter().map(|it| &it.task).collect();
+    if !skipped.is_empty() {
+        notes.push(format!("Left out, as the run skipped them: {}.", text::some_of(&skipped)));
+    }
     Ok(Exported { files: written, notes })
 }
