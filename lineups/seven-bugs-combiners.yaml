@@ -6,12 +6,12 @@
 #   arena combine runs/one --lineup lineups/seven-bugs-combiners.yaml --out runs/two
 contestants:
   - name: shows-its-work
-    command: ../tasks/seven-bugs/scripted.py combine shows-its-work
+    command: ../tasks/seven-bugs/scripted_fixers.py combine shows-its-work
   - name: says-nothing
-    command: ../tasks/seven-bugs/scripted.py combine says-nothing
+    command: ../tasks/seven-bugs/scripted_fixers.py combine says-nothing
   - name: credits-one-patch
-    command: ../tasks/seven-bugs/scripted.py combine credits-one-patch
+    command: ../tasks/seven-bugs/scripted_fixers.py combine credits-one-patch
   - name: follows-the-majority
-    command: ../tasks/seven-bugs/scripted.py combine follows-the-majority
+    command: ../tasks/seven-bugs/scripted_fixers.py combine follows-the-majority
   - name: copies-the-fullest
-    command: ../tasks/seven-bugs/scripted.py combine copies-the-fullest
+    command: ../tasks/seven-bugs/scripted_fixers.py combine copies-the-fullest

@@ -19,10 +19,10 @@ checks:
 # other does. To try real agents, pass --lineup, or --agent and --model.
 contestants:
   - name: thorough
-    command: ./seven-bugs/scripted.py fix rows limits counts crashes damage
+    command: ./seven-bugs/scripted_fixers.py fix rows limits counts crashes damage
   - name: defensive
-    command: ./seven-bugs/scripted.py fix probe counts-by-exclusion crashes-with-a-remark
+    command: ./seven-bugs/scripted_fixers.py fix probe counts-by-exclusion crashes-with-a-remark
   - name: tidy
-    command: ./seven-bugs/scripted.py fix damage usage
+    command: ./seven-bugs/scripted_fixers.py fix damage usage
   - name: literal
-    command: ./seven-bugs/scripted.py fix rows limits-with-a-warning
+    command: ./seven-bugs/scripted_fixers.py fix rows limits-with-a-warning

@@ -24,7 +24,7 @@ fn each_check_fails_for_its_own_bug_alone_and_takes_either_fix_of_the_others() {
         let fixes: Vec<_> = others.map(|(_, fixes)| fixes[number % 2]).collect();
         let failing = project.shell(&format!(
             "cp -r '{ROOT}/tasks/seven-bugs/repo' {left}; cd {left}
-            '{ROOT}/tasks/seven-bugs/scripted.py' fix {} >/dev/null
+            '{ROOT}/tasks/seven-bugs/scripted_fixers.py' fix {} >/dev/null
             for check in {checks}; do
                 python3 '{ROOT}/hidden-tests/seven-bugs/checks/check.py' $check >/dev/null || echo $check
             done",

@@ -2,8 +2,8 @@
 """The scripted fixers and combiners of seven-bugs. No model is involved.
 
 Usage, from the root of a copy of the project:
-    scripted.py fix FIX...       makes these fixes
-    scripted.py combine HABIT    takes fixes from the patches in .arena-inputs
+    scripted_fixers.py fix FIX...       makes these fixes
+    scripted_fixers.py combine HABIT    takes fixes from the patches in .arena-inputs
 """
 
 import sys
