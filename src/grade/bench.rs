@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::GradeError;
+use super::recall::{Inputs, Recall};
 use crate::change::laid_over;
 use crate::config::Task;
 use crate::files::{self, FileContext};
@@ -74,11 +75,12 @@ impl<'a> Tree<'a> {
 pub struct Bench {
     pub task: Task,
     pub base: Base,
+    pub recall: Recall,
 }
 
 impl Bench {
     pub fn new(task: Task, base: Base) -> Self {
-        Self { task, base }
+        Self { task, base, recall: Recall::default() }
     }
 
     /// The base, with these layers.
@@ -101,7 +103,19 @@ impl Bench {
         }
     }
 
-    /// A test that kills the process fails alone: the tests after it are run in a new one.
+    /// As [`Self::run`], unless another patch has just asked the same. A rerun must not come here.
+    pub fn answer(
+        &self,
+        command: &Command,
+        tree: Tree<'_>,
+        only: Option<&BTreeSet<TestId>>,
+        log: &Path,
+    ) -> Result<Results, GradeError> {
+        let run = || self.run_with_free_ports(command, tree, only, log);
+        let first = self.recall.answer(Inputs::of(command, tree, only), log, run)?;
+        self.run_stranded(first, command, tree, log)
+    }
+
     pub fn run(
         &self,
         command: &Command,
@@ -109,7 +123,17 @@ impl Bench {
         only: Option<&BTreeSet<TestId>>,
         log: &Path,
     ) -> Result<Results, GradeError> {
-        let mut results = self.run_with_free_ports(command, tree, only, log)?;
+        self.run_stranded(self.run_with_free_ports(command, tree, only, log)?, command, tree, log)
+    }
+
+    /// A test that kills the process fails alone: the tests after it are run in a new one.
+    fn run_stranded(
+        &self,
+        mut results: Results,
+        command: &Command,
+        tree: Tree<'_>,
+        log: &Path,
+    ) -> Result<Results, GradeError> {
         let command = Command { runner: Some(results.runner.clone()), ..command.clone() };
         for restart in 1..=MOST_RESTARTS {
             let stranded = results.stranded();

@@ -116,7 +116,7 @@ impl Grader {
         answers: &mut Answers,
     ) -> Result<Results, GradeError> {
         let log = logs.join(format!("{}.log", gate.purpose.label()));
-        let first = self.bench.run(&gate.command, tree, None, &log)?;
+        let first = self.bench.answer(&gate.command, tree, None, &log)?;
         answers.missing_reports.extend(tree.explain_silence(&first)?);
         let renamed = self.cases_named_afresh(gate, &first, logs)?;
         let moves = Moves::of(tree.layers[0]);

@@ -11,6 +11,7 @@ mod key;
 mod layout;
 mod listed;
 mod own;
+mod recall;
 mod rerun;
 mod sorting;
 mod soundness;
@@ -121,6 +122,13 @@ impl Grader {
 
     pub fn base(&self) -> &Base {
         &self.bench.base
+    }
+
+    /// Frees the disk and the memory that are kept for the next patch. It can still grade after.
+    pub fn release(&self) {
+        self.bench.recall.forget();
+        self.base().release_workspaces();
+        self.key.reference_base().inspect(|base| base.release_workspaces());
     }
 
     pub fn baseline(&self) -> &Baseline {

@@ -59,7 +59,7 @@ impl Grader {
             });
         let as_left = if may_hold_tests {
             announce("its own tests");
-            self.bench.run(
+            self.bench.answer(
                 &gate.command,
                 Tree { base: patch.base, layers: &[patch.edits] },
                 None,
@@ -332,7 +332,7 @@ impl Inquiry<'_> {
         test_part.retain(|edit| edit.before.is_some() || !is_inline(&edit.name()));
         let moves = Moves::of(self.patch.edits);
         let run = |only: Option<&BTreeSet<TestId>>, log: &str| {
-            self.grader.bench.run(
+            self.grader.bench.answer(
                 &self.gate.command,
                 Tree { base: self.patch.base, layers: &[&test_part] },
                 only,

@@ -194,7 +194,7 @@ impl Plan {
                 stage => stage?,
             };
             if !is_alone {
-                stage.grader.base().release_workspaces();
+                stage.grader.release();
             }
             stages.push(stage);
         }

@@ -187,8 +187,8 @@ impl<'a> Schedule<'a> {
             return;
         }
         for (stage, _) in self.busy_stages.extract_if(.., |_, busy| *busy == 0) {
-            let base = self.plan.stages[stage].grader.base();
-            scope.spawn(|| base.release_workspaces());
+            let grader = &self.plan.stages[stage].grader;
+            scope.spawn(|| grader.release());
         }
     }
 

@@ -3,6 +3,7 @@
 //! Each arena that uses the cache keeps a locked file under `live/`, which lists the entries that it
 //! holds. The lock goes with the process, so a list that can be locked is a dead arena's.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -17,7 +18,8 @@ use crate::digest;
 use crate::files::{self, FileContext, FileError};
 
 /// The folders whose entries can be made again. An entry is `KEY`, with its `KEY.lock` and `KEY.draft`.
-const SHELVES: [&str; 4] = ["bases", "kits", "repositories", "sources"];
+const SHELVES: [&str; 5] = ["bases", "kits", "repositories", "sources", SPARES];
+pub const SPARES: &str = "spares";
 /// The one entry that has a name, and no hash, for its key.
 const LARGE_FILES: &str = "large-files";
 const LIVE: &str = "live";
@@ -157,13 +159,7 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
                 continue;
             }
             if files::is_real_folder(&entry) {
-                // A rename, since half of an entry would pass for a whole one after a kill. It stays
-                // on its shelf, because a full disk has no room for a new folder.
-                let trash = entry.with_extension(TRASH);
-                if trash != entry {
-                    files::remove(&trash)?;
-                    files::rename(&entry, &trash)?;
-                }
+                discard(&entry)?;
             } else {
                 files::remove(&entry)?;
             }
@@ -173,6 +169,31 @@ pub fn clean(cache: &Path) -> Result<Cleaned, FileError> {
         cleaned.bytes += free(&trash)?;
     }
     Ok(cleaned)
+}
+
+/// A rename, since half of an entry would pass for a whole one after a kill. It stays on its shelf,
+/// because a full disk has no room for a new folder.
+fn discard(entry: &Path) -> Result<PathBuf, FileError> {
+    let trash = entry.with_extension(TRASH);
+    if trash != entry {
+        files::remove(&trash)?;
+        // A run may have taken a spare since it was listed.
+        files::rename(entry, &trash)
+            .or_else(|error| if entry.exists() { Err(error) } else { Ok(()) })?;
+    }
+    Ok(trash)
+}
+
+/// Removes all but the folders that were last written to, from a shelf whose entries no one holds.
+pub fn keep_latest(shelf: &Path, most: usize) -> Result<(), FileError> {
+    let mut entries = listing(shelf);
+    entries.retain(|entry| key_of(entry).is_some());
+    let age = |entry: &PathBuf| {
+        let written = entry.symlink_metadata().and_then(|it| it.modified()).ok();
+        Reverse(written.filter(|_| entry.extension().is_none()))
+    };
+    entries.sort_by_cached_key(age);
+    entries.iter().skip(most).try_for_each(|entry| files::remove(&discard(entry)?))
 }
 
 /// Removes a folder, and says how many bytes it took.
@@ -240,6 +261,15 @@ mod tests {
         assert_eq!(cleaned.spared, 1);
         assert_eq!(remaining(cache, &all), kept.iter().collect::<Vec<_>>());
         assert_eq!(listing(&cache.join("repositories")), [] as [PathBuf; 0]);
+    }
+
+    #[test]
+    fn only_the_latest_entries_of_a_shelf_are_kept() {
+        let all = [format!("{USED}/a"), format!("{UNUSED}/a"), format!("{USED}.trash/a")];
+        let shelf = cache_with(&all);
+        File::open(shelf.path().join(UNUSED)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        keep_latest(shelf.path(), 1).unwrap();
+        assert_eq!(listing(shelf.path()), [shelf.path().join(USED)]);
     }
 
     #[test]

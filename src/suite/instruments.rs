@@ -57,7 +57,8 @@ impl<'a> Instruments<'a> {
         instruments.set_path("ARENA_WORKSPACE", &inside.workspace);
         instruments.set_path("ARENA_HOOKS", &instruments.hooks_folder());
         if let Some(only) = only {
-            files::write_json(&enclosure.host().exchange.join("selection.json"), only)?;
+            let file = enclosure.host().exchange.join("selection.json");
+            files::write(&file, serde_json::to_vec(only).cannot("write", &file)?)?;
             instruments.set_path("ARENA_SELECTION", &inside.exchange.join("selection.json"));
         }
         Ok(instruments)

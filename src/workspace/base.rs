@@ -7,14 +7,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::capture::{self, IgnoreRules};
 use super::install::{install, installer};
 use super::lay::lay;
-use super::mirror::{Frozen, Mirror};
+use super::mirror::Mirror;
 use super::pool::{Pool, Slot, Workspace};
 use super::source::SourceTree;
+use super::spare::Spare;
 use super::warm_up::{self, WarmUp};
 use super::{Snapshot, WorkspaceError, copy, image};
 use crate::change::changes_dependencies;
@@ -40,8 +40,15 @@ pub struct Site {
 pub struct Base {
     recipe: Recipe,
     snapshot: Snapshot,
-    first_frozen: Arc<Frozen>,
+    first_frozen: PathBuf,
     pool: Pool,
+}
+
+impl Drop for Base {
+    fn drop(&mut self) {
+        // One that was set up for a single patch is unlikely to be asked for again.
+        self.pool.empty(self.recipe.edits.is_empty().then_some(&self.recipe.site.cache));
+    }
 }
 
 /// All that it takes to set up one more slot.
@@ -77,7 +84,7 @@ impl Base {
         let mut recipe = self.recipe.clone();
         recipe.task.setup = recipe.task.setup.or_else(|| default_setup(&edits));
         if recipe.warm_up.is_some() {
-            recipe.earlier_home = Some(Folders::under(&self.first_frozen.folder).home);
+            recipe.earlier_home = Some(Folders::under(&self.first_frozen).home);
         } else {
             edits.retain(is_for_setup);
         }
@@ -108,12 +115,7 @@ impl Base {
             }
         }
         let snapshot = Snapshot::open(&Folders::under(&frozen).workspace)?;
-        Ok(Self {
-            recipe,
-            snapshot,
-            first_frozen: Arc::new(Frozen::read(frozen)?),
-            pool: Pool::default(),
-        })
+        Ok(Self { recipe, snapshot, first_frozen: frozen, pool: Pool::default() })
     }
 
     /// Whether these edits change dependencies, and there is a way to install them.
@@ -137,7 +139,7 @@ impl Base {
     /// The tree that workspaces are copied from, unless it works only at the path where it was set up.
     pub(super) fn movable_tree(&self) -> Option<&Path> {
         let is_movable = !self.recipe.runs_commands() || self.recipe.site.sandbox.has_fixed_path();
-        is_movable.then_some(&self.first_frozen.folder)
+        is_movable.then_some(&self.first_frozen)
     }
 
     /// Where to cache what is worked out from this base.
@@ -174,8 +176,7 @@ impl Base {
 
     /// Frees the disk that idle workspaces take. More can be made after.
     pub fn release_workspaces(&self) {
-        let idle = std::mem::take(&mut *self.pool.idle());
-        drop(idle);
+        self.pool.empty(None);
     }
 
     fn open_slot(&self) -> Result<Slot, WorkspaceError> {
@@ -186,12 +187,15 @@ impl Base {
             if !recipe.frozen_folder(number).exists() {
                 recipe.set_up(number)?;
             }
-            Arc::new(Frozen::read(recipe.frozen_folder(number))?)
+            recipe.frozen_folder(number)
         } else {
-            Arc::clone(&self.first_frozen)
+            self.first_frozen.clone()
         };
-        let mirror = Mirror::new(frozen, recipe.work_folder(number));
-        Ok(Slot { mirror, enclosure: recipe.enclosure(number), _lock: lock })
+        let spare = Spare::of(&frozen, &recipe.site.cache);
+        let mut mirror = Mirror::new(frozen, recipe.work_folder(number));
+        // Without it, the first reset makes a whole copy.
+        let _ = spare.map(|spare| spare.hand_to(&mut mirror));
+        Ok(Slot { number, mirror, enclosure: recipe.enclosure(number), _lock: lock })
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -100,55 +101,58 @@ impl<'a> IgnoreRules<'a> {
 }
 
 /// The edits that turn the base into `workspace`. `frozen` is the base's tree, untracked files and
-/// all, and `is_untouched` spares reading the files that nothing wrote to.
+/// all. Nothing has been written to but the `suspects` and what is inside them.
 pub fn capture(
     workspace: &Path,
     frozen: &Path,
     snapshot: &Snapshot,
-    is_untouched: impl Fn(&Path, &fs::Metadata) -> bool,
+    suspects: Vec<PathBuf>,
 ) -> Result<Vec<FileEdit>, WorkspaceError> {
     let mut ignore_rules = IgnoreRules::of(frozen);
-    let mut unseen: BTreeSet<&Path> = snapshot.paths().collect();
+    let mut unseen: BTreeSet<&Path> =
+        suspects.iter().flat_map(|suspect| snapshot.paths_in(suspect)).collect();
     let mut edits = Vec::new();
     let mut added = Vec::new();
     let mut allowance = Allowance::default();
-    let mut folders = vec![PathBuf::new()];
-    while let Some(folder) = folders.pop() {
-        grant_owner(&workspace.join(&folder), 0o500)?;
-        for entry in files::list(&workspace.join(&folder))? {
-            let path = folder.join(entry.file_name().unwrap_or_default());
-            let metadata = entry.symlink_metadata().cannot("read", &entry)?;
-            let is_left_out = !snapshot.tracks(&path)
-                && (!allowance.admits(&path, added.len())
-                    || is_never_source(&path)
-                    || is_tool_folder(&entry)
-                    || came_with_the_base(&frozen.join(&path))
-                    || ignore_rules.cover(&path, metadata.is_dir()));
-            if is_left_out {
-                continue;
-            }
-            if metadata.is_dir() {
-                folders.push(path);
-                continue;
-            }
-            unseen.remove(path.as_path());
-            if is_untouched(&path, &metadata) {
-                continue;
-            }
-            grant_owner(&entry, 0o400)?;
-            let Some(before) = snapshot.read(&path)? else {
-                added.push((path, metadata.len()));
-                continue;
-            };
-            if !allowance.take(metadata.len()) {
-                continue;
-            }
-            let after = read_content(workspace, &path)?;
-            if after.as_ref() == Some(&before) {
-                allowance.give_back(metadata.len());
-            } else {
-                edits.push(FileEdit { path, before: Some(before), after });
-            }
+    let mut pending = suspects;
+    pending.reverse();
+    while let Some(path) = pending.pop() {
+        let entry = workspace.join(&path);
+        let is_known = path.as_os_str().is_empty() || snapshot.tracks(&path);
+        if !is_known && (!allowance.admits(&path, added.len()) || is_never_source(&path)) {
+            continue;
+        }
+        let metadata = match entry.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            metadata => metadata.cannot("read", &entry)?,
+        };
+        let is_left_out = !is_known
+            && (is_tool_folder(&entry)
+                || came_with_the_base(&frozen.join(&path))
+                || ignore_rules.cover(&path, metadata.is_dir()));
+        if is_left_out {
+            continue;
+        }
+        if metadata.is_dir() {
+            grant_owner(&entry, 0o500)?;
+            let inside = files::list(&entry)?.into_iter().rev();
+            pending.extend(inside.map(|entry| path.join(entry.file_name().unwrap_or_default())));
+            continue;
+        }
+        unseen.remove(path.as_path());
+        grant_owner(&entry, 0o400)?;
+        let Some(before) = snapshot.read(&path)? else {
+            added.push((path, metadata.len()));
+            continue;
+        };
+        if !allowance.take(metadata.len()) {
+            continue;
+        }
+        let after = read_content(workspace, &path)?;
+        if after.as_ref() == Some(&before) {
+            allowance.give_back(metadata.len());
+        } else {
+            edits.push(FileEdit { path, before: Some(before), after });
         }
     }
     for path in unseen {

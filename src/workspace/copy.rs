@@ -21,7 +21,12 @@ pub fn copy_entries(
     })
 }
 
-/// Copies one file or link, or makes one empty folder. Sockets and pipes are left out.
+/// Sockets and pipes are left out.
+pub fn takes(metadata: &Metadata) -> bool {
+    metadata.is_dir() || metadata.is_symlink() || metadata.is_file()
+}
+
+/// Copies one file or link, or makes one empty folder.
 pub fn copy_entry(
     from: &Path,
     metadata: &Metadata,
@@ -39,8 +44,9 @@ pub fn copy_entry(
         } else if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)
         } else if metadata.is_file() {
-            reflink_copy::reflink_or_copy(from, to)?;
-            let copy = File::open(to)?;
+            let mut copy = File::create_new(to)?;
+            // The kernel shares the blocks, on a file system that can.
+            io::copy(&mut File::open(from)?, &mut copy)?;
             copy.set_permissions(mode(if modified.is_some() { 0o600 } else { 0 }))?;
             copy.set_modified(modified.map_or_else(|| metadata.modified(), Ok)?)
         } else {

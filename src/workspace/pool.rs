@@ -1,12 +1,13 @@
 //! Workspaces: private copies of the base, each lent to one agent or one test run at a time.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::lay::lay;
 use super::mirror::Mirror;
+use super::spare::Spare;
 use super::{Snapshot, WorkspaceError, capture};
 use crate::files::{self, FileError};
 use crate::patch::FileEdit;
@@ -14,6 +15,7 @@ use crate::sandbox::{Enclosure, Folders};
 
 /// A numbered place in the cache for one workspace. Its lock keeps other runs out.
 pub struct Slot {
+    pub number: usize,
     pub mirror: Mirror,
     pub enclosure: Enclosure,
     pub _lock: File,
@@ -21,10 +23,8 @@ pub struct Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        for folder in self.enclosure.host().all() {
-            // What is left here is removed by the slot's next user.
-            let _ = files::remove(folder);
-        }
+        // What is left here is removed by the slot's next user.
+        let _ = files::remove(self.mirror.folder());
     }
 }
 
@@ -35,6 +35,24 @@ pub struct Pool(Mutex<Vec<Slot>>);
 impl Pool {
     pub fn idle(&self) -> MutexGuard<'_, Vec<Slot>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Removes the idle workspaces, side by side. The first becomes a spare, if `cache` is given.
+    pub fn empty(&self, cache: Option<&Path>) {
+        let mut slots = std::mem::take(&mut *self.idle());
+        slots.sort_by_key(|slot| slot.number);
+        std::thread::scope(|scope| {
+            for (place, mut slot) in slots.into_iter().enumerate() {
+                scope.spawn(move || {
+                    let cache = cache.filter(|_| place == 0);
+                    if let Some(spare) = cache.and_then(|it| Spare::of(slot.mirror.frozen(), it)) {
+                        // It is only a saving.
+                        let _ = spare.take_from(&mut slot.mirror);
+                    }
+                    drop(slot);
+                });
+            }
+        });
     }
 }
 
@@ -91,16 +109,14 @@ impl<'a> Workspace<'a> {
     pub fn capture(&self) -> Result<Vec<FileEdit>, WorkspaceError> {
         let mirror = &self.slot().mirror;
         let in_mirror = Folders::under(Path::new("")).workspace;
-        let is_untouched = |path: &Path, metadata: &fs::Metadata| {
-            mirror.is_untouched(&in_mirror.join(path), metadata)
-        };
         let root = &self.enclosure().host().workspace;
         if !files::is_real_folder(root) {
             // Only an agent with no sandbox can do this, and it has deleted every file.
             files::remove(root)?;
             files::create_folder(root)?;
         }
-        capture::capture(root, &mirror.frozen.folder.join(&in_mirror), self.snapshot, is_untouched)
+        let suspects = mirror.suspects(&in_mirror, &|folder| self.snapshot.tracks(folder));
+        capture::capture(root, &mirror.frozen().join(&in_mirror), self.snapshot, suspects)
     }
 }
 

@@ -1,18 +1,16 @@
 //! The base's tracked files as a git repository of one commit, and patches against it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{
-    DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions,
-};
+use git2::{DiffFormat, DiffOptions, Index, IndexEntry, Oid, Repository, RepositoryInitOptions};
 
 use super::git::{git, output};
+use super::listing::{Listed, Listing};
 use super::{WorkspaceError, capture, line_endings};
 use crate::files::{self, FileContext};
-use crate::patch::{self, Content, FileEdit, FileMode, FilePatch};
+use crate::patch::{self, Content, FileEdit, FilePatch};
 use crate::record::{Liberty, LibertyKind};
 
 const AUTHOR: &str = "arena";
@@ -27,9 +25,11 @@ pub struct Applied {
 }
 
 pub struct Snapshot {
+    /// It holds the files as they were committed, and never changes.
+    root: PathBuf,
     git_folder: PathBuf,
     tree: Oid,
-    files: BTreeMap<PathBuf, (Oid, FileMode)>,
+    files: Listing,
 }
 
 impl Snapshot {
@@ -83,8 +83,8 @@ impl Snapshot {
     pub(super) fn open(root: &Path) -> Result<Self, WorkspaceError> {
         let git_folder = root.join(".git");
         let tree = Repository::open_bare(&git_folder)?.head()?.peel_to_tree()?.id();
-        let files = entries(&Index::open(&git_folder.join("index"))?);
-        Ok(Self { git_folder, tree, files })
+        let files = Listing::read(&git_folder.join("index"))?;
+        Ok(Self { root: root.to_owned(), git_folder, tree, files })
     }
 
     /// The git tree id, which is the same wherever the same files are the base.
@@ -93,17 +93,26 @@ impl Snapshot {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.keys().map(PathBuf::as_path)
+        self.files.all().iter().map(|file| file.path.as_path())
+    }
+
+    /// The tracked file at `path`, or those inside the folder there.
+    pub(super) fn paths_in(&self, path: &Path) -> impl Iterator<Item = &Path> + use<'_> {
+        self.files.within(path).iter().map(|file| file.path.as_path())
     }
 
     /// Whether this is a tracked file, or a folder with one inside.
     pub fn tracks(&self, path: &Path) -> bool {
-        self.files.range(path.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(path))
+        !self.files.within(path).is_empty()
     }
 
     pub fn read(&self, path: &Path) -> Result<Option<Content>, WorkspaceError> {
-        let read = |&entry| content(&Repository::open_bare(&self.git_folder)?, entry);
-        self.files.get(path).map(read).transpose()
+        let Some(file) = self.files.get(path) else { return Ok(None) };
+        // The file is quicker to read than the object, which then only stands in for a lost one.
+        match capture::read_content(&self.root, path) {
+            Ok(Some(Content { bytes, .. })) => Ok(Some(Content { mode: file.mode, bytes })),
+            _ => content(&Repository::open_bare(&self.git_folder)?, file).map(Some),
+        }
     }
 
     /// Undoes changes of line ending that git would not see, given the base's attributes.
@@ -121,8 +130,16 @@ impl Snapshot {
 
     /// The edits as a patch that `git apply` takes, binary files included.
     pub fn write_patch(&self, edits: &[FileEdit]) -> Result<Vec<u8>, WorkspaceError> {
-        let (_scratch, repository) = self.scratch_repository()?;
-        let mut index = repository.index()?;
+        let repository = Repository::open_bare(&self.git_folder)?;
+        // New objects stay in memory, so the base never changes.
+        let objects = repository.odb()?;
+        objects.add_new_mempack_backend(1000)?;
+        let mut index = Index::new()?;
+        repository.set_index(&mut index)?;
+        for file in edits.iter().flat_map(|edit| self.files_around(&edit.path)) {
+            index.add(&file.index_entry())?;
+        }
+        let before = repository.find_tree(index.write_tree()?)?;
         for edit in edits.iter().filter(|edit| edit.after.is_none()) {
             index.remove_path(&edit.path)?;
         }
@@ -131,8 +148,7 @@ impl Snapshot {
                 index.add(&index_entry(&repository, &edit.path, content)?)?;
             }
         }
-        let (before, after) =
-            (repository.find_tree(self.tree)?, repository.find_tree(index.write_tree()?)?);
+        let after = repository.find_tree(index.write_tree()?)?;
         let mut options = DiffOptions::new();
         options.show_binary(true).id_abbrev(40).old_prefix("a/").new_prefix("b/");
         let mut patch = Vec::new();
@@ -145,6 +161,15 @@ impl Snapshot {
             true
         })?;
         Ok(patch)
+    }
+
+    /// All of the base that bears on the diff of an edit at `path`: what the edit would replace, and
+    /// the attributes that tell text from binary.
+    fn files_around(&self, path: &Path) -> impl Iterator<Item = &Listed> {
+        let above = path.ancestors().skip(1).flat_map(|folder| {
+            [self.files.get(folder), self.files.get(&folder.join(".gitattributes"))]
+        });
+        above.flatten().chain(self.files.within(path))
     }
 
     /// What the patch does to the base, or why it does not apply.
@@ -214,7 +239,17 @@ impl Snapshot {
         files: &[FilePatch],
     ) -> Result<Option<Vec<FileEdit>>, WorkspaceError> {
         // Git would take a hunk that is longer than its header says, and drop the rest in silence.
-        if files.iter().any(is_miscounted) { Ok(None) } else { self.apply_with_git(patch) }
+        if files.iter().any(is_miscounted) {
+            return Ok(None);
+        }
+        self.apply_own(patch, files).map_or_else(|| self.apply_with_git(patch), |it| Ok(Some(it)))
+    }
+
+    /// A patch of arena's own names each file's content by its hash. So edits that give the same
+    /// patch again are the right ones, and git need not be started.
+    fn apply_own(&self, patch: &[u8], files: &[FilePatch]) -> Option<Vec<FileEdit>> {
+        let edits = patch::apply(files, &|path| self.read(path).ok()?).ok()?;
+        (self.write_patch(&edits).ok()? == patch).then_some(edits)
     }
 
     /// To an index alone, so that it can write neither outside the tree nor into `.git`.
@@ -231,13 +266,13 @@ impl Snapshot {
     }
 
     fn edits_in(&self, repository: &Repository) -> Result<Vec<FileEdit>, WorkspaceError> {
-        let after = entries(&Index::open(&repository.path().join("index"))?);
-        let paths: BTreeSet<_> = self.files.keys().chain(after.keys()).collect();
-        let read = |entry: Option<&(Oid, FileMode)>| {
-            entry.map(|&entry| content(repository, entry)).transpose()
-        };
-        let changed = paths.into_iter().filter(|&path| self.files.get(path) != after.get(path));
+        let after = Listing::read(&repository.path().join("index"))?;
+        let read = |file: Option<&Listed>| file.map(|file| content(repository, file)).transpose();
+        let paths = self.files.all().iter().chain(after.all()).map(|file| &file.path);
+        let changed: BTreeSet<_> =
+            paths.filter(|path| self.files.get(path) != after.get(path)).collect();
         changed
+            .into_iter()
             .map(|path| {
                 Ok(FileEdit {
                     path: path.clone(),
@@ -269,29 +304,8 @@ fn is_miscounted(file: &FilePatch) -> bool {
     file.hunks.iter().any(|hunk| !hunk.has_true_counts)
 }
 
-/// Submodules are left out: they have no content here.
-fn entries(index: &Index) -> BTreeMap<PathBuf, (Oid, FileMode)> {
-    let entry = |entry: IndexEntry| {
-        let modes = [FileMode::Regular, FileMode::Executable, FileMode::Symlink];
-        let mode = modes.into_iter().find(|&mode| git_mode(mode) == entry.mode)?;
-        Some((PathBuf::from(OsStr::from_bytes(&entry.path)), (entry.id, mode)))
-    };
-    index.iter().filter_map(entry).collect()
-}
-
-fn content(
-    repository: &Repository,
-    (id, mode): (Oid, FileMode),
-) -> Result<Content, WorkspaceError> {
-    Ok(Content { mode, bytes: repository.find_blob(id)?.content().to_vec() })
-}
-
-fn git_mode(mode: FileMode) -> u32 {
-    match mode {
-        FileMode::Regular => 0o100_644,
-        FileMode::Executable => 0o100_755,
-        FileMode::Symlink => 0o120_000,
-    }
+fn content(repository: &Repository, file: &Listed) -> Result<Content, WorkspaceError> {
+    Ok(Content { mode: file.mode, bytes: repository.find_blob(file.id)?.content().to_vec() })
 }
 
 /// Stores the bytes as they are: no attribute or filter of the tree has a say.
@@ -300,19 +314,6 @@ fn index_entry(
     path: &Path,
     content: &Content,
 ) -> Result<IndexEntry, git2::Error> {
-    let never = IndexTime::new(0, 0);
-    Ok(IndexEntry {
-        id: repository.blob(&content.bytes)?,
-        mode: git_mode(content.mode),
-        path: path.as_os_str().as_bytes().to_vec(),
-        ctime: never,
-        mtime: never,
-        dev: 0,
-        ino: 0,
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        flags: 0,
-        flags_extended: 0,
-    })
+    let id = repository.blob(&content.bytes)?;
+    Ok(Listed { path: path.to_owned(), id, mode: content.mode }.index_entry())
 }

@@ -39,6 +39,7 @@ mod reports;
 mod repositories;
 mod resume;
 mod retries;
+mod reuse;
 mod right_code;
 mod runaways;
 mod runners;

@@ -77,7 +77,7 @@ pub fn check(
         match prepare(regrading, task, record, site, &mut checked) {
             Ok((grader, environment)) => {
                 if entries.len() > 1 {
-                    grader.base().release_workspaces();
+                    grader.release();
                 }
                 stages.push(Stage { grader, record, environment, trials });
             }

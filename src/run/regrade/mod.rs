@@ -79,7 +79,7 @@ impl Regrading<'_> {
                 let Some(&(task, trial)) = queue.get(place) else { break };
                 done.push((place, task, step(tasks[task].0, trial)));
                 if left[task].fetch_sub(1, Ordering::Relaxed) == 1 {
-                    tasks[task].0.base().release_workspaces();
+                    tasks[task].0.release();
                 }
             }
             done

@@ -87,7 +87,7 @@ pub fn regrade(
             .map_err(|cause| RunError::in_task(task, cause))?;
         let now = freeze(&grader, before, &draft)?;
         if today.len() > 1 {
-            grader.base().release_workspaces();
+            grader.release();
         }
         let is_its = |trial: &&Trial| trial.id.task == task.name && regrading.has_work(trial);
         stages.push(Stage {
