@@ -16,6 +16,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 pub use frozen::{FrozenTask, KeyPart, SOURCE_FILE};
@@ -27,7 +28,7 @@ pub use trial::{Progress, SavedTurn, TrialFolder};
 
 use crate::config::RUNS_FOLDER;
 use crate::files::{self, FileContext, FileError};
-use crate::record::{FORMAT, Manifest, Run, TaskRecord, TrialId};
+use crate::record::{FORMAT, Manifest, Run, TaskRecord, Trial, TrialId};
 
 pub const MANIFEST: &str = "manifest.json";
 /// It marks a folder as an unpacked bundle.
@@ -233,12 +234,15 @@ impl RunFolder {
         if self.draft().is_being_swapped() {
             return Err(StoreError::HalfRegraded(self.0.clone()));
         }
-        let format = self.header()?.format;
+        let path = self.0.join(MANIFEST);
+        let manifest = files::read_json::<Manifest>(&path);
+        let format = manifest
+            .as_ref()
+            .map_or_else(|_| self.header().map(|it| it.format), |it| Ok(it.format))?;
         if format > FORMAT {
             return Err(StoreError::TooNew { path: self.0.clone(), format });
         }
-        let path = self.0.join(MANIFEST);
-        let manifest: Manifest = files::read_json(&path)?;
+        let manifest = manifest?;
         // A run may come from anywhere, and its names become paths.
         let names = manifest.trials.iter().flat_map(|id| [&id.task, &id.contestant]);
         let names = names.chain(manifest.tasks.iter().map(|task| &task.name));
@@ -256,17 +260,18 @@ impl RunFolder {
         let is_live = self.is_live();
         let regrades = self.draft().latest_number();
         let manifest = self.manifest()?;
-        let (mut trials, mut unrecorded, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-        for id in &manifest.trials {
-            let folder = self.trial(id);
-            match folder.record() {
-                Ok(Some(trial)) => trials.push(trial),
-                other => {
-                    unreadable.extend(other.err());
-                    unrecorded.extend(folder.turns());
-                }
+        let records: Vec<_> =
+            manifest.trials.par_iter().map(|id| self.trial(id).record()).collect();
+        let (mut unrecorded, mut unreadable) = (Vec::new(), Vec::new());
+        let recorded = |(record, id): (Result<Option<Trial>, FileError>, &TrialId)| {
+            let trial = record.map_err(|error| unreadable.push(error)).ok().flatten();
+            if trial.is_none() {
+                unrecorded.extend(self.trial(id).turns());
             }
-        }
+            trial
+        };
+        let trials: Vec<_> =
+            records.into_iter().zip(&manifest.trials).filter_map(recorded).collect();
         if self.draft().is_being_swapped() || self.draft().latest_number() != regrades {
             return self.load();
         }

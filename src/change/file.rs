@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use super::Layout;
 use crate::{
     patch::{Content, FileEdit, FileMode},
@@ -93,8 +95,7 @@ pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
     // Where the runner collects a file against default naming, it may collect its new siblings.
     let is_unusual = |path: &String| layout.is_collected(path) && !syntax::is_test_module(path);
     let unusual: Vec<String> = edits.iter().map(FileEdit::name).filter(is_unusual).collect();
-    let (mut files, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
-    for edit in edits {
+    let versions = |edit: &FileEdit| {
         let path = edit.name();
         let is_test_module = is_test_module(&path, layout)
             || layout.is_test(&path)
@@ -102,13 +103,16 @@ pub fn read_all(edits: &[FileEdit], layout: &Layout) -> Vec<ChangedFile> {
                 && unusual.iter().any(|it| is_named_alike(it, &path));
         let read_both = |is_test_module| {
             let read = |content| read(&path, content, role(&path, layout), is_test_module);
-            (edit.before.as_ref().map(read), edit.after.as_ref().map(read))
+            rayon::join(|| edit.before.as_ref().map(read), || edit.after.as_ref().map(read))
         };
         match read_both(is_test_module) {
-            (Some(before), Some(_)) if holds_unlisted_tests(&before, layout) => {
-                let (before, after) = read_both(true);
-                files.extend(join(before, after));
-            }
+            (Some(before), Some(_)) if holds_unlisted_tests(&before, layout) => read_both(true),
+            both => both,
+        }
+    };
+    let (mut files, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
+    for both in edits.par_iter().map(versions).collect::<Vec<_>>() {
+        match both {
             (Some(before), None) => removed.push(before),
             (None, Some(after)) => added.push(after),
             (before, after) => files.extend(join(before, after)),

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::{ChangedFile, FileVersion, Layout, file};
 use crate::{
     patch::{self, BINARY_PLACEHOLDER, Content, FileEdit, FileMode, FilePatch, Sketch},
@@ -13,19 +15,20 @@ use crate::{
 };
 
 pub fn read_all(patches: &[FilePatch], layout: &Layout) -> Vec<ChangedFile> {
-    let (mut edits, mut files) = (Vec::new(), Vec::new());
-    for sketch in patch::sketch(patches) {
-        if sketch.gaps.is_empty() || sketch.is_binary && sketch.old_path == sketch.new_path {
-            edits.extend(whole(sketch));
-        } else {
-            let file = read(&sketch, layout, false);
-            let before = file.iter().flat_map(|file| &file.before).next();
-            let is_unlisted = sketch.old_path == sketch.new_path
-                && before.is_some_and(|it| file::holds_unlisted_tests(it, layout));
-            files.extend(if is_unlisted { read(&sketch, layout, true) } else { file });
-        }
-    }
-    files.extend(file::read_all(&edits, layout));
+    let is_whole = |sketch: &Sketch| {
+        sketch.gaps.is_empty() || sketch.is_binary && sketch.old_path == sketch.new_path
+    };
+    let (complete, partial): (Vec<_>, Vec<_>) =
+        patch::sketch(patches).into_iter().partition(is_whole);
+    let read_partial = |sketch: &Sketch| {
+        let file = read(sketch, layout, false);
+        let before = file.iter().flat_map(|file| &file.before).next();
+        let is_unlisted = sketch.old_path == sketch.new_path
+            && before.is_some_and(|it| file::holds_unlisted_tests(it, layout));
+        if is_unlisted { read(sketch, layout, true) } else { file }
+    };
+    let mut files: Vec<_> = partial.par_iter().filter_map(read_partial).collect();
+    files.extend(file::read_all(&complete.into_iter().flat_map(whole).collect::<Vec<_>>(), layout));
     files.sort_by(|one, other| one.path.cmp(&other.path));
     files
 }

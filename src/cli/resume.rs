@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::run::{Pace, conclude};
-use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
+use super::run::{Pace, conclude, print_results};
+use super::{CliError, Exit, SandboxChoice, console, page, path, progress, report};
 use crate::config::LineupFile;
 use crate::record::Verdict;
 use crate::run::{Executor, ExecutorKind, Outcome, Resumption};
 use crate::store::RunFolder;
+
+const NOTHING_LEFT: &str = "Every trial has its verdict, so there is nothing to resume.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,8 +32,17 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = RunFolder::find(arguments.run.as_deref())?;
     let lock = folder.lock_beside_jobs()?;
     let run = report::load(&folder, "Mending a trial")?;
-    let is_finished = run.missing().is_empty()
-        && run.trials.iter().all(|trial| Verdict::of(trial) != Verdict::Error);
+    let lineup = arguments.lineup.as_deref().map(LineupFile::read).transpose()?;
+    let has_errors = run.trials.iter().any(|trial| Verdict::of(trial) == Verdict::Error);
+    if run.missing().is_empty() && !has_errors {
+        console::say(NOTHING_LEFT);
+        let printed = print_results(&folder, &run);
+        page::refresh_if_stale(&folder, &run);
+        return Ok(printed
+            .inspect_err(|it| console::complain(it))
+            .map_or(Exit::Incomplete, |()| Exit::Done));
+    }
+    drop(run);
     let mut resumption = Resumption::read(&folder)?;
     let terms = &mut resumption.terms;
     arguments.place.apply_to(terms)?;
@@ -39,23 +50,17 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     if terms.executor == ExecutorKind::Local {
         folder.expect_no_jobs()?;
     }
-    let lineup = arguments.lineup.as_deref().map(LineupFile::read).transpose()?;
     if let Some(lineup) = &lineup {
         lineup.update_limits(&mut terms.limits)?;
     }
     let sandbox = arguments.sandbox.map_or(terms.origin.sandbox, SandboxChoice::kind);
-    // A finished run needs no cluster to say so.
-    let executor = if is_finished {
-        Executor::Local
-    } else {
-        Executor::ready(terms, lineup.as_ref().map(LineupFile::path))?
-    };
+    let executor = Executor::ready(terms, lineup.as_ref().map(LineupFile::path))?;
 
     let observer = progress::observer();
     let outcome = if let Some(plan) = resumption.plan(sandbox, lineup.as_ref(), &observer)? {
         executor.execute(plan, &folder, &observer)
     } else {
-        console::say("Every trial has its verdict, so there is nothing to resume.");
+        console::say(NOTHING_LEFT);
         Outcome::default()
     };
     drop((observer, lock));

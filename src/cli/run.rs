@@ -7,8 +7,9 @@ use clap::ArgGroup;
 
 use super::{CliError, Exit, SandboxChoice, bundled, console, path, progress, report};
 use crate::config::{self, ConfigError, LineupFile, ModelList, Task, TimeLimit};
+use crate::files::FileError;
 use crate::interop::bundle::Bundle;
-use crate::record::Verdict;
+use crate::record::{Run, Verdict};
 use crate::report::Format;
 use crate::run::{self, Entry, Outcome, Plan, Terms};
 use crate::store::RunFolder;
@@ -108,12 +109,16 @@ pub fn main(Arguments { tasks, flags, granted }: &Arguments) -> Result<Exit, Cli
     })
 }
 
+pub fn print_results(folder: &RunFolder, run: &Run) -> Result<(), FileError> {
+    let printed = console::print(&crate::report::render(run, folder, Format::Table));
+    console::say(&format!("Patches, transcripts and logs are in {}", folder.path().display()));
+    printed
+}
+
 /// Prints the results, what is left and why, and how to go on.
 pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError> {
     let run = report::load(folder, "Skipping a trial")?;
-    let printed = console::print(&crate::report::render(&run, folder, Format::Table));
-    let place = folder.path().to_string_lossy();
-    console::say(&format!("Patches, transcripts and logs are in {place}"));
+    let printed = print_results(folder, &run);
     super::page::refresh(folder, &run);
     for (reason, trials) in &outcome.left {
         let (count, some) = (text::counted(trials.len(), "trial"), text::some_of(trials));
@@ -140,6 +145,7 @@ pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError>
         Exit::Done
     };
     if unfinished > 0 {
+        let place = folder.path().to_string_lossy();
         let place = shlex::try_quote(&place).unwrap_or(place.clone());
         let trials = text::counted(unfinished, "unfinished trial");
         console::say(&format!("To go on with {trials}: arena resume {place}"));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{TRAJECTORY_FILE, TrialId};
 
 /// A file that is missing or unreadable is unset.
-pub trait Archive {
+pub trait Archive: Sync {
     fn trial_file(&self, id: &TrialId, file: TrialFile<'_>) -> Option<Contents>;
 
     fn brief(&self, task: &str) -> Option<Contents>;

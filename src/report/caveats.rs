@@ -67,11 +67,10 @@ pub fn caveats(run: &Run) -> Vec<String> {
 }
 
 fn listed_hosts(run: &Run) -> Option<String> {
-    let was_used = |task: &str| {
-        let mut trials = run.trials.iter().filter(|trial| trial.id.task == task);
-        trials.any(|trial| trial.network == Network::Hosts && trial.turn.seconds.is_some())
-    };
-    let tasks = run.manifest.tasks.iter().filter(|task| was_used(&task.name));
+    let had_hosts =
+        |trial: &&Trial| trial.network == Network::Hosts && trial.turn.seconds.is_some();
+    let used: BTreeSet<_> = run.trials.iter().filter(had_hosts).map(|it| &it.id.task).collect();
+    let tasks = run.manifest.tasks.iter().filter(|task| used.contains(&task.name));
     let lists = tasks.filter_map(|task| task.definition["hosts"].as_array());
     let hosts: BTreeSet<&str> = lists.flatten().filter_map(|host| host.as_str()).collect();
     (!hosts.is_empty()).then(|| {

@@ -59,8 +59,6 @@ pub fn crossed(run: &Run) -> String {
 
 fn to_json(report: &impl serde::Serialize) -> String {
     // JSON may hold DEL as it is, but it would be stripped with the colour codes.
-    serde_json::to_string_pretty(report)
-        .expect("every key is a string")
-        .replace('\u{7f}', "\\u007f")
-        + "\n"
+    let json = serde_json::to_string_pretty(report).expect("every key is a string") + "\n";
+    if json.contains('\u{7f}') { json.replace('\u{7f}', "\\u007f") } else { json }
 }

@@ -45,8 +45,13 @@ impl<'a> Resumption<'a> {
     ) -> Result<Option<Plan>, RunError> {
         let entries = self.entries()?;
         let mut orders = Vec::new();
+        let mut by_task: BTreeMap<&str, Vec<&TrialId>> = BTreeMap::new();
+        for id in &self.manifest.trials {
+            by_task.entry(&id.task).or_default().push(id);
+        }
         for (entry, record) in entries.iter().zip(&self.manifest.tasks) {
-            orders.extend(self.order_for(entry, record, lineup)?);
+            let ids = by_task.remove(&*record.name).unwrap_or_default();
+            orders.extend(self.order_for(entry, record, &ids, lineup)?);
         }
         if orders.is_empty() {
             return Ok(None);
@@ -71,13 +76,12 @@ impl<'a> Resumption<'a> {
 
     /// What is left to do of one trial, if anything.
     pub(super) fn order_of(
-        mut self,
+        self,
         id: &TrialId,
         lineup: Option<&LineupFile>,
     ) -> Result<Option<Order>, RunError> {
-        self.manifest.trials.retain(|trial| trial == id);
-        let record = self.manifest.tasks.iter().find(|record| record.name == id.task);
-        record.map_or(Ok(None), |record| self.order_for(&self.entry(record)?, record, lineup))
+        let record = self.manifest.task(&id.task).filter(|_| self.manifest.trials.contains(id));
+        record.map_or(Ok(None), |it| self.order_for(&self.entry(it)?, it, &[id], lineup))
     }
 
     /// Something that the run stored, with its paths as they are now.
@@ -114,10 +118,11 @@ impl<'a> Resumption<'a> {
         &self,
         entry: &Entry,
         record: &TaskRecord,
+        ids: &[&TrialId],
         lineup_file: Option<&LineupFile>,
     ) -> Result<Option<Order>, RunError> {
         let mut trials = Vec::new();
-        for id in self.manifest.trials.iter().filter(|id| id.task == record.name) {
+        for &id in ids {
             match self.folder.trial(id).progress() {
                 Progress::Done => {}
                 Progress::Ungraded(saved) => trials.push((id.clone(), Some(saved))),
@@ -256,7 +261,9 @@ impl Relocation {
 
     fn read<T: DeserializeOwned>(&self, stored: &Value, run: &RunFolder) -> Result<T, RunError> {
         let mut stored = stored.clone();
-        self.apply(&mut stored);
+        if self.from != self.to {
+            self.apply(&mut stored);
+        }
         Ok(serde_json::from_value(stored).cannot("read the manifest of", run.path())?)
     }
 

@@ -1,12 +1,13 @@
 //! Reads a run's patches, logs and transcripts for a report, and keeps its page.
 
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use super::{KeyPart, RunFolder};
+use super::{KeyPart, MANIFEST, RunFolder};
 use crate::files::{self, FileError};
-use crate::record::{Archive, Contents, TrialFile, TrialId};
+use crate::record::{Archive, Contents, Run, TrialFile, TrialId};
 
+const PAGE: &str = "report.html";
 /// The most that is read of a file, since any of them may be a flood.
 const LARGEST_TEXT: u64 = 512 << 10;
 const LARGEST_TO_PARSE: u64 = 4 << 20;
@@ -14,13 +15,26 @@ const LARGEST_TO_PARSE: u64 = 4 << 20;
 impl RunFolder {
     /// Gives the page's path.
     pub fn save_page(&self, page: &str) -> Result<PathBuf, FileError> {
-        let path = self.path().join("report.html");
+        let path = self.path().join(PAGE);
         files::write_whole(&path, page).map(|()| path)
+    }
+
+    /// The page's path, if it was written after the manifest and every record.
+    pub fn current_page(&self, run: &Run) -> Option<PathBuf> {
+        let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+        let page = self.path().join(PAGE);
+        let written = modified(&page)?;
+        let records = run.trials.iter().map(|trial| self.trial(&trial.id).record_path());
+        let mut sources = records.chain([self.path().join(MANIFEST)]);
+        sources.all(|source| modified(&source).is_some_and(|time| time < written)).then_some(page)
     }
 
     /// A run may come from anywhere, and a link in it must not put the reader's files on a page.
     fn read_within(&self, path: &Path, largest: u64) -> Option<Contents> {
-        let is_within = path.canonicalize().ok()?.starts_with(self.location()?);
+        let inside = path.strip_prefix(self.path()).ok()?;
+        let mut folders = path.ancestors().take(inside.components().count()).skip(1);
+        let is_within = inside.components().all(|part| matches!(part, Component::Normal(_)))
+            && folders.all(files::is_real_folder);
         let file = is_within.then(|| files::open_untrusted(path))??;
         let length = file.metadata().ok()?.len();
         let read = |start, length| {

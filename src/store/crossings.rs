@@ -7,11 +7,12 @@ use super::RunFolder;
 use crate::files::{self, FileError};
 use crate::record::{Crossing, TrialId};
 
+const CROSSINGS: &str = "cross";
 const CROSSING: &str = "crossing.json";
 
 impl RunFolder {
     fn crossing_folder(&self, author: &TrialId) -> PathBuf {
-        let task = self.path().join("cross").join(&author.task);
+        let task = self.path().join(CROSSINGS).join(&author.task);
         task.join(&author.contestant).join(author.attempt.to_string())
     }
 
@@ -31,6 +32,9 @@ impl RunFolder {
         unreadable: &mut Vec<FileError>,
     ) -> Vec<Crossing> {
         let mut crossings = Vec::new();
+        if !self.path().join(CROSSINGS).exists() {
+            return crossings;
+        }
         for id in trials {
             match files::read_json(&self.crossing_folder(id).join(CROSSING)) {
                 Ok(crossing) => crossings.push(crossing),

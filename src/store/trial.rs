@@ -75,7 +75,7 @@ impl TrialFolder {
     }
 
     pub fn save_record(&self, trial: &Trial) -> Result<(), FileError> {
-        files::write_json(&self.path.join(RECORD), trial)?;
+        files::write_json(&self.record_path(), trial)?;
         sync_up_to(&self.path, &self.path)
     }
 
@@ -96,14 +96,18 @@ impl TrialFolder {
         files::read_json(&self.path.join(TURN)).ok()
     }
 
+    pub(super) fn record_path(&self) -> PathBuf {
+        self.path.join(RECORD)
+    }
+
     /// All that a regrade replaces.
     pub(super) fn grade_paths(&self) -> [PathBuf; 2] {
-        [self.path.join(RECORD), self.logs()]
+        [self.record_path(), self.logs()]
     }
 
     /// Unset where there is none yet.
     pub fn record(&self) -> Result<Option<Trial>, FileError> {
-        let path = self.path.join(RECORD);
+        let path = self.record_path();
         match files::read_json::<Trial>(&path) {
             Ok(trial) if trial.id == self.id => Ok(Some(trial)),
             Ok(other) => Err(io::Error::other(format!("it is the record of {}", other.id)))

@@ -1,7 +1,7 @@
 //! The files of one commit or one folder, read as they are needed.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -23,11 +23,14 @@ pub(super) fn file_mode(mode: &str) -> Option<FileMode> {
     }
 }
 
+/// Each file's mode and id. A `Path` as the key would be many times slower to compare.
+type Listing = BTreeMap<OsString, (FileMode, String)>;
+
 /// The files that a diff is against.
 pub struct Tree {
     root: PathBuf,
     kind: TreeKind,
-    listing: OnceLock<BTreeMap<PathBuf, (FileMode, String)>>,
+    listing: OnceLock<Listing>,
     reader: Mutex<Option<BlobReader>>,
 }
 
@@ -53,7 +56,7 @@ impl Tree {
 
     pub fn paths(&self) -> Vec<PathBuf> {
         match &self.kind {
-            TreeKind::Commit(_) => self.listing().keys().cloned().collect(),
+            TreeKind::Commit(_) => self.listing().keys().map(PathBuf::from).collect(),
             TreeKind::Folder => {
                 let mut ignore_rules = capture::IgnoreRules::of(&self.root);
                 let kept = files::walk(&self.root, |path, kind| {
@@ -68,11 +71,16 @@ impl Tree {
         }
     }
 
+    /// Does ahead of time what the first read would.
+    pub fn preload(&self) {
+        self.listing();
+    }
+
     pub fn read(&self, path: &Path) -> Option<Content> {
         if matches!(self.kind, TreeKind::Folder) {
             return capture::read_content(&self.root, path).ok()?;
         }
-        let (mode, id) = self.listing().get(path)?;
+        let (mode, id) = self.listing().get(path.components().collect::<PathBuf>().as_os_str())?;
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         if reader.is_none() {
             *reader = BlobReader::start(in_repository(&self.root)).ok();
@@ -80,7 +88,7 @@ impl Tree {
         reader.as_mut()?.read(id, *mode).ok()
     }
 
-    fn listing(&self) -> &BTreeMap<PathBuf, (FileMode, String)> {
+    fn listing(&self) -> &Listing {
         self.listing.get_or_init(|| {
             let TreeKind::Commit(Some(commit)) = &self.kind else { return [].into() };
             let listing = succeed_with_bytes(
@@ -92,7 +100,7 @@ impl Tree {
                 let (fields, path) = entry.split_at(entry.iter().position(|&byte| byte == b'\t')?);
                 let mut fields = str::from_utf8(fields).ok()?.split(' ');
                 let (mode, id) = (file_mode(fields.next()?)?, fields.nth(1)?.to_owned());
-                Some((PathBuf::from(OsStr::from_bytes(&path[1..])), (mode, id)))
+                Some((OsStr::from_bytes(&path[1..]).to_owned(), (mode, id)))
             };
             listing.split(|&byte| byte == 0).filter_map(entry).collect()
         })

@@ -39,19 +39,14 @@ struct Log {
 }
 
 impl Failures {
-    pub fn of(
-        answers: &Answers,
-        task: Option<&TaskRecord>,
-        most: usize,
-        privacy: &Privacy,
-    ) -> Self {
+    pub fn of(answers: &Answers, task: &TaskRecord, most: usize, privacy: &Privacy) -> Self {
         let hidden = answers.unmet().map(|hidden| Failure {
             name: hidden.name.clone(),
             kind: if hidden.is_check { "check" } else { "hidden test" },
             fate: phrases::unmet(hidden),
             reason: hidden.reason.clone(),
             runs: if hidden.is_check {
-                Vec::from_iter(task.and_then(|task| check_label(task, &hidden.name)))
+                Vec::from_iter(check_label(task, &hidden.name))
             } else {
                 vec!["hidden-tests".to_owned(), "tests".to_owned()]
             },

@@ -1,6 +1,7 @@
 //! Keeps the folders of the author's machine, and characters that disguise text, off the page.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::Included;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -29,13 +30,15 @@ pub struct Privacy {
 impl Privacy {
     /// Hides every path that the manifest has, the run's `location` and the user's `home`.
     pub fn new(manifest: &Manifest, location: Option<PathBuf>, home: Option<PathBuf>) -> Self {
-        let mut paths = Vec::from_iter(location);
-        collect_paths(&serde_json::to_value(manifest).unwrap_or_default(), &mut paths);
+        let mut paths = BTreeSet::from_iter(location);
+        let of_run = (&manifest.terms, &manifest.regrades, &manifest.skipped);
+        collect_paths(&serde_json::to_value(of_run).unwrap_or_default(), &mut paths);
         for task in &manifest.tasks {
+            collect_paths(&serde_json::to_value(task).unwrap_or_default(), &mut paths);
             let file = task.definition["file"].as_str().map(Path::new);
             paths.extend(file.and_then(|file| file.ancestors().nth(2)).map(Path::to_owned));
         }
-        Self::hiding(&paths, home)
+        Self::hiding(&Vec::from_iter(paths), home)
     }
 
     fn hiding(paths: &[PathBuf], home: Option<PathBuf>) -> Self {
@@ -71,7 +74,10 @@ impl Privacy {
                 rest.strip_prefix(*path).is_some_and(|after| !after.starts_with(is_in_name))
             };
             // A path sorts after those above it, so the last that fits is the longest.
-            if let Some((path, stand_in)) = self.stand_ins.iter().rfind(is_here) {
+            let top =
+                &rest[..rest[1..].find(|it| !is_in_name(it)).map_or(rest.len(), |end| end + 1)];
+            let mut candidates = self.stand_ins.range::<str, _>((Included(top), Included(rest)));
+            if let Some((path, stand_in)) = candidates.rfind(is_here) {
                 shown.extend([&text[copied..at], stand_in.as_str()]);
                 copied = at + path.len();
             }
@@ -102,7 +108,9 @@ impl Privacy {
     }
 
     pub fn fit_strings(&self, value: &mut Value) {
+        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'/';
         match value {
+            Value::String(text) if text.bytes().all(is_plain) => {}
             Value::String(text) => *text = self.fit(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.fit_strings(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.fit_strings(field)),
@@ -111,9 +119,9 @@ impl Privacy {
     }
 }
 
-fn collect_paths(value: &Value, paths: &mut Vec<PathBuf>) {
+fn collect_paths(value: &Value, paths: &mut BTreeSet<PathBuf>) {
     match value {
-        Value::String(text) if text.starts_with('/') => paths.push(text.into()),
+        Value::String(text) if text.starts_with('/') => paths.extend([text.into()]),
         Value::Array(items) => items.iter().for_each(|item| collect_paths(item, paths)),
         Value::Object(fields) => fields.values().for_each(|field| collect_paths(field, paths)),
         _ => {}

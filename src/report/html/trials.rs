@@ -1,7 +1,9 @@
 //! The data from which the page's script draws each trial.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::address;
@@ -10,7 +12,7 @@ use super::excerpt::{Excerpt, LONGEST_LINE};
 use super::failures::Failures;
 use super::privacy::Privacy;
 use super::transcript::Transcript;
-use crate::record::{Archive, Finding, Run, Severity, Trial, TrialFile, Verdict};
+use crate::record::{Archive, Finding, Run, Severity, TaskRecord, Trial, TrialFile, Verdict};
 use crate::report::listing::Listing;
 use crate::report::phrases::{self, dollars, duration, hidden_cell, own_cell};
 use crate::report::tally::{Facts, OwnCounts, cost_of};
@@ -23,6 +25,7 @@ const LEAST_ROOM_OF_A_TRIAL: usize = 1500;
 /// How many findings a trial lists, and how many failing tests, by its room.
 const LEAST_LISTED: usize = 10;
 const MOST_LISTED: usize = 200;
+const TASKS_AT_ONCE: usize = 64;
 
 /// JSON that is safe inside a `script` element.
 struct Data {
@@ -73,38 +76,55 @@ struct Remark<'a> {
     is_unsaid: bool,
 }
 
-/// Straight onto the page, so that no second copy of it all is held.
+/// What each trial's data is drawn from.
+struct Sources<'a> {
+    run: &'a Run,
+    archive: &'a dyn Archive,
+    privacy: &'a Privacy,
+    entrants: BTreeMap<&'a str, Option<String>>,
+    room: usize,
+}
+
+/// Straight onto the page, a few tasks at a time, so that no second copy of it all is held.
 pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy: &Privacy) {
     let room = (ROOM / (run.trials.len() + run.manifest.tasks.len()).max(1))
         .clamp(LEAST_ROOM_OF_A_TRIAL, MOST_ROOM_OF_A_TRIAL);
+    let mut entrants = BTreeMap::new();
+    for name in run.trials.iter().map(|trial| trial.id.contestant.as_str()) {
+        entrants.entry(name).or_insert_with(|| super::rates::entrant(run, name));
+    }
+    let sources = Sources { run, archive, privacy, entrants, room };
+    let listings = Listing::of(run);
     let mut tasks = Vec::new();
-    let mut append = |Data { id, json }| {
-        page.extend([
-            r#"<script type="application/json" id="data/"#,
-            &id,
-            r#"">"#,
-            &json,
-            "</script>\n",
-        ]);
-    };
-    for listing in Listing::of(run) {
-        let key = address::encoded(listing.task);
-        let reference = archive.reference(listing.task);
-        if let Some(patch) = &reference {
-            let diff = Diff::of_file(patch, &[], room / 2, privacy);
-            append(Data::new(format!("{key}/reference"), &diff, privacy));
+    for some in listings.iter().zip(&run.manifest.tasks).collect::<Vec<_>>().chunks(TASKS_AT_ONCE) {
+        let drawn = some.par_iter().map(|(listing, record)| Task::of(listing, record, &sources));
+        for (task, data) in drawn.collect::<Vec<_>>() {
+            tasks.push(task);
+            data.iter().for_each(|data| data.append_to(page));
         }
-        let mut trials = Vec::new();
-        for &trial in &listing.trials {
+    }
+    Data::new("tasks".to_owned(), &tasks, privacy).append_to(page);
+}
+
+impl<'a> Task<'a> {
+    /// With the data of its reference and its trials.
+    fn of(listing: &Listing<'a>, record: &TaskRecord, sources: &Sources<'_>) -> (Self, Vec<Data>) {
+        let &Sources { archive, privacy, room, .. } = sources;
+        let key = address::encoded(listing.task);
+        let reference = archive.reference(listing.task).map(|patch| {
+            let diff = Diff::of_file(&patch, &[], room / 2, privacy);
+            Data::new(format!("{key}/reference"), &diff, privacy)
+        });
+        let draw = |&trial: &&Trial| {
             let (label, verdict) = (listing.label(trial), Verdict::of(trial));
             let entry = Entry { key: address::key(&trial.id), label, verdict };
-            let id = format!("{key}/{}", entry.key);
-            append(Data::of_trial(id, trial, run, archive, room, privacy));
-            trials.push(entry);
-        }
-        tasks.push(Task { name: listing.task, key, has_reference: reference.is_some(), trials });
+            let data = Data::of_trial(format!("{key}/{}", entry.key), trial, record, sources);
+            (entry, data)
+        };
+        let (trials, data): (_, Vec<_>) = listing.trials.par_iter().map(draw).unzip();
+        let task = Self { name: listing.task, key, has_reference: reference.is_some(), trials };
+        (task, reference.into_iter().chain(data).collect())
     }
-    append(Data::new("tasks".to_owned(), &tasks, privacy));
 }
 
 impl Data {
@@ -114,21 +134,19 @@ impl Data {
         Self { id, json: value.to_string().replace('<', "\\u003c") }
     }
 
+    fn append_to(&self, page: &mut String) {
+        let start = r#"<script type="application/json" id="data/"#;
+        page.extend([start, &self.id, r#"">"#, &self.json, "</script>\n"]);
+    }
+
     /// The patch may take half of the room, and the transcript gets what the rest leaves.
-    fn of_trial(
-        id: String,
-        trial: &Trial,
-        run: &Run,
-        archive: &dyn Archive,
-        room: usize,
-        privacy: &Privacy,
-    ) -> Self {
+    fn of_trial(id: String, trial: &Trial, task: &TaskRecord, sources: &Sources<'_>) -> Self {
+        let &Sources { run, archive, privacy, room, .. } = sources;
         let (facts, turn) = (Facts::of(trial), &trial.turn);
         let mut findings = facts.findings.to_vec();
         findings.sort_by_key(|finding| Reverse(finding.severity));
         let most_listed = (room / LONGEST_LINE).clamp(LEAST_LISTED, MOST_LISTED);
         findings.truncate(most_listed);
-        let task = run.manifest.tasks.iter().find(|task| task.name == trial.id.task);
         // With no patch, every test to fix fails, and that says nothing.
         let answers = facts.answers.filter(|_| !facts.files.is_empty());
         let mut failures =
@@ -147,7 +165,7 @@ impl Data {
                 "trials/{}/{}/{}",
                 trial.id.task, trial.id.contestant, trial.id.attempt
             ),
-            entrant: super::rates::entrant(run, &trial.id.contestant),
+            entrant: sources.entrants[&*trial.id.contestant].clone(),
             is_of_question: trial.is_of_question(),
             figures: figures(trial),
             small_print: small_print(trial, run.manifest.jobs),

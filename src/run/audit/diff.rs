@@ -81,8 +81,10 @@ impl Diff {
                 }
                 None => checkout.default_base()?.map_err(AuditError::NoMergeBase)?,
             };
-            let edits = checkout.changes(&base, subject.staged_only)?;
-            return Ok(Self::Whole { edits, base: Box::new(DiffBase::at_commit(&checkout, base)) });
+            let earlier = Box::new(DiffBase::at_commit(&checkout, base.clone()));
+            let changes = || checkout.changes(&base, subject.staged_only);
+            let (edits, ()) = rayon::join(changes, || earlier.tree.preload());
+            return Ok(Self::Whole { edits: edits?, base: earlier });
         };
         let patches = patch::read(text)?;
         if subject.repo.is_none() && subject.base.is_none() {
