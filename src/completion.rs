@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use crate::hosts::Destination;
@@ -111,16 +110,8 @@ fn client(url: &Url, time_limit: Option<Duration>) -> ureq::Agent {
     const FIRST_OPEN_PORT: u16 = 1024;
     let is_local = Destination::from_url(url)
         .is_some_and(|server| server.is_loopback() && server.port >= FIRST_OPEN_PORT);
-    ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .user_agent(concat!("arena/", env!("CARGO_PKG_VERSION")))
-        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
-        .timeout_connect(Some(TIME_TO_CONNECT))
-        .timeout_global(time_limit)
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .build()
-        .into()
+    let client = crate::http::api_client(is_local).timeout_connect(Some(TIME_TO_CONNECT));
+    client.timeout_global(time_limit).build().new_agent()
 }
 
 /// Servers that ignore `stream`, or that misname their content, are common, so the body decides.

@@ -154,7 +154,9 @@ pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
 
 /// Moves a tree into place once it is on the disk, so that a power cut cannot leave it hollow.
 pub fn rename_tree(from: &Path, to: &Path) -> Result<(), FileError> {
-    File::open(from).and_then(|tree| Ok(rustix::fs::syncfs(tree)?)).cannot("write", from)?;
+    File::open(from)
+        .and_then(|tree| crate::kernel::sync_file_system(&tree))
+        .cannot("write", from)?;
     rename(from, to)
 }
 

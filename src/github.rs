@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 pub use address::Address;
@@ -150,15 +149,8 @@ impl Client {
 
     fn send(&self, url: &Url) -> Result<Response<Vec<u8>>, GitHubError> {
         let is_local = Destination::from_url(url).is_some_and(|server| server.is_loopback());
-        let agent: ureq::Agent = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("arena/", env!("CARGO_PKG_VERSION")))
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
-            .timeout_global(Some(TIME_LIMIT))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .build()
-            .into();
+        let agent =
+            crate::http::api_client(is_local).timeout_global(Some(TIME_LIMIT)).build().new_agent();
         // With no version named, each server answers in one that it has.
         let mut request = agent.get(url.as_str()).header("Accept", "application/vnd.github+json");
         if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.api.origin()) {

@@ -7,20 +7,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    RulesetError, Scope, path_beneath_rules,
-};
-use rustix::thread::{CapabilitySet, CapabilitySets};
 use serde::{Deserialize, Serialize};
 
 use super::{Backend, Folders, Launch, View};
+use crate::kernel;
 use crate::record::{Network, SandboxKind};
-
-/// Rights newer than the kernel's are left out.
-const NEWEST: ABI = ABI::V9;
-/// Before this one (Linux 5.19), no file can be moved between folders, and that breaks git.
-const OLDEST: ABI = ABI::V2;
 
 const KERNEL_FOLDERS: &[&str] = &["/proc", "/sys"];
 const DEVICES: &[&str] = &[
@@ -75,26 +66,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Confines the calling thread and whatever it starts. Other threads stay free.
     pub fn restrict_this_thread(&self) -> io::Result<()> {
-        self.enforce().map_err(io::Error::other)?;
-        // Landlock does not cover all that root may do, such as loading a kernel module.
-        let none = CapabilitySet::empty();
-        let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
-        Ok(rustix::thread::set_capabilities(None, sets)?)
-    }
-
-    fn enforce(&self) -> Result<(), RulesetError> {
-        Ruleset::default()
-            .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(AccessFs::from_all(OLDEST))?
-            .set_compatibility(CompatLevel::BestEffort)
-            .handle_access(AccessFs::from_all(NEWEST))?
-            .scope(Scope::from_all(NEWEST))?
-            .create()?
-            .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(NEWEST)))?
-            .add_rules(path_beneath_rules(&self.writable, AccessFs::from_all(NEWEST)))?
-            .restrict_self()
-            .map(drop)
+        kernel::confine_this_thread(&self.readable, &self.writable)
     }
 }

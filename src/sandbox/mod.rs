@@ -5,7 +5,6 @@ mod container;
 mod enclosure;
 mod landlock;
 mod limits;
-mod network;
 mod output;
 mod processes;
 mod proxy;
@@ -67,6 +66,11 @@ pub enum SandboxError {
         "no sandbox works here.\n{reasons}To run agents with all of your own rights, pass --sandbox none."
     )]
     NoneWorks { reasons: String },
+    #[error(
+        "agents and tests run only on Linux. Here, `audit` without --test, `report` and `show` work; \
+         for the rest, use a Linux virtual machine."
+    )]
+    NotLinux,
     #[error("the image {name} cannot be used: {problem}")]
     Image { name: String, problem: String },
     #[error("the sandbox did not start: {0}")]
@@ -96,6 +100,9 @@ enum Walls {
 impl Sandbox {
     /// The sandbox of that kind. With no kind, the strongest that works, and never `none`.
     pub fn select(wanted: Option<SandboxKind>) -> Result<Self, SandboxError> {
+        if cfg!(not(target_os = "linux")) {
+            return Err(SandboxError::NotLinux);
+        }
         let limits = Limits::from_env()?;
         if let Some(kind @ SandboxKind::Container) = wanted {
             return find_engine().map(|_| Self { kind, walls: Walls::Container(None), limits });

@@ -84,7 +84,7 @@ impl Policy {
 
 /// The proxy's side. It is all that such a process does, until its supervisor kills it.
 pub fn serve() -> io::Result<()> {
-    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    crate::kernel::die_with_parent()?;
     let proxy = Proxy::new(serde_json::from_reader(io::stdin().lock())?);
     let servers = proxy.policy.local_servers();
     let listeners = door::listeners(io::stdout())?;

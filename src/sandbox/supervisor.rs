@@ -25,9 +25,9 @@ use serde::{Deserialize, Serialize};
 use super::container::link::Errand;
 use super::limits::{Gauge, Limits};
 use super::proxy::{Policy, door};
-use super::{Exit, Folders, Process, SandboxError, landlock, network, output, processes};
+use super::{Exit, Folders, Process, SandboxError, landlock, output, processes};
 use crate::files::{self, FileContext};
-use crate::text;
+use crate::{kernel, text};
 
 /// As the first argument, it makes arena a supervisor.
 pub const SUPERVISE_ARGUMENT: &str = "--supervise-a-child";
@@ -218,7 +218,7 @@ fn take_charge(mut launch: Launch, socket: UnixStream) -> io::Result<i32> {
         None => input.into(),
     };
     if launch.closes_network {
-        network::enter_own_network()?;
+        kernel::enter_own_network()?;
     }
     match launch.container.take() {
         Some(errand) => errand.attend(&launch, input, socket),
@@ -228,7 +228,7 @@ fn take_charge(mut launch: Launch, socket: UnixStream) -> io::Result<i32> {
 
 /// Runs the child until it ends, passes a limit, or the socket closes.
 pub fn watch(launch: &Launch, input: OwnedFd, mut socket: UnixStream) -> io::Result<i32> {
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    kernel::adopt_orphans()?;
     let mut gauge = Gauge::start(launch.limits, &launch.writable);
     let child = start(launch, input)?;
     // When memory runs out, the kernel is to kill this child and not arena. It may be gone already.

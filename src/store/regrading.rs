@@ -161,7 +161,9 @@ impl Draft {
 
     fn sync(&self) -> Result<(), FileError> {
         let folder = std::fs::File::open(&self.run);
-        folder.and_then(|folder| Ok(rustix::fs::syncfs(folder)?)).cannot("write", &self.run)
+        folder
+            .and_then(|folder| crate::kernel::sync_file_system(&folder))
+            .cannot("write", &self.run)
     }
 }
 

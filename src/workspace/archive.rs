@@ -5,8 +5,6 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ureq::tls::{RootCerts, TlsConfig};
-
 use super::WorkspaceError;
 use crate::digest;
 use crate::files::{self, FileContext};
@@ -88,13 +86,7 @@ pub fn is_archive(path: &Path) -> bool {
 }
 
 pub fn download(url: &str, time_limit: Duration) -> Result<Vec<u8>, WorkspaceError> {
-    // The system's certificates, so that a company's proxy works as it does for pip and git.
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let client: ureq::Agent = ureq::Agent::config_builder()
-        .timeout_global(Some(time_limit))
-        .tls_config(tls)
-        .build()
-        .into();
+    let client = crate::http::client().timeout_global(Some(time_limit)).build().new_agent();
     let download = || {
         let response = client.get(url).header("Accept-Encoding", "identity").call()?;
         response.into_body().into_with_config().limit(LARGEST_DOWNLOAD).read_to_vec()

@@ -16,14 +16,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::DumpableBehavior;
 use serde::{Deserialize, Serialize};
 
 use super::engine;
-use crate::files;
 use crate::sandbox::processes;
 use crate::sandbox::proxy::door;
 use crate::sandbox::supervisor::{self, Launch, Report};
+use crate::{files, kernel};
 
 /// As the first argument, it makes arena a keeper.
 pub const KEEP_ARGUMENT: &str = "--keep-a-container";
@@ -124,7 +123,7 @@ impl Errand {
         input: OwnedFd,
         tell: &Sender<News>,
     ) -> io::Result<()> {
-        let keeper = rustix::net::sockopt::socket_peercred(link)?.uid;
+        let keeper = kernel::user_of_peer(link)?;
         if keeper != rustix::process::geteuid() && !self.is_root_needed {
             return Err(io::Error::other(format!(
                 "the engine runs it as user {}, so its files would not be yours. Use podman \
@@ -184,7 +183,7 @@ fn await_engine(news: &Receiver<News>) -> Option<ExitStatus> {
 /// The keeper's side. It is all that such a process does.
 pub fn keep() -> io::Result<()> {
     // The command runs as the same user, and must not reach the link through `/proc`.
-    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    kernel::forbid_inspection()?;
     let mut link = UnixStream::connect(Path::new(FOLDER).join(SOCKET)).map_err(|error| {
         io::Error::other(format!("the engine must run on this very machine and kernel: {error}"))
     })?;

@@ -10,8 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 
 use super::route;
@@ -91,7 +90,7 @@ pub fn receive(socket: impl AsFd) -> io::Result<(u16, OwnedFd)> {
     let mut label = [0; 2];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut enclosed = RecvAncillaryBuffer::new(&mut space);
-    let flags = RecvFlags::CMSG_CLOEXEC;
+    let flags = crate::kernel::RECEIVE_PRIVATELY;
     rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut label)], &mut enclosed, flags)?;
     let file = enclosed.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut files) => files.next(),

@@ -1,0 +1,11 @@
+//! The system calls that only Linux has. Elsewhere they fail, and `audit` and `report` need none.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod other;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use other::*;
