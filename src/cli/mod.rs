@@ -6,13 +6,17 @@ mod bundled;
 mod check;
 mod clean;
 mod combine;
+mod completions;
 mod console;
 mod cross;
 mod doctor;
+#[cfg(test)]
+mod examples;
 mod export;
 mod import;
 mod init;
 mod judge;
+mod man;
 mod new;
 mod page;
 mod progress;
@@ -29,7 +33,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{self, Vocabulary};
@@ -90,7 +94,7 @@ enum Command {
         arena show my-bug/sonnet@2 --run runs/monday --transcript")]
     Show(show::Arguments),
     /// Write a run in a form that others can use
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  arena export bundle --output monday.tar.gz")]
     Export(export::Format),
     /// Put a trial's patch on your checkout, whole or not at all
     #[command(after_help = "Examples:\n  arena apply sonnet\n  \
@@ -117,7 +121,16 @@ enum Command {
     #[command(after_help = "Examples:\n  arena doctor\n  arena doctor --image python:3.12")]
     Doctor(doctor::Arguments),
     /// Free the cache of sources and bases, but for what live runs are using
+    #[command(after_help = "Example:\n  arena clean")]
     Clean,
+    /// Print the script that completes arena's commands and flags in a shell
+    #[command(after_help = "Examples:\n  source <(arena completions bash)\n  \
+        arena completions fish > ~/.config/fish/completions/arena.fish")]
+    Completions(completions::Arguments),
+    /// Print the man page, or write one for every command
+    #[command(after_help = "Examples:\n  arena man | man -l -\n  \
+        arena man --out ~/.local/share/man/man1")]
+    Man(man::Arguments),
     #[command(name = crate::run::slurm::JOB_COMMAND, hide = true)]
     SlurmJob(slurm::Arguments),
 }
@@ -198,6 +211,8 @@ pub fn main() -> Exit {
         Command::Schema(arguments) => schema::main(&arguments),
         Command::Doctor(arguments) => interruptible(|| doctor::main(&arguments)),
         Command::Clean => clean::main(),
+        Command::Completions(arguments) => completions::main(&arguments),
+        Command::Man(arguments) => man::main(&arguments),
         Command::SlurmJob(arguments) => interruptible(|| slurm::main(&arguments)),
     };
     outcome.unwrap_or_else(|error| {
@@ -239,6 +254,17 @@ fn is_ignored(kind: SignalKind) -> bool {
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
     mask.is_none_or(|mask| mask & (1 << (kind.as_raw_value() - 1)) != 0)
+}
+
+/// The command line without its hidden commands, which completions would offer.
+fn public_commands() -> clap::Command {
+    let whole = Arguments::command();
+    clap::Command::new("arena")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(whole.get_about().cloned().unwrap_or_default())
+        .after_help(whole.get_after_help().cloned().unwrap_or_default())
+        .subcommand_required(true)
+        .subcommands(whole.get_subcommands().filter(|it| !it.is_hide_set()).cloned())
 }
 
 fn path() -> impl TypedValueParser<Value = PathBuf> {

@@ -25,6 +25,7 @@ mod layouts;
 mod limits;
 mod listed;
 mod making;
+mod manual;
 mod network;
 mod opencode;
 mod outsized;
