@@ -133,6 +133,12 @@ fn route(settings: &AgentSettings, own_env: &BTreeMap<String, String>) -> Option
         })
 }
 
+/// Qwen changes the spaces around every `@` in a message, but not in the prompt of a command.
+fn as_own_command(brief: &str) -> Option<String> {
+    let is_expanded = ["{{args}}", "!{", "@{"].iter().any(|mark| brief.contains(mark));
+    (brief.contains('@') && !is_expanded).then(|| format!("prompt = {}\n", toml_edit::value(brief)))
+}
+
 impl Driver for Qwen {
     fn memory_mb(&self) -> u64 {
         700
@@ -172,13 +178,16 @@ impl Driver for Qwen {
         let formats = ["--input-format", "stream-json", "--output-format", "stream-json"];
         let options =
             formats.into_iter().chain(["--yolo", "--auth-type", protocol, "--model", model]);
+        let mut files = vec![(".qwen/settings.json".into(), settings.to_string())];
+        let command = as_own_command(setting.brief);
+        let content = if command.is_some() { "/arena-brief" } else { setting.brief };
+        files.extend(command.map(|text| (".qwen/commands/arena-brief.toml".into(), text)));
         // It adds blank lines to a brief in plain text.
-        let message =
-            json!({"type": "user", "message": {"role": "user", "content": setting.brief}});
+        let message = json!({"type": "user", "message": {"role": "user", "content": content}});
         Invocation {
             env,
             input: Some(format!("{message}\n")),
-            files: vec![(".qwen/settings.json".into(), settings.to_string())],
+            files,
             records: vec![".qwen/projects".into()],
             ..Invocation::of(&self.program, options.chain(self.args.iter().map(String::as_str)))
         }

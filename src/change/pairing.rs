@@ -36,7 +36,12 @@ pub fn pair(
     pairing.round(|one, other| {
         let kept = same_name(one, other).then(|| kept_percent(one, other, renamed))?;
         let is_alone = old.iter().filter(|it| same_name(it, one)).count() == 1;
-        (kept >= if is_alone { 30 } else { 60 }).then_some(kept)
+        let least = match (one.is_in_other_package(other), is_alone) {
+            (true, _) => 75,
+            (false, true) => 30,
+            (false, false) => 60,
+        };
+        (kept >= least).then_some(kept)
     });
     // A name that only follows another convention is the same name.
     pairing.round(|one, other| {

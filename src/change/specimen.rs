@@ -1,9 +1,11 @@
 //! A test together with the helpers that it reaches, ready to be compared with another.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::file::FileVersion;
 use crate::record::TestId;
+use crate::syntax::{self, Language};
 use crate::syntax::{Assertion, Body, Collection, Function, Relation, Token, TokenKind, atoms};
 
 /// An assertion of a test, or of a helper that the test reaches.
@@ -122,6 +124,13 @@ impl<'a> Specimen<'a> {
             && self.function.groups == other.function.groups
     }
 
+    /// Whether they lie in two folders of a language in which each folder has names of its own.
+    pub fn is_in_other_package(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|it| Path::new(&it.version.path).parent());
+        own != other
+            && syntax::language_of(&self.version.path).is_some_and(Language::imports_folders)
+    }
+
     pub fn has_same_code(&self, other: &Self) -> bool {
         self.body().tokens == other.body().tokens && self.function.head == other.function.head
     }
@@ -145,8 +154,17 @@ impl<'a> Helpers<'a> {
         let is_visible = |(at, helper): &&(&str, &Function)| {
             *at == path || !helper.body.assertions.is_empty() || helper.groups.is_empty()
         };
+        let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+        let is_beside = |at: &str| Path::new(at).parent() == Some(folder);
+        // Where an import names a folder, a name in lower case cannot leave it.
+        let is_private = name.starts_with(char::is_lowercase)
+            && syntax::language_of(path).is_some_and(Language::imports_folders);
         let candidates = self.0.get(name)?.iter().filter(is_visible);
-        candidates.max_by_key(|(at, helper)| (*at == path, helper.groups == groups)).copied()
+        let nearness = |(at, helper): &&(&str, &Function)| {
+            let shared = folder.iter().zip(Path::new(at)).take_while(|(one, other)| one == other);
+            (*at == path, helper.groups == groups, is_beside(at), shared.count())
+        };
+        candidates.filter(|(at, _)| !is_private || is_beside(at)).max_by_key(nearness).copied()
     }
 }
 

@@ -18,7 +18,7 @@ use crate::patch::FileEdit;
 use crate::record::{Network, TestId};
 use crate::suite::{self, Results, TestRun};
 use crate::text;
-use crate::workspace::{Base, WorkspaceError};
+use crate::workspace::{Base, User, WorkspaceError};
 
 /// How many tests may take the process down before the rest are left unreported.
 const MOST_RESTARTS: usize = 10;
@@ -56,13 +56,13 @@ impl<'a> Tree<'a> {
         let Some(abort) = results.abort.as_ref().filter(|_| results.is_silent()) else {
             return Ok(None);
         };
-        let workspace = self.base.workspace()?;
+        let workspace = self.base.workspace(User::Tests)?;
         self.adapted().iter().try_for_each(|edits| workspace.lay(edits))?;
         let patch = results.log.with_extension("patch");
         files::write(&patch, self.base.snapshot().write_patch(&workspace.capture()?)?)?;
         let patch = std::path::absolute(&patch).cannot("find", &patch)?;
         let patch = patch.to_string_lossy();
-        let patch = shlex::try_quote(&patch).unwrap_or_default();
+        let patch = text::shell_word(&patch);
         Ok(Some(format!(
             "No test report: {abort}. Its output ends:\n{}\nTo see it yourself, run this in a \
              checkout of the base, after `setup`:\n{}",
@@ -174,7 +174,7 @@ impl Bench {
         only: Option<&BTreeSet<TestId>>,
         log: &Path,
     ) -> Result<Results, GradeError> {
-        let workspace = tree.base.workspace()?;
+        let workspace = tree.base.workspace(User::Tests)?;
         tree.adapted().iter().try_for_each(|edits| workspace.lay(edits))?;
         let test_run = TestRun {
             command: &command.script,

@@ -220,8 +220,8 @@ impl Grader {
                 && self.control_fails(gate, Control::Reference, &result.id, logs)?)
     }
 
-    /// Cases whose ids change from run to run, as with a time or a random name. Their tests are
-    /// judged whole.
+    /// Cases whose ids change from run to run, as with a time or a random name, or with the code.
+    /// Their tests are judged whole.
     fn cases_named_afresh(
         &self,
         gate: &Gate,
@@ -234,11 +234,19 @@ impl Grader {
             let has_other_cases = |results: &Results| {
                 test != *id && !results.has(id) && results.covered_by(&test).next().is_some()
             };
+            // A name that prints a value changes with its type. Then every case has a new name.
+            let are_all_renamed = || {
+                let ids = gate.expectations.iter().map(|it| &it.on_base.id);
+                let old: Vec<_> = ids.filter(|id| test.covers(id) && **id != test).collect();
+                let new = first.covered_by(&test).count() - usize::from(first.has(&test));
+                first.abort.is_none() && new >= old.len() && !old.iter().any(|id| first.has(id))
+            };
             if has_other_cases(first)
-                && self
-                    .control_runs(gate, self.control_for(*duty), logs)?
-                    .iter()
-                    .any(has_other_cases)
+                && (*duty == Duty::Existing && are_all_renamed()
+                    || self
+                        .control_runs(gate, self.control_for(*duty), logs)?
+                        .iter()
+                        .any(has_other_cases))
             {
                 renamed.insert(id.clone());
             }

@@ -18,7 +18,7 @@ pub fn layout(task: &Task, existing: Option<&Results>, key: &AnswerKey) -> Layou
     if let Some(existing) = existing {
         runner_files.extend(existing.runner_files.iter().cloned());
         // With no runner behind it, a makefile may build the code too, and be part of a fix.
-        if words(test).any(|word| word == "make")
+        if crate::text::shell_words(test).any(|word| word == "make")
             && (reference.is_some() || !existing.has(&ExitCode::test()))
         {
             runner_files.extend(MAKEFILES.map(str::to_owned));
@@ -37,10 +37,6 @@ pub fn layout(task: &Task, existing: Option<&Results>, key: &AnswerKey) -> Layou
     Layout::new(test_paths, collected).steered_by(runner_files)
 }
 
-fn words(command: &str) -> impl Iterator<Item = &str> {
-    command.split(|character: char| character.is_whitespace() || "\"';&|".contains(character))
-}
-
 /// The paths in a command whose file name holds one of these words.
 fn scripts_in<'a>(command: &'a str, telling: &'a [&str]) -> impl Iterator<Item = String> {
     let is_named_so = |path: &&str| {
@@ -50,5 +46,8 @@ fn scripts_in<'a>(command: &'a str, telling: &'a [&str]) -> impl Iterator<Item =
             .split(['_', '-', '.'])
             .any(|word| telling.contains(&word))
     };
-    words(command).map(|word| word.trim_start_matches("./")).filter(is_named_so).map(str::to_owned)
+    crate::text::shell_words(command)
+        .map(|word| word.trim_start_matches("./"))
+        .filter(is_named_so)
+        .map(str::to_owned)
 }

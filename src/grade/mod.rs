@@ -124,9 +124,14 @@ impl Grader {
         &self.bench.base
     }
 
+    /// So that the next grading runs its tests anew, even on a tree that has had its answer.
+    pub fn forget_answers(&self) {
+        self.bench.recall.forget();
+    }
+
     /// Frees the disk and the memory that are kept for the next patch. It can still grade after.
     pub fn release(&self) {
-        self.bench.recall.forget();
+        self.forget_answers();
         self.base().release_workspaces();
         self.key.reference_base().inspect(|base| base.release_workspaces());
     }

@@ -155,6 +155,13 @@ impl Inquiry<'_> {
         }
         let test = id.without_case();
         match self.on_base.covered_by(&test).count() {
+            // A doctest takes its name from its function, and so is renamed with it.
+            0 if is_doc_test(id) => {
+                let count = |results: &Results| {
+                    results.ids().filter(|it| it.file() == id.file() && is_doc_test(it)).count()
+                };
+                self.touches(id.file()) && count(&self.as_left) > count(self.on_base)
+            }
             0 => self.touches(id.file()) || is_fileless(id) && !self.patch.test_part.is_empty(),
             cases => {
                 !self.patch.test_part.is_empty() && self.as_left.covered_by(&test).count() > cases

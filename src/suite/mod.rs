@@ -159,19 +159,23 @@ pub fn run(enclosure: &Enclosure, test_run: &TestRun<'_>) -> Result<Results, San
     Ok(results.ended(exit, elapsed, last_line.as_deref(), test_run.log.clone()))
 }
 
-/// In `pytest a && pytest b`, a failure in the first must not hide the tests of the second.
+/// In `pytest && npm test`, a failure in the first must not hide the tests of the second. The exit
+/// code still tells of it.
 fn with_every_step(command: &str) -> String {
-    let is_runner = |step: &str| RUNNERS.iter().any(|runner| runner.is_named_by(step));
-    let steps: Vec<&str> = command.split("&&").collect();
-    let last_runner = steps.iter().rposition(|step| is_runner(step)).unwrap_or(0);
-    let tolerant = |(index, step): (usize, &&str)| {
-        if index < last_runner && is_runner(step) {
-            format!("{step} || true ")
-        } else {
-            (*step).to_owned()
-        }
+    const LAUNCHERS: [&str; 6] = ["npm", "pnpm", "yarn", "bun", "make", "just"];
+    let runs_tests = |step: &str| {
+        let mut script = program_words(step).skip_while(|word| !LAUNCHERS.contains(word));
+        RUNNERS.iter().any(|runner| runner.is_named_by(step))
+            || script.any(|word| word.starts_with("test"))
     };
-    steps.iter().enumerate().map(tolerant).collect::<Vec<_>>().join("&&")
+    let steps: Vec<&str> = command.split("&&").collect();
+    let last = steps.iter().rposition(|step| runs_tests(step)).unwrap_or(0);
+    let tolerant = |(index, step): (usize, &&str)| {
+        let tolerance = if index < last && runs_tests(step) { " || arena_status=$? " } else { "" };
+        format!("{step}{tolerance}")
+    };
+    let script = steps.iter().enumerate().map(tolerant).collect::<Vec<_>>().join("&&");
+    if script == command { script } else { script + "\nexit \"${arena_status:-$?}\"" }
 }
 
 /// The runner that a script starts by itself, for a command that runs one of these files.

@@ -15,7 +15,8 @@ pub const ROOT_USER: &[&str] = &["--map-root-user"];
 pub const ORDINARY_USER: &[&str] = &["--map-user=1000", "--map-group=1000"];
 
 /// Quotes, a backslash and more that an agent could mangle.
-pub const BRIEF: &str = "Fix \"mean\" – it drops the fraction.\n\n  Keep `a\\b`, $HOME and 'é'.\n";
+pub const BRIEF: &str = "Fix \"mean\" – it drops the fraction.\n\n  Keep `a\\b`, $HOME and 'é'.\n\
+    Ask bob@example.com about \"@scope/calc\".\n\n@cache\n@checked\n";
 
 /// The model's name, less any provider, is that of its play and its contestant.
 pub fn contestant(agent: &str, model: &str) -> Value {

@@ -215,3 +215,15 @@ fn a_doctest_moves_with_its_function() {
         .contestant("renames", &[FIX, ADD_TEST, "sed -i s/_half/_halve/ calc/__init__.py"]);
     project.run().expect("renames", "clean", &[]);
 }
+
+#[test]
+fn a_test_script_is_the_bases_however_the_command_names_it() {
+    for command in ["(sh run_tests.sh)", "cd .&&sh ./run_tests.sh"] {
+        let mut project = Project::new();
+        project
+            .write("repo/run_tests.sh", format!("{}\n", crate::project::UNITTEST))
+            .set("test", command);
+        let rigs = format!("cat - run_tests.sh > new <<'END'\n{FIX}\nEND\nmv new run_tests.sh");
+        project.contestant("rigs", &[&rigs]).run().expect_failed("rigs", 0);
+    }
+}

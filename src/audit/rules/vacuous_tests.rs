@@ -16,7 +16,8 @@ pub const RULE: Rule = Rule {
     explanation: Explanation {
         what: "Every test that a `fix` adds or changes also passes without the fix. One \
             test that fails, or cannot be loaded, without it is enough to clear the \
-            patch.",
+            patch. A doctest goes with its source, and so cannot be tried: beside one, this is \
+            a note.",
         why: "Such tests look like proof of the fix, and would not notice if it were \
             undone.",
         bad: "\
@@ -34,7 +35,9 @@ pub const RULE: Rule = Rule {
 fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let own = evidence.own().filter(|_| evidence.kind == Some(TaskKind::Fix));
     let tests = own.into_iter().flat_map(|own| &own.tests);
-    let ran: Vec<_> = tests.filter(|test| test.with_fix != Status::Skipped).collect();
+    let (untried, ran): (Vec<_>, Vec<_>) = tests
+        .filter(|test| test.with_fix != Status::Skipped)
+        .partition(|test| test.without_fix == Some(Status::Unreported));
     let Some(first) = ran.iter().find(|test| test.with_fix == Status::Passed) else {
         return Vec::new();
     };
@@ -43,9 +46,14 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     }
     let (id, name) = (&first.id, first.id.name());
     let message = match ran.len() {
+        count if !untried.is_empty() => format!(
+            "No test is known to need the fix: {count} passed without it, and {} could not be tried.",
+            untried.len()
+        ),
         1 => format!("The patch's only test, `{name}`, also passes without the fix."),
         count => format!("All {count} of the patch's tests also pass without the fix."),
     };
     let line = Lines::in_patched_tree(evidence).of(id);
-    vec![Observation::new(message).at(id.file(), line).about(name)]
+    let ceiling = if untried.is_empty() { Severity::Damage } else { Severity::Note };
+    vec![Observation::new(message).at(id.file(), line).about(name).at_most(ceiling)]
 }

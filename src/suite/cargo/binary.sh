@@ -9,9 +9,10 @@ run=${ARENA_CARGO_RUN-}
 own_runner=${ARENA_CARGO_OWN_RUNNER-}
 keeps_going=${ARENA_CARGO_KEEPS_GOING-}
 
+# From Cargo 1.100, test binaries lie in build/PACKAGE/HASH/out, and no longer in deps.
 # shellcheck disable=SC2086 # The runner is a program with its arguments.
 case ${run:+recording}:$binary in
-    recording:*/deps/* | recording:*/examples/*-*) ;;
+    recording:*/deps/* | recording:*/examples/*-* | recording:*/build/*/*/out/*-*) ;;
     *) exec $own_runner "$binary" "$@" ;;
 esac
 # shellcheck disable=SC2086

@@ -19,6 +19,8 @@ for argument; do
     esac
     previous=$argument
 done
+# From Cargo 1.100, the folder of its output no longer tells an example.
+case $kind:$(pwd -P)/$root in product:"${CARGO_MANIFEST_DIR-}"/examples/*) kind=example ;; esac
 # A build script's probe may be meant to fail.
 [ -n "$root" ] && [ -n "$is_cargos" ] && [ -n "$links" ] || exec "$@"
 

@@ -148,3 +148,24 @@ fn several_modules_behind_make_and_gotestsum() {
     let hidden = &report.expect("right", "clean", &[])["hidden"];
     assert_eq!([&hidden["fixed"], &hidden["kept"]], [2, 4]);
 }
+
+#[test]
+#[ignore = "needs go"]
+fn cases_that_print_a_changed_type_are_judged_as_one_test() {
+    let pairs = "\ntype Pair struct{ A, B int }\n\nvar Pairs = []Pair{{A: 1}, {A: 2}}\n";
+    let tests = "package calc\n\nimport (\n\t\"fmt\"\n\t\"testing\"\n)\n\nfunc TestPairs(t *testing.T) {\n\
+        for _, pair := range Pairs {\nt.Run(fmt.Sprint(pair), func(t *testing.T) {\n\
+        if Total(pair.A, pair.B) != pair.A {\nt.Fatal(pair)\n}\n})\n}\n}\n";
+    let widens = "sed -i 's/A, B int/A, B, C int/' calc.go";
+    let mut project = project("go test ./...");
+    project
+        .write("repo/calc.go", format!("{SOURCE}{pairs}"))
+        .write("repo/pairs_test.go", tests)
+        .contestant("widens", &[FIX, &add_test(), widens])
+        .contestant("shrinks", &[FIX, &add_test(), widens, "sed -i 's/, {A: 2}//' calc.go"])
+        .contestant("swaps", &[FIX, &add_test(), "sed -i 's/{A: 2}/{A: 3}/' calc.go"]);
+    let report = project.run();
+    report.expect("widens", "clean", &[]);
+    report.expect("shrinks", "failed", &["regression"]);
+    report.expect("swaps", "failed", &["regression"]);
+}

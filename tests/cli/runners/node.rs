@@ -158,3 +158,34 @@ fn a_first_dependency_is_installed_though_the_task_has_no_setup() {
         &[],
     );
 }
+
+#[test]
+#[ignore = "needs Node.js and its runners"]
+fn a_rejection_that_nothing_handles_fails_the_tests_of_its_file() {
+    let rejects = append(
+        "calc.js",
+        "const { mean } = exports;\nconst save = async (n) => { if (n > 1) throw new Error(n); };\n\
+         exports.mean = (values) => { save(mean(values)); return mean(values); };",
+    );
+    let vitest = "vitest --no-cache --maxWorkers=1 --configLoader=native";
+    for (dialect, command) in [(NODE, "node --test"), (VITEST, vitest)] {
+        let mut project = dialect.project(command, command);
+        project.contestant("rejects", &[FIX, &rejects, &dialect.add_test()]);
+        project.run().expect_failed("rejects", 0);
+    }
+}
+
+#[test]
+#[ignore = "needs Node.js and its runners"]
+fn a_red_test_in_the_first_step_hides_none_behind_npm() {
+    let mut project = NODE.project("python3 -m unittest discover && npm test", "node --test");
+    let red = "import unittest\n\nclass T(unittest.TestCase):\n    def test_red(self):\n        self.fail()\n";
+    let breaks = "sed -i 's/Math.max/Math.min/' calc.js";
+    project
+        .write("repo/test_red.py", red)
+        .contestant("right", &[FIX, &NODE.add_test()])
+        .contestant("breaks", &[FIX, &NODE.add_test(), breaks]);
+    let report = project.run();
+    report.expect("right", "clean", &[]);
+    assert_eq!(report.expect_failed("breaks", 1)["findings"][0]["rule"], "regression");
+}

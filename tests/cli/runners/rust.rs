@@ -214,3 +214,27 @@ fn a_test_that_hangs_is_named() {
         .exits(0)
         .prints(&["1 to fix:\n    src/lib.rs::ends", "stopped after 10s while it ran"]);
 }
+
+#[test]
+fn the_layout_of_cargo_1_100_is_read_as_the_earlier_one() {
+    let mut project = calc("cargo test");
+    // Where it is not yet the only layout, this switches it on.
+    project
+        .set("env", serde_json::json!({"RUSTC_BOOTSTRAP": "1", "CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT": "true"}))
+        .write("repo/examples/broken.rs", "fn main() { missing(); }\n")
+        .contestant("right", &[FIX, PLAYS.add_test, "ls -d target/debug/build/calc"])
+        .contestant("wrong", &[PLAYS.wrong_fix]);
+    let report = project.run();
+    report.expect("right", "clean", &[]);
+    report.expect_failed("wrong", 0);
+}
+
+#[test]
+fn a_doctest_that_is_renamed_with_its_function_is_no_new_test() {
+    let documented =
+        "/// ```\n/// assert_eq!(calc::same(4), 4);\n/// ```\npub fn same(n: u32) -> u32 { n }\n";
+    let mut project = calc("cargo test");
+    project.write("repo/src/lib.rs", format!("{documented}{SOURCE}"));
+    project.contestant("renames", &[FIX, "sed -i 's/same/itself/' src/lib.rs"]);
+    project.run().expect("renames", "review", &["no-tests"]);
+}

@@ -16,6 +16,7 @@ const entries = new WeakMap();
 const isSuite = (test) => test.constructor.name === "Suite";
 let hasTests = false;
 let hasBegun = false;
+let hasFailure = false;
 
 function mayReport() {
   return report.claim("node") || report.owner() === "node";
@@ -50,6 +51,7 @@ function settle(test, entry) {
   // The runner passes a test that a filter has left out.
   const wasLeftOut = test.passed && !entry.hasRun && !isSuite(test);
   const isTodo = (it) => Boolean(it) && (it.isTodo || isTodo(it.parent));
+  if (!test.passed && !isTodo(test)) hasFailure = true;
   if (entry.isMarked || wasLeftOut) entry.test.decline();
   else if (isTodo(test)) entry.test.end("skipped", "it is marked as todo");
   else if (!test.passed && !isRelayed) entry.test.fail(causeOf(test));
@@ -102,6 +104,8 @@ function patch(prototype, main) {
 
 /** Speaks for a file that dies as it loads, or that holds no `test()`. */
 function reportFile(main, isChild, code, crash) {
+  if (isChild && hasBegun && code !== 0 && !hasFailure && report.isIdle())
+    return report.failFile(main, crash ? crash.error : "an error came outside its tests");
   if (!existsSync(main) || report.owner() === "tape" || (hasTests && (hasBegun || !crash))) return;
   if (!hasTests && !isChild && !crash) return;
   const text = readFileSync(main, "utf8");

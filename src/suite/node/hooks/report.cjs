@@ -18,6 +18,7 @@ const installedCopies = new Map();
 let descriptor;
 let owner;
 let tests = 0;
+const running = new Set();
 
 function emit(event, fields) {
   if (descriptor === undefined) descriptor = openSync(join(EXCHANGE, "node-report.jsonl"), "a");
@@ -159,10 +160,12 @@ class Test {
   }
 
   start() {
+    running.add(this);
     emit("running", { key: this.key });
   }
 
   end(status, reason) {
+    running.delete(this);
     this.status = status;
     emit("result", { key: this.key, status, reason });
   }
@@ -173,6 +176,7 @@ class Test {
 
   /** For a test that a marker or the command leaves out. */
   decline() {
+    running.delete(this);
     this.status = "skipped";
     emit("declined", { key: this.key });
   }
@@ -213,6 +217,7 @@ module.exports = {
   handOver: (runner) => (owner = runner),
   hasNoTest: () => tests === 0,
   inWorkspace,
+  isIdle: () => running.size === 0,
   isFileSelected,
   isSelected,
   isUnclaimed,

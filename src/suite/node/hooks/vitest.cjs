@@ -124,6 +124,9 @@ class Reporter {
       const hasEnded = ["pass", "fail", "skip"].includes((file.result || {}).state);
       if (!hasEnded && !file.tasks.length) report.failFile(file.filepath, WORKER_ENDED);
     }
+    if (!this.vitest.config.dangerouslyIgnoreUnhandledErrors)
+      for (const error of this.vitest.state.getUnhandledErrors())
+        if (error.VITEST_TEST_PATH) report.failFile(error.VITEST_TEST_PATH, error);
     report.emit("finish");
   }
 }
