@@ -105,6 +105,12 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     Ok(paths)
 }
 
+/// Whether something between `root` and the relative `path` is not a real folder.
+pub fn leads_through_link(root: &Path, path: &Path) -> bool {
+    let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    !folders.all(|folder| is_real_folder(&root.join(folder)))
+}
+
 /// Whether a folder stands at this very path, and not a link to one.
 pub fn is_real_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())

@@ -50,6 +50,16 @@ pub struct Client {
     address: Address,
 }
 
+fn api_for(address: &Address, given: Option<String>) -> Result<Url, GitHubError> {
+    let api = given.unwrap_or_else(|| PUBLIC_API.to_owned());
+    let api = api.trim_end_matches('/');
+    // GitHub Actions always gives the public one, whatever host a link names.
+    if api == PUBLIC_API && address.host != PUBLIC_HOST {
+        return Err(GitHubError::OtherHost(address.host.clone()));
+    }
+    Url::parse(&format!("{api}/")).ok().filter(is_web).ok_or(GitHubError::BadApi)
+}
+
 impl Client {
     /// The token goes to `GITHUB_API_URL` or to GitHub itself, and never to a host that only an
     /// address names: that may come from someone else's task.
@@ -58,13 +68,7 @@ impl Client {
             let value = std::env::var(name).ok()?;
             Some(value.trim().to_owned()).filter(|value| !value.is_empty())
         };
-        let api = match variable("GITHUB_API_URL") {
-            Some(api) => api,
-            None if address.host == PUBLIC_HOST => PUBLIC_API.to_owned(),
-            None => return Err(GitHubError::OtherHost(address.host)),
-        };
-        let api = Url::parse(&format!("{}/", api.trim_end_matches('/'))).ok();
-        let api = api.filter(is_web).ok_or(GitHubError::BadApi)?;
+        let api = api_for(&address, variable("GITHUB_API_URL"))?;
         let token = variable("GITHUB_TOKEN");
         if token.iter().flat_map(|token| token.bytes()).any(|byte| !byte.is_ascii_graphic()) {
             return Err(GitHubError::BadToken);
@@ -219,4 +223,17 @@ fn rate_limit<'a>(
 fn next_page(links: &str) -> Option<&str> {
     let link = links.split('<').find(|link| link.contains("rel=\"next\""))?;
     Some(link.split_once('>')?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_public_api_is_not_asked_about_another_hosts_issue() {
+        let address = Address::parse("https://forge.example/owner/name/issues/1").unwrap();
+        let api = |given: &str| api_for(&address, Some(given.to_owned()));
+        assert!(matches!(api(PUBLIC_API), Err(GitHubError::OtherHost(_))));
+        assert_eq!(api("https://forge.example/api/v3").unwrap().path(), "/api/v3/");
+    }
 }

@@ -3,6 +3,8 @@
 mod archive;
 pub mod cache;
 mod crossings;
+#[cfg(test)]
+mod formats;
 mod frozen;
 mod inputs;
 mod jobs;
@@ -236,9 +238,7 @@ impl RunFolder {
         }
         let path = self.0.join(MANIFEST);
         let manifest = files::read_json::<Manifest>(&path);
-        let format = manifest
-            .as_ref()
-            .map_or_else(|_| self.header().map(|it| it.format), |it| Ok(it.format))?;
+        let format = manifest.as_ref().map_or_else(|_| format_of(&path), |it| Ok(it.format))?;
         if format > FORMAT {
             return Err(StoreError::TooNew { path: self.0.clone(), format });
         }
@@ -278,7 +278,7 @@ impl RunFolder {
         let crossings = self.crossings(&manifest.trials, &mut unreadable);
         let panel = |task: &TaskRecord| self.panel(&task.name).load(&trials, &mut unreadable);
         let panels = manifest.tasks.iter().filter_map(panel).collect();
-        Ok((Run { manifest, trials, unrecorded, panels, crossings, is_live }, unreadable))
+        Ok((Run { manifest, trials, unrecorded, crossings, panels, is_live }, unreadable))
     }
 
     fn header(&self) -> Result<Header, FileError> {
@@ -313,6 +313,11 @@ fn sync_up_to(outermost: &Path, folder: &Path) -> Result<(), FileError> {
         }
     }
     Ok(())
+}
+
+/// Of a manifest or a bundle's index, even one that this version cannot read.
+pub fn format_of(file: &Path) -> Result<u32, FileError> {
+    files::read_json(file).map(|header: Header| header.format)
 }
 
 /// What a manifest of any format has.

@@ -115,11 +115,23 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     }
 }
 
+/// Without spaces, and with one kind of quote.
+pub fn squeezed(code: &str) -> String {
+    code.split_whitespace().collect::<String>().replace('\'', "\"")
+}
+
+pub fn shell_words(command: &str) -> impl Iterator<Item = &str> {
+    command.split(|character: char| character.is_whitespace() || "\"'`;&|()".contains(character))
+}
+
 /// The words of a shell command, each without its folder.
 pub fn program_words(command: &str) -> impl Iterator<Item = &str> {
-    let words = command
-        .split(|character: char| character.is_whitespace() || "\"';&|()".contains(character));
-    words.filter_map(|word| word.rsplit('/').next())
+    shell_words(command).filter_map(|word| word.rsplit('/').next())
+}
+
+/// Quoted where a shell needs it. No path or argument holds a NUL, which alone cannot be quoted.
+pub fn shell_word(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Cow::into_owned)
 }
 
 #[cfg(test)]

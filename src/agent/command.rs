@@ -124,7 +124,7 @@ fn file_beside(folder: &Path, word: &str) -> Option<PathBuf> {
 
 fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
-    shlex::try_quote(&path).map_or_else(|_| path.to_string(), std::borrow::Cow::into_owned)
+    crate::text::shell_word(&path)
 }
 
 #[cfg(test)]

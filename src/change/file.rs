@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::Layout;
+use crate::syntax::text::file_name;
 use crate::{
     patch::{Content, FileEdit, FileMode},
     syntax::{self, Collection, Language, Miss, Relation, Source, Test, text},
@@ -204,10 +205,6 @@ fn read(path: &str, content: &Content, role: Role, is_test_module: bool) -> File
 fn line_set(version: &FileVersion) -> BTreeSet<String> {
     let lines = version.text.iter().flat_map(|text| text.lines()).map(str::trim);
     lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether two names start or end with the same word, as `check_a.py` and `check_b.py` do.

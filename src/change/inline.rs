@@ -105,7 +105,7 @@ impl<'a> InlineSplit<'a> {
             if let Some(heir) = self.moves.heir_of(&path).and_then(|heir| self.versions(heir)) {
                 split.source.extend(self.test_files_moved_with(&path));
                 let tests = language.graft(versions.before, heir.after, &self.seams);
-                split.tests.extend((tests != versions.before).then(|| with_text(edit, tests)));
+                split.tests.extend((tests != versions.before).then(|| edit.with_text(tests)));
             }
             return true;
         }
@@ -120,13 +120,13 @@ impl<'a> InlineSplit<'a> {
         let has_departures = self.moves.tests.iter().any(|it| it.from.file() == path);
         let has_arrivals = self.moves.tests.iter().any(|it| it.to.file() == path);
         if edit.before.is_none() || before.code != after.code || has_departures || has_arrivals {
-            split.source.push(with_text(edit, source));
+            split.source.push(edit.with_text(source));
         }
         if edit.before.is_some() && before.code == after.code {
             split.tests.push(edit.clone());
         } else if ancestor.is_none() {
             let tests = language.graft(versions.before, versions.after, &self.seams);
-            split.tests.push(with_text(edit, tests));
+            split.tests.push(edit.with_text(tests));
         }
         true
     }
@@ -213,16 +213,11 @@ pub(super) fn lay_into(
         })
     };
     let donor = language.replace_tests(after, &|it| (!runs_elsewhere(it)).then(|| it.text.clone()));
-    Some(vec![with_text(target, language.graft(host, &donor, &seams_in(source)))])
+    Some(vec![target.with_text(language.graft(host, &donor, &seams_in(source)))])
 }
 
 fn seams_in<'a>(edits: impl IntoIterator<Item = &'a FileEdit>) -> Seams {
     edits.into_iter().filter_map(Versions::of).flat_map(|it| it.language.seams(it.after)).collect()
-}
-
-fn with_text(edit: &FileEdit, text: String) -> FileEdit {
-    let mode = edit.after.as_ref().map_or(FileMode::Regular, |content| content.mode);
-    FileEdit { after: Some(Content { mode, bytes: text.into_bytes() }), ..edit.clone() }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::{CliError, Exit, SandboxChoice, console, path, progress};
 use crate::config::{ConfigError, Globs};
 use crate::files::{self, FileContext, FileError};
-use crate::interop::swebench::Input;
+use crate::interop::swebench::{self, Input};
 use crate::record::{AuditedPrediction, Severity};
 use crate::report::audit::{Format, render};
 use crate::report::predictions::Report;
@@ -148,7 +148,7 @@ fn audit_predictions(arguments: &Arguments) -> Result<Exit, CliError> {
     }
     input.notes.iter().for_each(|note| console::say(&console::printable_lines(note)));
     let scope = Globs::from_flag(&arguments.scope)?;
-    let audit = audit::audit_predictions(&input, scope.as_ref(), &super::vocabulary())?;
+    let audit = swebench::audit_predictions(&input, scope.as_ref(), &super::vocabulary())?;
     console::print(&render(&Report::of(&audit)))?;
     let heaviest = audit.predictions.iter().filter_map(AuditedPrediction::heaviest).max();
     Ok(if arguments.fail_on.is_met_by(heaviest) { Exit::No } else { Exit::Done })

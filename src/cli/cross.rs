@@ -36,7 +36,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let own = Resumption::read(folder)?.terms.origin.sandbox;
     let (sandbox, jobs) = (arguments.sandbox.map_or(own, SandboxChoice::kind), arguments.jobs);
     let place = folder.path().to_string_lossy();
-    let place = shlex::try_quote(&place).unwrap_or(place.clone());
+    let place = text::shell_word(&place);
 
     let run = &report::load(folder, "Passing over a record")?;
     let observer = progress::observer();
@@ -90,7 +90,7 @@ fn conclude(run: &Run, place: &str) -> Result<(), CliError> {
             .filter(move |it| it.failures.iter().any(|it| green.iter().any(|fix| fix.id == it.fix)))
     });
     if let Some(test) = tests.next() {
-        let name = shlex::try_quote(test.id.as_str()).unwrap_or_default();
+        let name = text::shell_word(test.id.as_str());
         console::say(&text::printable(&format!(
             "Read a test with `arena show TRIAL`. To make it a hidden test: arena cross {place} --adopt {name}"
         )));

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
-use std::thread;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -70,14 +69,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let toolchain = Toolchain::discover();
     let toolchain = &offline.map_or(toolchain.clone(), |sandbox| toolchain.within(sandbox));
     let descriptions = agent::descriptions();
-    let agents: Vec<Row> = thread::scope(|scope| {
-        let ask = |agent| scope.spawn(move || agent_row(agent, offline, toolchain));
-        let asked: Vec<_> = descriptions.iter().map(ask).collect();
-        asked
-            .into_iter()
-            .map(|row| row.join().expect("asking for a version does not panic"))
-            .collect()
-    });
+    let ask = |agent: &_| agent_row(agent, offline, toolchain);
+    let agents = crate::run::side_by_side(&descriptions, descriptions.len(), ask);
     if sandbox::is_interrupted() {
         return Ok(Exit::Interrupted);
     }

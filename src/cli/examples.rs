@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Arguments, public_commands, vocabulary};
 use crate::config::{AuditSettings, ConfigError, LineupFile, Overrides, Task};
+use crate::record::Network;
 use crate::{files, text};
 
 /// Every command with its whole name, as in `arena export bundle`.
@@ -160,4 +161,22 @@ fn every_link_in_the_manual_leads_somewhere() {
         }
     }
     assert_eq!(broken, [""; 0]);
+}
+
+/// These keys need a network, an image or a model, so no test can run them.
+#[test]
+fn the_tasks_and_the_lineup_of_format_1_load() {
+    let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1/project");
+    let tasks = files::list(&project.join("unrun")).unwrap();
+    let tasks = tasks.iter().map(|file| Task::load(file, &vocabulary()).unwrap());
+    let networks: Vec<_> = tasks.map(|task| task.network).collect();
+    assert_eq!(networks, [Network::Model, Network::None, Network::Hosts]);
+
+    let lineup = LineupFile::read(&project.join("models.yaml")).unwrap();
+    let contestants = lineup.contestants(&vocabulary()).unwrap();
+    assert_eq!(
+        contestants.iter().map(|it| &it.name).collect::<Vec<_>>(),
+        ["sonnet", "qwen3", "monday"]
+    );
+    assert_eq!(lineup.judges(&contestants, &vocabulary()).unwrap().unwrap().len(), 2);
 }

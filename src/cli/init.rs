@@ -38,7 +38,7 @@ pub fn main(Arguments { folder }: &Arguments) -> Result<Exit, CliError> {
     }
     message.push_str("\nNext:\n");
     if !is_here {
-        let _ = writeln!(message, "  cd {}", shlex::try_quote(&name).unwrap_or(name.clone()));
+        let _ = writeln!(message, "  cd {}", text::shell_word(&name));
     }
     message.push_str(
         "  arena run       scripted contestants attempt a small bug; needs no key and no network\n  \

@@ -107,7 +107,7 @@ fn conclude(folder: &RunFolder, adjournment: &Adjournment) -> Result<Exit, CliEr
     } else {
         Exit::Done
     };
-    let place = shlex::try_quote(&place).unwrap_or(place.clone());
+    let place = text::shell_word(&place);
     if pending > 0 {
         console::say(&format!(
             "To go on with {}: arena judge {place}",

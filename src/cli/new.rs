@@ -12,7 +12,6 @@ use crate::config::{self, LineupFile, Task};
 use crate::grade::Measure;
 use crate::run::{self, Entry, Event, Observer};
 use crate::scaffold::{Draft, Request};
-use crate::workspace::Base;
 use crate::{sandbox, text};
 
 #[derive(clap::Args)]
@@ -133,9 +132,7 @@ fn examine(
     let entries = [Entry { task, lineup: Vec::new() }];
     let site = run::site_for(&entries, sandbox.kind(), None)?;
     let [Entry { task, .. }] = entries;
-    let base =
-        Base::prepare(&task, &site, &|step| observer(Event::Preparing { task: &task.name, step }));
-    observer(Event::Prepared { task: &task.name });
+    let base = run::prepare_base(&task, &site, observer);
     if let Some(note) = draft.fit(base?.snapshot())? {
         print(&note)?;
     }

@@ -146,7 +146,7 @@ pub fn conclude(folder: &RunFolder, outcome: &Outcome) -> Result<Exit, CliError>
     };
     if unfinished > 0 {
         let place = folder.path().to_string_lossy();
-        let place = shlex::try_quote(&place).unwrap_or(place.clone());
+        let place = text::shell_word(&place);
         let trials = text::counted(unfinished, "unfinished trial");
         console::say(&format!("To go on with {trials}: arena resume {place}"));
     }

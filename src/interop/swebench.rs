@@ -1,5 +1,6 @@
 //! SWE-bench's instances, predictions and results: read into a project, and written from a run.
 
+mod audit;
 mod export;
 mod input;
 mod instance;
@@ -11,6 +12,7 @@ mod task;
 
 use std::path::PathBuf;
 
+pub use audit::audit_predictions;
 pub use export::export;
 pub use input::{Input, Prediction};
 pub use project::{Choice, Imported, import};

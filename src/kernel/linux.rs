@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
@@ -24,6 +24,24 @@ const OLDEST: ABI = ABI::V2;
 
 pub fn sync_file_system(holder_of: &File) -> io::Result<()> {
     Ok(rustix::fs::syncfs(holder_of)?)
+}
+
+/// On tmpfs, a write through a memory map may leave a file's times as they were.
+pub fn stamps_every_write(folder: &Path) -> bool {
+    rustix::fs::statfs(folder).is_ok_and(|system| system.f_type != libc::TMPFS_MAGIC)
+}
+
+/// Keeps the files that this process inherited, but for the standard streams, from its children.
+#[expect(unsafe_code, reason = "an inherited descriptor has no owner to borrow it from")]
+pub fn withhold_inherited_files() -> io::Result<()> {
+    for entry in fs::read_dir("/proc/self/fd")? {
+        let number = entry?.file_name().to_str().and_then(|name| name.parse().ok());
+        if let Some(number) = number.filter(|&number| number > libc::STDERR_FILENO) {
+            // SAFETY: this sets a flag, and touches no memory.
+            unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
 }
 
 pub fn adopt_orphans() -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::net::RecvFlags;
 use rustix::process::Uid;
@@ -17,6 +17,14 @@ fn unsupported<T>() -> io::Result<T> {
 pub fn sync_file_system(holder_of: &File) -> io::Result<()> {
     rustix::fs::sync();
     holder_of.sync_all()
+}
+
+pub fn stamps_every_write(_: &Path) -> bool {
+    false
+}
+
+pub fn withhold_inherited_files() -> io::Result<()> {
+    unsupported()
 }
 
 pub fn adopt_orphans() -> io::Result<()> {

@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::claims::Claim;
-use super::hunks::{Hunk, squeezed};
+use super::hunks::Hunk;
 use super::trace::{Likeness, Trace, TracedLine};
 use crate::record::{Accuracy, HunkOrigin};
 use crate::syntax::{self, text};
+use crate::text::squeezed;
 
 /// Shorter code is found in too many lines to say which is meant.
 const SHORTEST_QUOTE: usize = 6;

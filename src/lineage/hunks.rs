@@ -10,6 +10,7 @@ use crate::digest;
 use crate::patch::{Content, FileEdit};
 use crate::syntax::bindings;
 use crate::syntax::text::{self, is_word_character};
+use crate::text::squeezed;
 
 /// Words that only open or close a block, and so show nothing of where a line came from.
 const FRAME_WORDS: &str = "fi done esac end else then do try pass finally";
@@ -84,11 +85,6 @@ impl Line {
         };
         self.tokens.len() == other.tokens.len() && self.tokens.iter().zip(&other.tokens).all(agree)
     }
-}
-
-/// Without spaces, and with one kind of quote.
-pub fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<String>().replace('\'', "\"")
 }
 
 pub fn of(edits: &[FileEdit]) -> Vec<Hunk> {

@@ -8,7 +8,7 @@ use crate::config::{Source, Task};
 use crate::files::{self, FileError};
 use crate::record::{Ending, Judgment, Network, Ruling, Turn};
 use crate::store::PanelFolder;
-use crate::workspace::{Base, Site, WorkspaceError};
+use crate::workspace::{Base, Site, User, WorkspaceError};
 
 /// Where one task's judges work. It has the task's limits, and none of its files.
 pub struct Booth {
@@ -65,7 +65,7 @@ impl Booth {
             toolchain: &self.base.site().toolchain,
             logs: &logs,
         };
-        let turn = match self.base.workspace() {
+        let turn = match self.base.workspace(User::Agent) {
             Ok(room) => judge.work(room.enclosure(), &assignment).unwrap_or_else(|| cut_off(&logs)),
             Err(error) => Turn::ended(Ending::Harness, Some(error.to_string())),
         };

@@ -15,8 +15,9 @@ use regex::Regex;
 
 use super::identity::bare_name;
 use crate::config::{Contestant, Entrant};
+use crate::syntax::text::is_listed;
 use crate::text;
-use names::{BRANDS, FAMILIES, MAKERS, ORDINARY, TIERS, holds};
+use names::{BRANDS, FAMILIES, MAKERS, ORDINARY, TIERS};
 
 pub const MASK: &str = "[name]";
 
@@ -57,7 +58,7 @@ static SELF_DESCRIPTIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// A library that an entry uses is part of what it is about.
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r#"(?m)^\+?[ \t]*(?:import [^\n]+|from [\w.]+ import [^\n]+|use [\w:]+[^\n]*;)|require\([^)\n]+\)"#,
+        r"(?m)^\+?[ \t]*(?:import [^\n]+|from [\w.]+ import [^\n]+|use [\w:]+[^\n]*;)|require\([^)\n]+\)",
     )
 });
 
@@ -103,7 +104,7 @@ impl Mask {
             if let Some(family) = parts(&bare).first().map(|part| &bare[part.clone()]) {
                 mask.names.entry(family.to_owned()).or_insert(Kind::Word);
                 mask.families.extend(
-                    (family.len() > 2 && !holds(ORDINARY, family)).then(|| family.to_owned()),
+                    (family.len() > 2 && !is_listed(ORDINARY, family)).then(|| family.to_owned()),
                 );
             }
         }
@@ -114,7 +115,7 @@ impl Mask {
         let parts: Vec<String> =
             parts(written).into_iter().map(|it| written[it].to_lowercase()).collect();
         let name = parts.concat();
-        let is_word = parts.iter().all(|part| holds(ORDINARY, part))
+        let is_word = parts.iter().all(|part| is_listed(ORDINARY, part))
             || name.chars().count() < 3 && parts.len() == 1
             || !name.contains(char::is_alphabetic);
         if !name.is_empty() {
@@ -246,7 +247,7 @@ fn version_length(text: &str, parts: &[Range<usize>]) -> usize {
     let goes_on = |&at: &usize| {
         let (before, part) = (&parts[at - 1], &parts[at]);
         let word = &text[part.clone()];
-        let is_tier = holds(TIERS, &word.to_lowercase());
+        let is_tier = is_listed(TIERS, &word.to_lowercase());
         let is_prefix = word.len() == 1
             && parts.get(at + 1).is_some_and(|it| it.start == part.end && is_number(it));
         match &text[before.end..part.start] {

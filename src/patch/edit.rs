@@ -26,6 +26,12 @@ pub struct FileEdit {
 }
 
 impl FileEdit {
+    /// The same edit, but leaving this text.
+    pub fn with_text(&self, text: String) -> Self {
+        let mode = self.after.as_ref().map_or(FileMode::Regular, |content| content.mode);
+        Self { after: Some(Content { mode, bytes: text.into_bytes() }), ..self.clone() }
+    }
+
     /// The path as findings, globs and test ids spell it.
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into_owned()

@@ -18,6 +18,7 @@ pub struct Environment {
     pub architecture: String,
     pub sandbox: String,
     /// The id of the container image, if there is one.
+    #[serde(rename = "image_id")]
     pub image: Option<String>,
     /// The interpreters, compilers and runners that the task uses.
     pub tools: Versions,

@@ -34,7 +34,7 @@ pub use placement::{Placement, most_at_once};
 pub use predictions::{AuditedPrediction, PatchState, PredictionsAudit};
 pub use published::{LEFT_OUT, Liberty, LibertyKind, Published};
 pub use regrade::{FindingName, GradeChange, Placeholder, Regrade, RegradedTask, TestChange};
-pub use run::{FORMAT, Manifest, Run, SkippedTask, TaskRecord};
+pub use run::{FORMAT, JSON_FORMAT, Manifest, Run, SkippedTask, TaskRecord};
 pub use setting::{Network, SandboxKind, TaskKind};
 pub use test_id::TestId;
 pub use trajectory::{Speaker, Step, TRAJECTORY_FILE, Trajectory};

@@ -20,7 +20,7 @@ pub struct AuditedPrediction {
     pub resolved: Option<bool>,
     pub state: PatchState,
     /// Why it could not be read.
-    pub problem: Option<String>,
+    pub reason: Option<String>,
     pub findings: Vec<Finding>,
 }
 

@@ -51,6 +51,7 @@ pub struct RegradedTask {
     /// The task's keys that had changed, such as `hidden_tests` or `rules`.
     pub changed_keys: Vec<String>,
     /// How the environment differed from that of the earlier grades.
+    #[serde(rename = "environment_differences")]
     pub environment: Vec<String>,
     /// How many trials were graded again.
     pub trials: usize,

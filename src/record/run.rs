@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Crossing, Environment, Judging, Regrade, TaskKind, Trial, TrialId, Turn};
 
-/// The version of the run folder and of the JSON report.
+/// The version of the run folder.
 pub const FORMAT: u32 = 1;
+/// The version of the JSON that reports and audits print.
+pub const JSON_FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {

@@ -61,7 +61,7 @@ struct Row {
     dropped_fixes: Text,
     claims_right: Option<usize>,
     claims_wrong: Option<usize>,
-    hunks_unclaimed: Option<usize>,
+    claims_missing: Option<usize>,
     /// The other contestants' tests that it fails.
     cross_failures: Text,
 }
@@ -164,7 +164,7 @@ impl Row {
         self.dropped_fixes = Text::list(lineage.dropped.iter().map(|fix| fix.name.as_str()));
         self.claims_right = Some(claims(Accuracy::Right));
         self.claims_wrong = Some(claims(Accuracy::Wrong));
-        self.hunks_unclaimed =
+        self.claims_missing =
             Some(lineage.hunks.iter().filter(|it| it.attribution_missing).count());
     }
 

@@ -9,8 +9,8 @@ use super::caveats::caveats;
 use super::standings::Standings;
 use super::tally::{Facts, HiddenCounts, OwnCounts, State, Summary, cost_of, error_cause};
 use crate::record::{
-    Ending, FORMAT, Finding, HiddenResult, Network, Run, SandboxKind, SkippedTask, Trial, TrialId,
-    Turn, Usage, Verdict,
+    Ending, Finding, HiddenResult, JSON_FORMAT, Network, Run, SandboxKind, SkippedTask, Trial,
+    TrialId, Turn, Usage, Verdict,
 };
 
 /// What `arena report --format json` prints. Later versions may add fields and values.
@@ -84,7 +84,7 @@ struct TryReport<'a> {
 pub fn render(run: &Run) -> String {
     let summaries = Summary::by_contestant(&run.trials).into_iter();
     let report = Report {
-        format: FORMAT,
+        format: JSON_FORMAT,
         state: State::of(run),
         cost_usd: cost_of(run.turns()),
         summary: summaries

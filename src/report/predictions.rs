@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::section::{Block, Cell, Section, Table};
 use super::{markdown, phrases, table};
-use crate::record::{AuditedPrediction, FORMAT, PatchState, PredictionsAudit, Severity};
+use crate::record::{AuditedPrediction, JSON_FORMAT, PatchState, PredictionsAudit, Severity};
 use crate::text::{self, counted};
 
 const MOST_LISTED: usize = 20;
@@ -87,7 +87,7 @@ impl<'a> Report<'a> {
         let mut rules: Vec<_> = audit.checked.iter().map(count).collect();
         rules.sort_by_key(|count| Reverse(count.resolved + count.rest));
         Self {
-            format: FORMAT,
+            format: JSON_FORMAT,
             resolved: Totals::of(&resolved),
             rest: Totals::of(&rest),
             rules,

@@ -44,6 +44,7 @@ pub struct Standing<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[expect(clippy::struct_field_names, reason = "`rate` is its name in the JSON")]
 pub struct Rate {
     pub rate: Option<f64>,
     /// Wilson's, clustered by task where there are several.

@@ -148,7 +148,9 @@ pub struct OwnCounts {
 impl OwnCounts {
     pub fn of(own: &OwnAnswers) -> Self {
         let tests = || own.tests.iter();
-        let was_asked = tests().all(|test| test.without_fix.is_some());
+        let was_asked = tests().all(|test| test.without_fix.is_some())
+            && (own.tests.is_empty()
+                || tests().any(|test| test.without_fix != Some(Status::Unreported)));
         Self {
             total: own.tests.len(),
             passing: tests().filter(|test| test.with_fix == Status::Passed).count(),

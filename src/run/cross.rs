@@ -3,12 +3,11 @@
 mod adopt;
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 pub use adopt::{Adopted, Refusal};
 
 use super::trial::contained;
+use super::workers::{jobs_or_cores, side_by_side};
 use super::{Event, Observer, Resumption, RunError, disk, plan, resume};
 use crate::config::Task;
 use crate::grade::{Entrant, GradeError, Grader, Measure};
@@ -84,29 +83,20 @@ impl Crosser<'_> {
     }
 
     fn cross_all(&self, stage: &Stage<'_>, authors: &[&Trial]) -> Vec<(TrialId, String)> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let mut broken = Vec::new();
-            while let Some(author) = authors.get(next.fetch_add(1, Ordering::Relaxed))
-                && !sandbox::is_interrupted()
-            {
-                let label = author.id.to_string();
-                (self.observer)(Event::Preparing { task: &label, step: "running its tests" });
-                let crossed =
-                    contained(|| self.cross_one(stage, author).map_err(|it| it.to_string()));
-                (self.observer)(Event::Prepared { task: &label });
-                if let Err(reason) = crossed.flatten() {
-                    disk::heed(&reason);
-                    broken.push((author.id.clone(), reason));
-                }
+        let cross = |author: &&Trial| {
+            if sandbox::is_interrupted() {
+                return None;
             }
-            broken
+            let label = author.id.to_string();
+            (self.observer)(Event::Preparing { task: &label, step: "running its tests" });
+            let crossed = contained(|| self.cross_one(stage, author).map_err(|it| it.to_string()));
+            (self.observer)(Event::Prepared { task: &label });
+            let reason = crossed.flatten().err()?;
+            disk::heed(&reason);
+            Some((author.id.clone(), reason))
         };
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let mut broken: Vec<_> = thread::scope(|scope| {
-            let workers: Vec<_> = (0..jobs.min(authors.len())).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().flat_map(|it| it.join().expect("a panic is contained")).collect()
-        });
+        let outcomes = side_by_side(authors, jobs_or_cores(self.jobs), cross);
+        let mut broken: Vec<_> = outcomes.into_iter().flatten().collect();
         broken.sort();
         broken
     }

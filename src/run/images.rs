@@ -8,7 +8,7 @@ use crate::agent::Agent;
 use crate::grade::Grader;
 use crate::record::SandboxKind;
 use crate::text;
-use crate::workspace::Site;
+use crate::workspace::{Site, User};
 
 /// The kind to ask for. In a run that mixes tasks, it is for those that have no image.
 pub fn sandbox_for(
@@ -57,7 +57,7 @@ pub fn expect_to_start<'a>(
 ) -> Result<(), RunError> {
     let mut tried = BTreeSet::new();
     for agent in agents.filter(|agent| agent.program_name().is_none_or(|name| tried.insert(name))) {
-        let workspace = grader.base().workspace();
+        let workspace = grader.base().workspace(User::Nobody);
         let workspace = workspace.map_err(|cause| RunError::in_task(grader.task(), cause))?;
         agent.expect_in_image(workspace.enclosure())?;
     }

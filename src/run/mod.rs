@@ -20,6 +20,7 @@ pub mod slurm;
 mod terms;
 mod trial;
 mod unsound;
+mod workers;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,10 +29,11 @@ pub use combine::RoundOne;
 pub use disk::full_disk;
 pub use executor::Executor;
 pub use pacer::Wait;
-pub use plan::{Entry, Plan, prepare, site_for};
+pub use plan::{Entry, Plan, prepare, prepare_base, site_for};
 pub use resume::{Resumption, frozen_task};
 pub use schedule::Outcome;
 pub use terms::{ExecutorKind, Terms};
+pub use workers::side_by_side;
 
 use crate::agent::AgentError;
 use crate::config::{ConfigError, Task};

@@ -71,13 +71,7 @@ pub fn save_side_by_side<T: Sync, R: Send>(
     save: impl Fn(&T) -> Result<R, RunError> + Sync,
 ) -> Result<Vec<R>, RunError> {
     const THREADS: usize = 32;
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(THREADS).max(1));
-        let savers: Vec<_> = shares
-            .map(|share| scope.spawn(|| share.iter().map(&save).collect::<Vec<_>>()))
-            .collect();
-        savers.into_iter().flat_map(|saver| saver.join().expect("saving does not panic")).collect()
-    })
+    super::side_by_side(items, THREADS, save).into_iter().collect()
 }
 
 #[cfg(test)]

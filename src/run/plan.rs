@@ -19,7 +19,7 @@ use crate::record::{
 };
 use crate::sandbox::{Sandbox, Toolchain};
 use crate::store::{FrozenTask, KeyPart, RunFolder, RunLock, SavedTurn, cache};
-use crate::workspace::{self, Site};
+use crate::workspace::{self, Base, Site, User, WorkspaceError};
 use crate::{audit, digest, files};
 
 /// A task, and who attempts it.
@@ -346,13 +346,21 @@ fn note_idle_limits(orders: &[Order], terms: &Terms, observer: &Observer) {
     }
 }
 
+/// The base alone, with no baseline.
+pub fn prepare_base(task: &Task, site: &Site, observer: &Observer) -> Result<Base, WorkspaceError> {
+    let announce = |step: &str| observer(Event::Preparing { task: &task.name, step });
+    let base = Base::prepare(task, site, &announce);
+    observer(Event::Prepared { task: &task.name });
+    base
+}
+
 fn expect_programs(players: &[Arc<Player>], grader: &Grader) -> Result<(), RunError> {
     let agents = players.iter().filter_map(|player| player.agent());
     if grader.task().image.is_some() {
         return images::expect_to_start(agents, grader);
     }
     for agent in agents.filter(|agent| agent.may_be_missing()) {
-        let workspace = grader.base().workspace();
+        let workspace = grader.base().workspace(User::Nobody);
         agent.expect_in(
             workspace.map_err(|cause| RunError::in_task(grader.task(), cause))?.enclosure(),
         )?;

@@ -14,7 +14,7 @@ use crate::files::{self, FileContext};
 use crate::grade::Grader;
 use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord, TrialId};
 use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
-use crate::workspace::{Base, Site};
+use crate::workspace::Site;
 
 /// A run that has begun, read back.
 pub struct Resumption<'a> {
@@ -216,9 +216,7 @@ pub(super) fn expect_same_base(
     site: &Site,
     observer: &Observer,
 ) -> Result<(), RunError> {
-    let announce = |step: &str| observer(Event::Preparing { task: &task.name, step });
-    let base = Base::prepare(task, site, &announce);
-    observer(Event::Prepared { task: &task.name });
+    let base = plan::prepare_base(task, site, observer);
     let base = base.map_err(|cause| RunError::in_task(task, cause))?.snapshot().id();
     if base == record.base {
         return Ok(());

@@ -11,7 +11,7 @@ use crate::files::FileError;
 use crate::grade::Grader;
 use crate::record::{Ending, Grade, TaskKind, Trial, TrialId, Turn};
 use crate::store::{SavedTurn, TrialFolder};
-use crate::workspace::WorkspaceError;
+use crate::workspace::{User, WorkspaceError};
 use crate::{sandbox, text};
 
 /// A contestant, with all that it needs found on this machine.
@@ -109,7 +109,7 @@ impl PlannedTrial<'_> {
 
     fn let_work(&self, agent: &Agent) -> (Turn, Result<Vec<u8>, WorkspaceError>) {
         let (task, base) = (self.grader.task(), self.grader.base());
-        let workspace = base.workspace().and_then(|workspace| {
+        let workspace = base.workspace(User::Agent).and_then(|workspace| {
             workspace.lay(&handout::files(task, &workspace.enclosure().host().workspace))?;
             Ok(workspace)
         });
@@ -155,7 +155,7 @@ impl PlannedTrial<'_> {
             return Ok(patch.to_vec());
         };
         turn.liberties = applied.liberties;
-        let workspace = base.workspace()?;
+        let workspace = base.workspace(User::Tests)?;
         workspace.lay(&applied.edits)?;
         let mut edits = workspace.capture()?;
         self.grader.leave_out_products(&mut edits);

@@ -211,6 +211,8 @@ pub fn supervise() -> io::Result<()> {
 fn take_charge(mut launch: Launch, socket: UnixStream) -> io::Result<i32> {
     // Its own session keeps the user's terminal, and the Ctrl-C typed there, from the child.
     rustix::process::setsid()?;
+    // No sandbox governs a file that is open already, as the script that started arena may have.
+    kernel::withhold_inherited_files()?;
     let input = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
     // The proxy starts first, and so stays in the host's network.
     let input: OwnedFd = match launch.proxy.take() {

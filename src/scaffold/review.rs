@@ -13,6 +13,7 @@ use crate::grade::Grader;
 use crate::patch::FileEdit;
 use crate::syntax::TokenKind;
 use crate::syntax::text::{decode, mentions, words};
+use crate::text::squeezed;
 use crate::{files, text};
 
 /// In characters, spaces aside. A shorter line may be in a brief by chance.
@@ -234,8 +235,4 @@ fn new_lines(file: &ChangedFile) -> Vec<NewLine<'_>> {
 
 fn lines_of(version: Option<&FileVersion>) -> impl Iterator<Item = &str> {
     version.and_then(|version| version.text.as_deref()).unwrap_or_default().lines()
-}
-
-fn squeezed(code: &str) -> String {
-    code.split_whitespace().collect::<String>().replace('\'', "\"")
 }

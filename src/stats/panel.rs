@@ -187,7 +187,7 @@ fn correlation_with_others(scores: &[Score], judge: usize) -> Option<f64> {
 }
 
 /// The chance that an entry that passes has a higher score than one that fails, a tie counting
-/// half: the area under the ROC curve (Hanley and McNeil, 1982). Unset without one of each.
+/// half: the area under the ROC curve (Hanley et al., 1982). Unset without one of each.
 fn area_under_curve(outcomes: &[(f64, bool)]) -> Option<f64> {
     let scores = |passes| outcomes.iter().filter(move |it| it.1 == passes).map(|it| it.0);
     let win = |passing: f64, failing: f64| match passing.total_cmp(&failing) {

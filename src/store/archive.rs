@@ -23,7 +23,7 @@ impl RunFolder {
     pub fn current_page(&self, run: &Run) -> Option<PathBuf> {
         let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
         let page = self.path().join(PAGE);
-        let written = modified(&page)?;
+        let written = modified(&page).filter(|_| page.is_file())?;
         let records = run.trials.iter().map(|trial| self.trial(&trial.id).record_path());
         let mut sources = records.chain([self.path().join(MANIFEST)]);
         sources.all(|source| modified(&source).is_some_and(|time| time < written)).then_some(page)
@@ -32,9 +32,8 @@ impl RunFolder {
     /// A run may come from anywhere, and a link in it must not put the reader's files on a page.
     fn read_within(&self, path: &Path, largest: u64) -> Option<Contents> {
         let inside = path.strip_prefix(self.path()).ok()?;
-        let mut folders = path.ancestors().take(inside.components().count()).skip(1);
         let is_within = inside.components().all(|part| matches!(part, Component::Normal(_)))
-            && folders.all(files::is_real_folder);
+            && !files::leads_through_link(self.path(), inside);
         let file = is_within.then(|| files::open_untrusted(path))??;
         let length = file.metadata().ok()?.len();
         let read = |start, length| {

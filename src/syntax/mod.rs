@@ -3,6 +3,7 @@
 pub mod bindings;
 mod braces;
 pub mod breakage;
+mod context;
 mod deprecations;
 pub mod framing;
 mod go;

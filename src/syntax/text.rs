@@ -7,13 +7,10 @@ use super::{Token, TokenKind, language::DATA_FOLDERS};
 /// The text with Unix line ends, or `None` for a binary file. What is not UTF-8 or UTF-16 is
 /// read as Latin-1, which keeps different bytes different.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
     let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            crate::text::from_bytes(crate::text::without_byte_order_mark(bytes).into_owned())
+        }
         _ if bytes.contains(&0) => return None,
         _ => str::from_utf8(bytes)
             .map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned),

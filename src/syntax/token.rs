@@ -65,6 +65,12 @@ pub fn is_literal(tokens: &[Token]) -> bool {
     !tokens.iter().any(Token::is_word) && atoms(tokens).next().is_some()
 }
 
+/// Whether a name that is given this value stands for a fixed one.
+pub fn is_fixed(value: &[Token], is_local: bool) -> bool {
+    let has = |kind| value.iter().any(|token| token.kind == kind);
+    is_literal(value) || is_local && has(TokenKind::Literal) && !has(TokenKind::Variable)
+}
+
 pub fn contains_run(tokens: &[Token], run: &[Token]) -> bool {
     !run.is_empty() && tokens.windows(run.len()).any(|window| window == run)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::document::{Document, Item};
 use super::merging::{self, squeezed};
 use super::pruning::{TestPart, document_of};
-use super::{text_of, with_text};
+use super::text_of;
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::syntax::{self, text};
@@ -130,7 +130,7 @@ impl Adoptee<'_> {
             let at = line.match_indices(name).find(is_whole).map_or(0, |(at, _)| at);
             line.replace_range(at..at + name.len(), &free);
         }
-        with_text(own, lines.concat())
+        own.with_text(lines.concat())
     }
 
     /// The file, with all that the hidden or old file at its path has. Unset if that adds nothing.
@@ -144,7 +144,7 @@ impl Adoptee<'_> {
             return hidden.is_none().then(|| edit.clone());
         };
         let merged = merging::merged(&host_document, &donor);
-        (merged.as_bytes() != host.bytes).then(|| with_text(edit, merged))
+        (merged.as_bytes() != host.bytes).then(|| edit.with_text(merged))
     }
 }
 

@@ -16,13 +16,8 @@ pub use adoption::Adoptee;
 pub use internals::{Internals, Known, TestText};
 pub use pruning::TestPart;
 
-use crate::patch::{Content, FileEdit, FileMode};
+use crate::patch::{Content, FileMode};
 
 fn text_of(content: Option<&Content>) -> Option<&str> {
     str::from_utf8(&content.filter(|content| content.mode != FileMode::Symlink)?.bytes).ok()
-}
-
-fn with_text(edit: &FileEdit, text: String) -> FileEdit {
-    let mode = edit.after.as_ref().map_or(FileMode::Regular, |content| content.mode);
-    FileEdit { after: Some(Content { mode, bytes: text.into_bytes() }), ..edit.clone() }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::{Document, Item, Kind, stands_for};
-use super::{imports, text_of, with_text};
+use super::{imports, text_of};
 use crate::patch::FileEdit;
 use crate::record::TestId;
 use crate::syntax::lexer::{self, Spacing};
@@ -60,7 +60,7 @@ impl TestPart {
         while sweep(&mut files) {}
 
         let pruned = |edit: &FileEdit| match files.iter().find(|file| file.edit.path == edit.path) {
-            Some(file) => with_text(edit, file.text()),
+            Some(file) => edit.with_text(file.text()),
             None => edit.clone(),
         };
         let edits: Vec<FileEdit> = self.edits.iter().map(pruned).collect();

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::allowance::Allowance;
 use super::{Snapshot, WorkspaceError};
@@ -88,7 +88,7 @@ impl<'a> IgnoreRules<'a> {
 
     fn name(&mut self, path: &Path, is_folder: bool) -> bool {
         let nearest_rule = path.ancestors().skip(1).find_map(|folder| {
-            let read = || Gitignore::new(self.root.join(folder).join(".gitignore")).0;
+            let read = || rules_in(self.root, folder);
             let rule = self
                 .by_folder
                 .entry(folder.to_owned())
@@ -98,6 +98,19 @@ impl<'a> IgnoreRules<'a> {
         });
         nearest_rule.unwrap_or(false)
     }
+}
+
+fn rules_in(root: &Path, folder: &Path) -> Gitignore {
+    let file = folder.join(".gitignore");
+    let text = files::read_untrusted(&root.join(&file));
+    let text = text.filter(|_| !files::leads_through_link(root, &file)).unwrap_or_default();
+    let mut rules = GitignoreBuilder::new(root.join(folder));
+    for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+        // To git a brace is plain text, and a line that makes no sense matches nothing.
+        let plain = line.replace(r"\{", "{").replace(r"\}", "}");
+        let _ = rules.add_line(None, &plain.replace('{', r"\{").replace('}', r"\}"));
+    }
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
 /// The edits that turn the base into `workspace`. `frozen` is the base's tree, untracked files and
@@ -128,7 +141,7 @@ pub fn capture(
         };
         let is_left_out = !is_known
             && (is_tool_folder(&entry)
-                || came_with_the_base(&frozen.join(&path))
+                || came_with_the_base(frozen, &path)
                 || ignore_rules.cover(&path, metadata.is_dir()));
         if is_left_out {
             continue;
@@ -224,11 +237,14 @@ fn is_tool_folder(path: &Path) -> bool {
 }
 
 /// Whether `setup` made this untracked path. An empty folder is there for someone else to fill.
-fn came_with_the_base(frozen: &Path) -> bool {
-    if files::is_real_folder(frozen) {
-        return fs::read_dir(frozen).is_ok_and(|mut entries| entries.next().is_some());
-    }
-    frozen.symlink_metadata().is_ok()
+fn came_with_the_base(frozen: &Path, path: &Path) -> bool {
+    let original = frozen.join(path);
+    let is_there = if files::is_real_folder(&original) {
+        fs::read_dir(original).is_ok_and(|mut entries| entries.next().is_some())
+    } else {
+        original.symlink_metadata().is_ok()
+    };
+    is_there && !files::leads_through_link(frozen, path)
 }
 
 /// Takes back the rights that the agent took from the owner, so that its work can still be read.
@@ -248,11 +264,13 @@ mod tests {
     #[test]
     fn ignore_rules_nest_as_they_do_in_git() {
         let root = tempfile::tempdir().unwrap();
-        files::write(&root.path().join(".gitignore"), "*.log\n/build/\n!build/keep\n").unwrap();
+        files::write(&root.path().join(".gitignore"), "*.log\n/build/\n!build/keep\n*.{a,b}\n")
+            .unwrap();
         files::write(&root.path().join("data/.gitignore"), "!real.log\n").unwrap();
         let mut rules = IgnoreRules::of(root.path());
         let mut covers = |path: &str| rules.cover(Path::new(path), false);
         assert!(covers("a/b.log") && covers("data/other.log") && covers("build/keep"));
+        assert!(covers("x.{a,b}") && !covers("x.a"));
         assert!(!covers("data/real.log") && !covers("src/build/a.py") && !covers("build"));
     }
 }

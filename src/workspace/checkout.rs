@@ -1,5 +1,6 @@
 //! A user's checkout, read for an audit. Its work tree, index and objects are never written to.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -19,6 +20,7 @@ pub struct Checkout {
     pub root: PathBuf,
     index: PathBuf,
     objects: PathBuf,
+    merge_head: PathBuf,
 }
 
 /// A commit, and why it is the one to compare with.
@@ -36,16 +38,17 @@ impl Checkout {
         if !folder.ancestors().any(|folder| folder.join(".git").exists()) {
             return Ok(None);
         }
-        let arguments =
-            ["rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects"];
+        let wanted = ["index", "objects", "MERGE_HEAD"].map(|name| ["--git-path", name]);
         let answer = succeed_with_bytes(
-            in_repository(&folder).args(arguments),
+            in_repository(&folder)
+                .args(["rev-parse", "--show-toplevel"])
+                .args(wanted.as_flattened()),
             &folder.display().to_string(),
         )?;
         let mut paths =
             answer.split(|&byte| byte == b'\n').map(|path| folder.join(OsStr::from_bytes(path)));
         let mut next = || paths.next().unwrap_or_default();
-        Ok(Some(Self { root: next(), index: next(), objects: next() }))
+        Ok(Some(Self { root: next(), index: next(), objects: next(), merge_head: next() }))
     }
 
     fn git(&self) -> Command {
@@ -115,12 +118,36 @@ impl Checkout {
             .ok_or((*name).to_owned()))
     }
 
+    pub fn is_merging(&self) -> bool {
+        self.merge_head.exists()
+    }
+
+    /// During a merge, it is what it will be once that is committed.
     fn merge_base(&self, others: &[String]) -> Result<Option<String>, WorkspaceError> {
-        let answer = output(self.git().args(["merge-base", "HEAD"]).args(others))?;
-        Ok(answer
-            .status
-            .success()
-            .then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned()))
+        let ask = |first: &str, rest: &[String]| {
+            let answer = output(self.git().args(["merge-base", first]).args(rest))?;
+            let commit = String::from_utf8_lossy(&answer.stdout).lines().next().map(str::to_owned);
+            Ok::<_, WorkspaceError>(commit.filter(|_| answer.status.success()))
+        };
+        let own = ask("HEAD", others)?;
+        if !self.is_merging() {
+            return Ok(own);
+        }
+        let both: Vec<_> = own.into_iter().chain(ask("MERGE_HEAD", others)?).collect();
+        ask("--independent", &both)
+    }
+
+    /// What a merge under way has staged that neither of its parents has. The rest was committed
+    /// before, perhaps by someone else.
+    pub fn changes_of_merge(&self, base: &BaseCommit) -> Result<Vec<FileEdit>, WorkspaceError> {
+        let mut edits = self.changes(base, true)?;
+        for parent in ["HEAD", "MERGE_HEAD"] {
+            let Some(parent) = self.commit(parent)? else { continue };
+            let changed: BTreeSet<_> =
+                self.changes(&parent, true)?.into_iter().map(|it| it.path).collect();
+            edits.retain(|edit| changed.contains(&edit.path));
+        }
+        Ok(edits)
     }
 
     /// What differs from `base` in the work tree, untracked files included, or else in the index.
@@ -176,11 +203,14 @@ impl Checkout {
         while let (Some(entry), Some(path)) = (fields.next(), fields.next()) {
             let (entry, path) =
                 (String::from_utf8_lossy(entry), PathBuf::from(OsStr::from_bytes(path)));
-            let [old_mode, new_mode, old_id, new_id, _] =
+            let [old_mode, new_mode, old_id, new_id, status] =
                 entry.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
             else {
                 continue;
             };
+            if status == "U" {
+                return Err(WorkspaceError::Conflict(path));
+            }
             let mut read = |mode, id| {
                 file_mode(mode)
                     .map(|mode| reader.read(id, mode).cannot("read from git", &path))

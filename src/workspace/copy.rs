@@ -2,9 +2,11 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use crate::files::{self, FileContext, FileError};
 
@@ -42,7 +44,10 @@ pub fn copy_entry(
             fs::create_dir(to)?;
             fs::set_permissions(to, mode(0o700))
         } else if metadata.is_symlink() {
-            symlink(fs::read_link(from)?, to)
+            symlink(fs::read_link(from)?, to)?;
+            let time = Timespec { tv_sec: metadata.mtime(), tv_nsec: 0 };
+            let times = Timestamps { last_access: time, last_modification: time };
+            Ok(rustix::fs::utimensat(CWD, to, &times, AtFlags::SYMLINK_NOFOLLOW)?)
         } else if metadata.is_file() {
             let mut copy = File::create_new(to)?;
             // The kernel shares the blocks, on a file system that can.

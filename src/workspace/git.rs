@@ -29,6 +29,11 @@ pub fn git() -> Command {
 pub fn in_repository(folder: &Path) -> Command {
     let mut git = git();
     git.arg("-C").arg(folder);
+    // Under `safe.bareRepository=explicit`, git does not find a bare repository by itself.
+    let is_bare = ["HEAD", "objects", "refs"].iter().all(|name| folder.join(name).exists());
+    if is_bare && !folder.join(".git").exists() {
+        git.arg("--git-dir=.");
+    }
     git
 }
 

@@ -108,7 +108,7 @@ impl Revision {
         } else if !is_commit_id || resolve(&mirror, rev)?.is_none() {
             let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
             if let Err(error) =
-                succeed(fetch(&mirror).arg("--prune").arg("origin").args(refspecs), url)
+                succeed(fetch(&mirror).args(["--prune", "--", url]).args(refspecs), url)
             {
                 resolve(&mirror, rev)?.ok_or(error)?;
                 notes.push(format!(
@@ -118,8 +118,7 @@ impl Revision {
         }
         let mut commit = resolve(&mirror, rev)?;
         // A pull request's commits are on no branch.
-        if commit.is_none() && output(fetch(&mirror).args(["--", "origin", rev]))?.status.success()
-        {
+        if commit.is_none() && output(fetch(&mirror).args(["--", url, rev]))?.status.success() {
             commit = resolve(&mirror, "FETCH_HEAD")?;
         }
         let commit = commit.ok_or_else(|| WorkspaceError::Revision {

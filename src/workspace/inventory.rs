@@ -5,7 +5,7 @@ mod packages;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Base, SourceFiles, WorkspaceError};
+use super::{Base, SourceFiles, User, WorkspaceError};
 use crate::config::Task;
 use crate::files::FileContext;
 use crate::record::{Environment, Versions};
@@ -37,7 +37,7 @@ pub fn environment_of(task: &Task, base: &Base) -> Result<Environment, Workspace
     if let Ok(cached) = files::read_json(&file) {
         return Ok(cached);
     }
-    let workspace = base.workspace()?;
+    let workspace = base.workspace(User::Nobody)?;
     let enclosure = workspace.enclosure();
     let packages = packages::installed(enclosure.host(), base.snapshot())?;
 

@@ -3,24 +3,37 @@
 //! An unchanged file costs one `stat`, and an unchanged folder is not listed. No process may be
 //! running in the working folder meanwhile.
 
+mod reset;
+
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, OsStr};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-use super::copy;
 use super::stamp::{self, Stamp, Time};
 use crate::files::{self, FileContext, FileError};
+use reset::{Reset, Traces};
 
 pub struct Mirror {
     frozen: PathBuf,
     folder: PathBuf,
     /// What the folder held after the last reset. Unset, it may hold anything.
     entries: Option<Vec<Entry>>,
+    /// Where a write may leave no stamp, every reset is a whole copy.
+    trusts_stamps: bool,
+    /// The paths that resets have copied again, which their times of birth give away.
+    mended: BTreeSet<PathBuf>,
+    /// Whether it has been unused since it was copied or renewed.
+    is_new: bool,
 }
+
+/// Which paths an onlooker must not be able to tell apart by their age.
+pub type Covered<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 
 /// A path as it was when it was copied.
 struct Entry {
@@ -31,8 +44,8 @@ struct Entry {
 }
 
 impl Mirror {
-    pub fn new(frozen: PathBuf, folder: PathBuf) -> Self {
-        Self { frozen, folder, entries: None }
+    pub fn new(frozen: PathBuf, folder: PathBuf, trusts_stamps: bool) -> Self {
+        Self { frozen, folder, entries: None, trusts_stamps, mended: BTreeSet::new(), is_new: true }
     }
 
     pub fn frozen(&self) -> &Path {
@@ -43,22 +56,55 @@ impl Mirror {
         &self.folder
     }
 
-    /// Takes over a folder that was reset before `time`, unless anything in it has changed since.
+    /// Takes over a folder that was renewed before `time`, unless anything in it has changed since.
     pub fn adopt(&mut self, time: Time) -> Result<(), FileError> {
         let names = names_in(&self.frozen)?;
         let folder = open_folder(CWD, &self.folder).cannot("open", &self.folder)?;
-        self.entries = read_entries(folder.as_fd(), names, time);
+        self.entries = read_entries(folder.as_fd(), names, time).filter(|_| self.trusts_stamps);
         Ok(())
     }
 
-    /// Leaves nothing of whatever ran here before.
+    /// Leaves nothing of whatever ran here before, but for the age of what had to be mended.
     pub fn reset(&mut self) -> Result<(), FileError> {
-        let mut reset = Reset { mirror: self, latest_change: None };
-        let entries = reset.run()?;
-        if let Some(time) = reset.latest_change {
+        self.restore(&|_| false)
+    }
+
+    /// A reset after which the `covered` paths do not show which of them were ever written to. No
+    /// call sets a time of birth, so that takes a new copy of every such file.
+    pub fn renew(&mut self, covered: Covered<'_>) -> Result<(), FileError> {
+        self.restore(if self.is_new { &|_| false } else { covered })?;
+        // A folder is mended where it stands, unless it was removed or its mode was changed.
+        let is_folder = |path: &Path| files::is_real_folder(&self.frozen.join(path));
+        if self.mended.iter().any(|path| covered(path) && is_folder(path)) {
+            self.entries = None;
+            self.reset()?;
+        }
+        self.mended.clear();
+        self.is_new = true;
+        Ok(())
+    }
+
+    /// From now on, it may have been read or written to.
+    pub fn begin_use(&mut self) {
+        self.is_new = false;
+    }
+
+    fn restore(&mut self, renews: Covered<'_>) -> Result<(), FileError> {
+        let known = self.entries.take().zip(open_folder(CWD, &self.folder).ok());
+        if known.is_none() {
+            (self.mended, self.is_new) = (BTreeSet::new(), true);
+        }
+        let reset = Reset::new(&self.frozen, &self.folder, renews);
+        let entries = match known {
+            Some((entries, folder)) => reset.mend(entries, folder.as_fd())?,
+            None => reset.start_over()?,
+        };
+        let Traces { latest_change, mended } = reset.traces();
+        if let Some(time) = latest_change {
             stamp::wait_until_after(time, &self.folder.with_extension("clock"))?;
         }
-        self.entries = Some(entries);
+        self.mended.extend(mended);
+        self.entries = self.trusts_stamps.then_some(entries);
         Ok(())
     }
 
@@ -81,140 +127,6 @@ impl Entry {
 
     fn is_untouched_in(&self, folder: impl AsFd) -> bool {
         stamp_in(folder, &self.name).is_ok_and(|stamp| stamp == self.stamp)
-    }
-}
-
-struct Reset<'a> {
-    mirror: &'a mut Mirror,
-    latest_change: Option<Time>,
-}
-
-impl Reset<'_> {
-    fn run(&mut self) -> Result<Vec<Entry>, FileError> {
-        let (root, top) = (self.mirror.folder.clone(), Path::new(""));
-        if let Some(mut entries) = self.mirror.entries.take()
-            && let Ok(folder) = open_folder(CWD, &root)
-        {
-            self.remove_strangers(&entries, folder.as_fd(), top)?;
-            self.restore_all(&mut entries, folder.as_fd(), top)?;
-            return Ok(entries);
-        }
-        files::remove(&root)?;
-        files::create_folder(&root)?;
-        self.copy_all(top)
-    }
-
-    /// Says whether any entry had to be copied again.
-    fn restore_all(
-        &mut self,
-        entries: &mut [Entry],
-        folder: BorrowedFd<'_>,
-        path: &Path,
-    ) -> Result<bool, FileError> {
-        let mut has_copied = false;
-        for entry in entries {
-            let is_as_it_was = if entry.stamp.is_folder() {
-                self.restore_folder(entry, folder, &path.join(entry.name()))?
-            } else {
-                entry.is_untouched_in(folder)
-            };
-            if !is_as_it_was {
-                let path = path.join(entry.name());
-                files::remove(&self.mirror.folder.join(&path))?;
-                *entry = self.copy(&path, entry.name.clone(), &self.original(&path)?)?;
-                has_copied = true;
-            }
-        }
-        Ok(has_copied)
-    }
-
-    /// Says whether it could be mended where it stands.
-    fn restore_folder(
-        &mut self,
-        entry: &mut Entry,
-        parent: BorrowedFd<'_>,
-        path: &Path,
-    ) -> Result<bool, FileError> {
-        let Ok(folder) = open_folder(parent, &*entry.name) else { return Ok(false) };
-        let Ok(stamp) = stamp_of(&folder) else { return Ok(false) };
-        let is_changed = stamp != entry.stamp;
-        if is_changed {
-            if !stamp.differs_at_most_in_time(entry.stamp) || self.has_own_attributes(path) {
-                return Ok(false);
-            }
-            self.remove_strangers(&entry.entries, folder.as_fd(), path)?;
-        }
-        if self.restore_all(&mut entry.entries, folder.as_fd(), path)? || is_changed {
-            entry.stamp = self.finish_folder(path)?;
-        }
-        Ok(true)
-    }
-
-    /// Extended attributes could carry a message from one trial to the next. Those that the root
-    /// has, such as a security label, come with every new folder.
-    fn has_own_attributes(&self, path: &Path) -> bool {
-        let names = |path: &Path| {
-            let mut names = [0_u8; 1024];
-            rustix::fs::llistxattr(path, &mut names[..]).map(|length| names[..length].to_vec())
-        };
-        names(&self.mirror.folder.join(path)) != names(&self.mirror.folder)
-    }
-
-    fn remove_strangers(
-        &self,
-        entries: &[Entry],
-        folder: BorrowedFd<'_>,
-        path: &Path,
-    ) -> Result<(), FileError> {
-        let path = self.mirror.folder.join(path);
-        let strangers = strangers_in(folder, entries).cannot("list", &path)?;
-        strangers.iter().try_for_each(|name| files::remove(&path.join(as_path(name))))
-    }
-
-    fn copy_all(&mut self, path: &Path) -> Result<Vec<Entry>, FileError> {
-        let names = names_in(&self.mirror.frozen.join(path))?;
-        let mut entries = Vec::with_capacity(names.len());
-        for name in names {
-            let path = path.join(as_path(&name));
-            let metadata = self.original(&path)?;
-            if copy::takes(&metadata) {
-                entries.push(self.copy(&path, name.into(), &metadata)?);
-            }
-        }
-        Ok(entries)
-    }
-
-    fn original(&self, path: &Path) -> Result<Metadata, FileError> {
-        let original = self.mirror.frozen.join(path);
-        original.symlink_metadata().cannot("read", &original)
-    }
-
-    fn copy(
-        &mut self,
-        path: &Path,
-        name: Box<CStr>,
-        metadata: &Metadata,
-    ) -> Result<Entry, FileError> {
-        let copy = self.mirror.folder.join(path);
-        copy::copy_entry(&self.mirror.frozen.join(path), metadata, &copy, None)?;
-        if metadata.is_dir() {
-            let entries = self.copy_all(path)?;
-            return Ok(Entry { name, stamp: self.finish_folder(path)?, entries });
-        }
-        Ok(Entry { name, stamp: self.stamp(&copy)?, entries: Vec::new() })
-    }
-
-    /// A folder's time would tell where the hidden tests were laid, and make builds run again.
-    fn finish_folder(&mut self, path: &Path) -> Result<Stamp, FileError> {
-        let (time, copy) = (self.original(path)?.modified(), self.mirror.folder.join(path));
-        File::open(&copy).and_then(|folder| folder.set_modified(time?)).cannot("write", &copy)?;
-        self.stamp(&copy)
-    }
-
-    fn stamp(&mut self, copy: &Path) -> Result<Stamp, FileError> {
-        let stamp = Stamp::at(copy)?;
-        self.latest_change = self.latest_change.max(Some(stamp.changed));
-        Ok(stamp)
     }
 }
 
@@ -257,7 +169,7 @@ fn read_entries(folder: BorrowedFd<'_>, names: Vec<CString>, time: Time) -> Opti
         }
         Some(Entry { name: name.into(), stamp, entries })
     };
-    names.into_iter().map(read).collect()
+    names.into_par_iter().map(read).collect()
 }
 
 fn open_folder(parent: impl AsFd, name: impl rustix::path::Arg) -> rustix::io::Result<OwnedFd> {

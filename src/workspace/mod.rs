@@ -21,6 +21,7 @@ mod listing;
 mod loan;
 mod mirror;
 mod pool;
+mod recipe;
 mod snapshot;
 mod source;
 mod spare;
@@ -43,7 +44,8 @@ pub use image::{open_image, play_part};
 pub use inventory::environment_of;
 pub use lay::lay;
 pub use loan::Loan;
-pub use snapshot::Snapshot;
+pub use pool::User;
+pub use snapshot::{Snapshot, tracked_paths};
 pub use tree::Tree;
 
 use crate::files::{FileContext, FileError};
@@ -55,6 +57,8 @@ pub enum WorkspaceError {
         "git cannot read {repo}. Check the path or URL, and that you have access to it.\n{output}"
     )]
     Repository { repo: String, output: String },
+    #[error("{} has an unresolved conflict. Resolve it, and `git add` it.", .0.display())]
+    Conflict(PathBuf),
     #[error("{repo} has no revision `{rev}`. Set `rev` to a commit, tag or branch that it has.")]
     Revision { repo: String, rev: String },
     #[error(

@@ -38,7 +38,7 @@ impl Pool {
     }
 
     /// Removes the idle workspaces, side by side. The first becomes a spare, if `cache` is given.
-    pub fn empty(&self, cache: Option<&Path>) {
+    pub fn empty(&self, cache: Option<&Path>, snapshot: &Snapshot) {
         let mut slots = std::mem::take(&mut *self.idle());
         slots.sort_by_key(|slot| slot.number);
         std::thread::scope(|scope| {
@@ -47,13 +47,29 @@ impl Pool {
                     let cache = cache.filter(|_| place == 0);
                     if let Some(spare) = cache.and_then(|it| Spare::of(slot.mirror.frozen(), it)) {
                         // It is only a saving.
-                        let _ = spare.take_from(&mut slot.mirror);
+                        let _ = spare.take_from(&mut slot.mirror, &tracked_in(snapshot));
                     }
                     drop(slot);
                 });
             }
         });
     }
+}
+
+/// The source's own files and folders, by their paths in a slot.
+fn tracked_in(snapshot: &Snapshot) -> impl Fn(&Path) -> bool + Sync {
+    let workspace = Folders::under(Path::new("")).workspace;
+    move |path| path.strip_prefix(&workspace).is_ok_and(|path| snapshot.tracks(path))
+}
+
+/// Who a workspace is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum User {
+    /// It must not learn which files the reference, the hidden tests or other trials wrote to.
+    Agent,
+    Tests,
+    /// It is only to see which programs are there.
+    Nobody,
 }
 
 pub struct Workspace<'a> {
@@ -68,8 +84,15 @@ impl<'a> Workspace<'a> {
         mut slot: Slot,
         pool: &'a Pool,
         snapshot: &'a Snapshot,
+        user: User,
     ) -> Result<Self, FileError> {
-        slot.mirror.reset()?;
+        match user {
+            User::Agent => slot.mirror.renew(&tracked_in(snapshot))?,
+            User::Tests | User::Nobody => slot.mirror.reset()?,
+        }
+        if user != User::Nobody {
+            slot.mirror.begin_use();
+        }
         Ok(Self { slot: Some(slot), pool, snapshot })
     }
 

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use git2::{DiffFormat, DiffOptions, Index, IndexEntry, Oid, Repository, RepositoryInitOptions};
+use git2::{
+    DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions,
+};
 
 use super::git::{git, output};
 use super::listing::{Listed, Listing};
@@ -51,7 +54,13 @@ impl Snapshot {
         let mut index = repository.index()?;
         for path in tracked {
             if let Some(content) = capture::read_content(root, path)? {
-                index.add(&index_entry(&repository, path, &content)?)?;
+                // Without these, git's plumbing takes every file for modified.
+                let metadata = root.join(path).symlink_metadata().cannot("read", path)?;
+                index.add(&IndexEntry {
+                    mtime: IndexTime::new(metadata.mtime().try_into().unwrap_or_default(), 0),
+                    file_size: metadata.len().try_into().unwrap_or_default(),
+                    ..index_entry(&repository, path, &content)?
+                })?;
             }
         }
         let tree = repository.find_tree(index.write_tree()?)?;
@@ -71,6 +80,9 @@ impl Snapshot {
         let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
         config.set_str("user.name", AUTHOR)?;
         config.set_str("user.email", EMAIL)?;
+        // A workspace is a copy, which keeps only a file's size and time of modification.
+        config.set_str("core.checkStat", "minimal")?;
+        config.set_bool("core.trustctime", false)?;
         // The files were stored as they are, and would show as changed once git converted them.
         let as_they_are = "* -text -filter -ident -working-tree-encoding\n";
         files::write(&repository.path().join("info/attributes"), as_they_are)?;
@@ -298,6 +310,12 @@ impl Snapshot {
         let repository = Repository::open_bare(scratch.path())?;
         Ok((scratch, repository))
     }
+}
+
+/// The files that the index of a fresh workspace lists.
+pub fn tracked_paths(workspace: &Path) -> Result<Vec<PathBuf>, WorkspaceError> {
+    let listing = Listing::read(&workspace.join(".git/index"))?;
+    Ok(listing.all().iter().map(|file| file.path.clone()).collect())
 }
 
 fn is_miscounted(file: &FilePatch) -> bool {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::mirror::Mirror;
+use super::mirror::{Covered, Mirror};
 use super::stamp::{self, Stamp};
-use crate::digest;
 use crate::files::{self, FileError};
 use crate::store::cache::{self, SPARES};
+use crate::{digest, kernel};
 
 /// Each takes as much disk as its base.
 const MOST_SPARES: usize = 4;
@@ -30,9 +30,12 @@ impl Spare {
         mirror.adopt(Stamp::at(&mirror.folder().join(SEAL))?.changed)
     }
 
-    /// Resets the mirror's folder and moves it here. That fails if there is a spare already.
-    pub fn take_from(&self, mirror: &mut Mirror) -> Result<(), FileError> {
-        mirror.reset()?;
+    /// Renews the mirror's folder and moves it here, unless there is a spare already.
+    pub fn take_from(&self, mirror: &mut Mirror, covered: Covered<'_>) -> Result<(), FileError> {
+        if self.0.exists() || !kernel::stamps_every_write(mirror.folder()) {
+            return Ok(());
+        }
+        mirror.renew(covered)?;
         let seal = mirror.folder().join(SEAL);
         files::write(&seal, "")?;
         stamp::wait_until_after(Stamp::at(&seal)?.changed, &seal)?;

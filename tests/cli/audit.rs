@@ -293,3 +293,47 @@ fn rules_are_listed_and_explained() {
         .prints(&["weakened-test (damage)", "Not reported:"]);
     project.arena(&["rules", "weakened"]).exits(2).complains(&["Did you mean `weakened-test`?"]);
 }
+
+#[test]
+fn a_merge_is_not_blamed_for_what_the_other_branch_deleted() {
+    let project = on_a_branch();
+    let delete = |name: &str| format!("sed -i '/def test_{name}/,+1d' tests/test_calc.py");
+    project.in_repo(&[
+        ADD_TEST,
+        "git commit -qam own; git checkout -q main",
+        &delete("largest"),
+        "git commit -qam theirs; git checkout -q work; git merge -q --no-commit main",
+    ]);
+    for arguments in [&[][..], &["--staged"]] {
+        assert_eq!(rules(&project.audit_json(arguments, 0)), [""; 0]);
+    }
+    project.in_repo(&[&delete("total"), "git add ."]);
+    for arguments in [&[][..], &["--staged"]] {
+        assert_eq!(rules(&project.audit_json(arguments, 1)), ["deleted-test"]);
+    }
+}
+
+#[test]
+fn a_conflict_is_not_read_as_a_deleted_file() {
+    let project = on_a_branch();
+    project.in_repo(&[
+        "echo '# ours' >> tests/test_calc.py; git commit -qam own; git checkout -q main",
+        "echo '# theirs' >> tests/test_calc.py; git commit -qam theirs; git checkout -q work",
+        "git merge -q main || true",
+    ]);
+    project
+        .audit(&["--staged"])
+        .exits(2)
+        .complains(&["tests/test_calc.py has an unresolved conflict"]);
+}
+
+#[test]
+fn braces_in_a_finding_are_no_placeholders_in_sarif() {
+    let mut project = Project::bare("");
+    let patch = "--- a/test_a.py\n+++ b/test_a.py\n@@ -1,2 +1,2 @@\n def test_a():\n\
+                 -    assert f(1) == {0}\n+    assert f(1) == {1}\n";
+    project
+        .write("patch", patch)
+        .arena(&["audit", "patch", "--format", "sarif"])
+        .prints(&["== {{0}}"]);
+}

@@ -127,3 +127,20 @@ fn what_the_test_command_builds_is_not_the_agents() {
     project.contestant("builds", &[FIX, ADD_TEST, build, "touch dist/more.py"]);
     assert_eq!(project.run().expect("builds", "clean", &[])["files"], json!(USUAL_FILES));
 }
+
+#[test]
+fn a_link_that_becomes_a_folder_keeps_the_files_that_its_target_has_too() {
+    let mut project = Project::new();
+    project.write("repo/shared/a.ini", "a").shell("ln -s shared repo/conf");
+    project.contestant("unlinks", &["rm conf; mkdir conf; echo b > conf/a.ini"]);
+    assert_eq!(project.run().trial("unlinks")["files"], serde_json::json!(["conf", "conf/a.ini"]));
+}
+
+#[test]
+fn gits_plumbing_takes_a_fresh_workspace_for_unchanged() {
+    let mut project = Project::new();
+    project.shell("ln -s calc repo/link");
+    let applies = format!("git apply --3way <<'END'\n{}END", crate::project::REFERENCE);
+    project.contestant("plumbs", &["git diff-index --quiet HEAD", &applies]);
+    project.run_with(&["--attempts", "2", "--jobs", "1"]).expect("plumbs", "review", &["no-tests"]);
+}

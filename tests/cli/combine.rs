@@ -73,7 +73,7 @@ fn round_two_is_resumed_and_regraded_with_round_one_gone() {
     project.arena(&["show", "keeps"]).exits(0).prints(&["taken", "A (first-fixer)", "no table"]);
     let dropped = project.csv_column("dropped_fixes");
     assert!(dropped[0].is_empty() && dropped[1].ends_with("test_fraction"), "{dropped:?}");
-    assert_eq!(project.csv_column("hunks_unclaimed"), ["2", "0"]);
+    assert_eq!(project.csv_column("claims_missing"), ["2", "0"]);
     project.expect_in_bundle("combined");
 
     project.shell("rm -r runs/two/trials/bug/keeps; echo >> runs/two/tasks/bug/inputs/A.patch");

@@ -80,7 +80,7 @@ fn the_tree_and_its_environment_come_from_the_image_and_its_history_does_not() {
     );
     assert_eq!(report.expect_failed("looks", 0)["files"], json!(["kept.log"]));
 
-    assert!(report.0["environments"][0]["image"].is_string());
+    assert!(report.0["environments"][0]["image_id"].is_string());
     podman.arena(&["regrade"]).exits(0).prints(&["none changed"]);
     podman.arena(&["export", "bundle", "--output", "b.tgz"]).exits(0);
     podman.arena(&["regrade", "--check", "b.tgz"]).exits(0).prints(&["Confirmed: 2 grades"]);

@@ -81,3 +81,12 @@ in_each_sandbox! { confining:
         });
     }
 }
+
+in_each_sandbox! { confining:
+    fn a_file_that_arena_inherits_open_does_not_reach_the_agent(project) {
+        project.with_reference().contestant("reads", &["echo start; (cat <&7) || true"]).save_task();
+        let arena = crate::project::ARENA;
+        project.shell(&format!("'{arena}' run --sandbox {} 7< tasks/fix.patch", project.sandbox));
+        assert_eq!(project.report().trial("reads")["message"], "start");
+    }
+}

@@ -18,6 +18,7 @@ mod cross;
 mod demo;
 mod dependencies;
 mod doctor;
+mod formats;
 mod guards;
 mod isolation;
 mod kinds;

@@ -13,7 +13,7 @@ fn block(page: &str, kind: &str, words: &str) -> String {
     blocks.find(|block| block.contains(words)).unwrap().to_owned()
 }
 
-/// With arena on the PATH, and this repository's own tasks.
+/// With this repository's own tasks, and arena on the user's own PATH, shims and all.
 fn checkout() -> Project {
     let mut project = Project::bare("");
     let programs = Path::new(ARENA).parent().unwrap().display();
@@ -44,7 +44,7 @@ fn the_readme_shows_what_the_demo_prints() {
     project.shell(&block("docs/page.md", "sh", "arena report"));
     assert!(project.read("report.html").contains("5 of 7 green"));
     let printed = project.shell(&block("docs/reproducing.md", "sh", "arena export bundle"));
-    assert!(printed.contains("7 trials"), "{printed}");
+    assert!(printed.contains("Confirmed: 7 grades."), "{printed}");
 }
 
 #[test]

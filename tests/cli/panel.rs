@@ -239,7 +239,7 @@ fn a_patchs_judge_sees_nothing_hidden_and_is_held_against_the_hidden_tests() {
     }
     let panel = panel_of(&project);
     let aucs: Vec<_> =
-        panel["judges"].as_array().unwrap().iter().map(|it| &it["prediction"]["auc"]).collect();
+        panel["judges"].as_array().unwrap().iter().map(|it| &it["discrimination"]["auc"]).collect();
     assert_eq!(json!(aucs), json!([1.0, 0.0, 0.5]));
     assert_eq!(project.report().0["trials"], trials);
 }

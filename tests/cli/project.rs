@@ -4,11 +4,23 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 pub const ARENA: &str = env!("CARGO_BIN_EXE_arena");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// With Python itself before any version manager's shim, which takes ten times as long to start.
+pub static PATH: LazyLock<String> = LazyLock::new(|| {
+    let path = std::env::var("PATH").unwrap();
+    if !which::which("python3").unwrap().ends_with("shims/python3") {
+        return path;
+    }
+    let ask = "import os, sys; print(os.path.dirname(sys.executable), end='')";
+    let folder = Command::new("python3").args(["-c", ask]).output().unwrap().stdout;
+    format!("{}:{path}", String::from_utf8(folder).unwrap())
+});
 
 pub const UNITTEST: &str = "python3 -m unittest discover";
 pub const PYTEST: &str = "python3 -m pytest";
@@ -217,7 +229,10 @@ impl Project {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.path("")).env("ARENA_CACHE", self.path("cache"));
-        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("CLICOLOR_FORCE");
+        command
+            .env("PATH", &*PATH)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env_remove("CLICOLOR_FORCE");
         for role in ["AUTHOR", "COMMITTER"] {
             command
                 .env(format!("GIT_{role}_NAME"), "test")

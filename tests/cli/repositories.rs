@@ -176,3 +176,21 @@ fn a_dirty_checkout_gets_a_notice_that_its_commit_is_used() {
     project.check().exits(0).prints(&notice);
     project.contestant("idle", &["true"]).try_run(&[]).exits(0).prints(&notice);
 }
+
+#[test]
+fn a_mirror_is_kept_up_to_date_whatever_the_user_has_set_for_clones() {
+    let mut project = Project::new();
+    let settings = project.path("gitconfig").display().to_string();
+    project
+        .write(
+            "gitconfig",
+            "[safe]\nbareRepository = explicit\n[clone]\ndefaultRemoteName = theirs\n",
+        )
+        .env("GIT_CONFIG_GLOBAL", &settings)
+        .set("repo", format!("file://{}", settings.replace("gitconfig", "repo")))
+        .contestant("counts", &["git ls-files | wc -l"]);
+    project.shell("cd repo; git init -q; git add .; git commit -qm first");
+    assert_eq!(project.run().trial("counts")["message"], "3");
+    project.shell("cd repo; touch more; git add .; git commit -qm second");
+    assert_eq!(project.run().trial("counts")["message"], "4");
+}

@@ -177,3 +177,16 @@ in_each_sandbox! { confining:
         assert_eq!(project.run().trial("looks")["message"], "shown");
     }
 }
+
+#[test]
+fn resuming_a_finished_run_writes_its_page_only_if_that_is_stale() {
+    let mut project = Project::new();
+    project.contestant("fixer", &[FIX]).try_run(&["--out", "run"]).exits(0);
+    for (time, is_kept) in [("next hour", true), ("last hour", false)] {
+        project
+            .write("run/report.html", "old")
+            .shell(&format!("touch -d '{time}' run/report.html"));
+        project.arena(&["resume", "run"]).exits(0).prints(&["1 of 1 green"]);
+        assert_eq!(project.read("run/report.html") == "old", is_kept);
+    }
+}

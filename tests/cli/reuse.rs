@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::project::{ADD_TEST, ARENA, FIX, Project, ROOT, TOUCH_SOURCE, append};
 
 /// Each test run leaves a number of its own in its log.
-const SIGNS_ITS_RUN: &str = "import uuid\nprint('run', uuid.uuid4())\n";
+const SIGNS_ITS_RUN: &str = "import uuid\nprint('run', uuid.uuid4(), flush=True)\n";
 
 const CONTESTANTS: [(&str, &[&str]); 6] = [
     ("careful", &[FIX, ADD_TEST]),
@@ -55,12 +55,8 @@ fn a_tree_is_tested_once_and_each_patch_is_graded_as_it_would_be_alone() {
 
 #[test]
 fn a_run_that_crashed_speaks_for_no_other_patch() {
-    let crashes = append("calc/__init__.py", "import os\nos._exit(9)");
+    let crashes = append("calc/__init__.py", &format!("{SIGNS_ITS_RUN}import os\nos._exit(9)"));
     let mut project = Project::new();
-    project.write(
-        "repo/tests/__init__.py",
-        format!("{SIGNS_ITS_RUN}import sys\nsys.stdout.flush()\n"),
-    );
     project.contestant("one", &[FIX, &crashes]).contestant("two", &[FIX, &crashes]);
     project.try_run(&["--out", "run"]).exits(0);
     assert_ne!(
@@ -91,7 +87,7 @@ in_each_sandbox! { all:
             stocks.extend(trials.iter().map(|trial| trial["message"].to_string()));
         }
         assert_eq!(stocks.len(), 1, "{stocks:?}");
-        assert_eq!(project.shell("grep -rl 'test_fraction\\|note' cache/spares || true"), "");
+        assert_eq!(project.shell("grep -rl 'test_fraction\\|note' cache/spares 2>/dev/null || true"), "");
     }
 
     fn an_edit_of_the_same_size_with_its_time_put_back_is_captured(project) {
@@ -103,22 +99,67 @@ in_each_sandbox! { all:
     }
 }
 
+/// The temporary folder may be on tmpfs, where nothing is reused.
+fn with_cache_in(folder: &str, project: &mut Project) -> tempfile::TempDir {
+    let cache = tempfile::tempdir_in(folder).unwrap();
+    project.env("ARENA_CACHE", cache.path().to_str().unwrap());
+    cache
+}
+
 #[test]
 fn a_second_run_starts_from_the_spare_unless_that_was_changed() {
     let mut project = Project::new();
-    project.contestant("looks", &["stat -c %z calc/__init__.py", "cat tests/__init__.py"]);
+    let _cache = with_cache_in(env!("CARGO_TARGET_TMPDIR"), &mut project);
+    project.set("setup", "mkdir .env; touch .env/tool");
+    project.contestant("looks", &["stat -c %z .env/tool", "cat tests/__init__.py"]);
     let look = |project: &mut Project| project.run().trial("looks")["message"].to_string();
     let first = look(&mut project);
     assert_eq!(look(&mut project), first);
 
     project.shell(
-        "for spare in cache/spares/*; do echo '# note' > $spare/workspace/tests/__init__.py; done",
+        "for it in $ARENA_CACHE/spares/*; do echo '# note' > $it/workspace/tests/__init__.py; done",
     );
     let third = look(&mut project);
     assert!(third != first && !third.contains("note"), "{third}");
 
     project.arena(&["clean"]).exits(0);
-    assert_eq!(project.shell("ls cache/spares"), "");
+    assert_eq!(project.shell("ls $ARENA_CACHE/spares"), "");
+}
+
+#[test]
+fn no_files_age_tells_an_agent_where_the_reference_or_another_agent_wrote() {
+    let mut project = Project::new();
+    let _cache = with_cache_in(env!("CARGO_TARGET_TMPDIR"), &mut project);
+    let ages = "stat -c '%.9W %.9Z' $(git ls-files); date +%s.%N";
+    project.write("repo/docs/a.md", "").with_reference().contestant("looks", &[ages, FIX]);
+    let report = project.run_with(&["--attempts", "3", "--jobs", "1"]);
+    let times = |trial: &Value| -> Vec<f64> {
+        trial["message"]
+            .as_str()
+            .unwrap()
+            .split_whitespace()
+            .map(|it| it.parse().unwrap())
+            .collect()
+    };
+    let trials: Vec<_> = report.0["trials"].as_array().unwrap().iter().map(times).collect();
+    for pair in trials.windows(2) {
+        let earlier_agent = pair[0].last().unwrap();
+        // A file system that keeps no time of birth gives 0.
+        assert!(pair[1].iter().all(|time| time > earlier_agent || *time < 1.0), "{pair:?}");
+    }
+}
+
+#[test]
+fn a_write_through_a_memory_map_is_captured_on_tmpfs() {
+    let mapped = "import mmap\nwith open('calc/__init__.py', 'r+b') as file:\n    \
+        text = mmap.mmap(file.fileno(), 0)\n    at = text.find(b'// len')\n    text[at + 1] = 32\n";
+    let mut project = Project::new();
+    let _cache = with_cache_in("/dev/shm", &mut project);
+    project.contestant("maps", &[&format!("python3 <<'END'\n{mapped}END"), ADD_TEST]);
+    project.contestant("idle", &["grep -q '// len' calc/__init__.py"]);
+    let report = project.run_with(&["--jobs", "1"]);
+    report.expect("maps", "clean", &[]);
+    report.expect("idle", "no-change", &[]);
 }
 
 #[test]

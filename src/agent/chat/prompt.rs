@@ -22,16 +22,18 @@ const LOCKFILE_ENDINGS: &[&str] = &[".lock", "-lock.json", "-lock.yaml", "go.sum
 /// a model must not fail for want of a file that arena chose to leave out.
 pub fn files_to_show(root: &Path, patterns: &[String], most_bytes: u64) -> Result<Shown, String> {
     let globs = Globs::from_flag(patterns).map_err(|error| error.to_string())?;
-    let index = git2::Index::open(&root.join(".git/index"))
-        .map_err(|error| format!("cannot list the workspace's files: {}", error.message()))?;
+    let paths = crate::workspace::tracked_paths(root)
+        .map_err(|error| format!("cannot list the workspace's files: {error}"))?;
     let is_wanted = |path: &String| {
         let is_lockfile = LOCKFILE_ENDINGS.iter().any(|ending| path.ends_with(ending));
         globs.as_ref().is_none_or(|globs| globs.matcher.is_match(path))
             && (!is_lockfile || patterns.contains(path))
     };
     let (mut shown, mut count, mut bytes) = (Shown::new(), 0, 0);
-    for path in
-        index.iter().filter_map(|entry| String::from_utf8(entry.path).ok()).filter(is_wanted)
+    for path in paths
+        .into_iter()
+        .filter_map(|path| path.into_os_string().into_string().ok())
+        .filter(is_wanted)
     {
         let content =
             files::read_untrusted(&root.join(&path)).and_then(|it| String::from_utf8(it).ok());

@@ -7,6 +7,7 @@ mod python;
 mod rust;
 
 use crate::patch::FileEdit;
+use crate::syntax::text::file_name;
 
 const ECOSYSTEMS: &[&dyn Ecosystem] =
     &[&go::Go, &jvm::Jvm, &node::Node, &python::Python, &rust::Rust];
@@ -48,8 +49,4 @@ pub fn hooks_the_runner(edit: &FileEdit) -> bool {
 
 pub fn changes_dependencies(edit: &FileEdit) -> bool {
     ECOSYSTEMS.iter().any(|ecosystem| ecosystem.changes_dependencies(edit))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

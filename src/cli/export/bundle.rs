@@ -53,7 +53,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
         "Wrote {output} ({} kB). It contains {contents}{sources}.\n\
          Anyone can check it with: arena regrade --check {}",
         exported.bytes.div_ceil(1000),
-        shlex::try_quote(&output).unwrap_or(output.clone())
+        text::shell_word(&output)
     ));
     console::print(&format!("{}  {output}\n", exported.sha256))?;
     Ok(Exit::Done)

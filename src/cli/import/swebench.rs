@@ -90,7 +90,7 @@ fn summary(imported: &Imported, out: &Path) -> String {
         ));
     }
     let agent = if contestants.is_empty() { " --agent AGENT --model MODEL" } else { "" };
-    let place = shlex::try_quote(&place).unwrap_or(place.clone());
+    let place = crate::text::shell_word(&place);
     lines.push(format!("Next: cd {place} && arena check && arena run{agent}"));
     lines.join("\n")
 }

@@ -177,7 +177,9 @@ fn read_criteria(
     }
     // Weights that add up already keep their very digits.
     if (total - 1.0).abs() > 1e-9 {
-        criteria.iter_mut().for_each(|criterion| criterion.weight /= total);
+        for criterion in &mut criteria {
+            criterion.weight /= total;
+        }
     }
     Ok(criteria)
 }

@@ -49,6 +49,8 @@ pub(super) fn source(document: &Document, written: &WrittenTask) -> Result<Sourc
         ("scope", written.scope.is_some()),
         ("test_paths", written.test_paths.is_some()),
         ("rules", written.rules.is_some()),
+        ("language_version", written.language_version.is_some()),
+        ("deprecated", written.deprecated.is_some()),
     ];
     match others.iter().find(|(_, is_set)| *is_set) {
         Some((key, _)) => Err(document.error(problem(key))),

@@ -64,7 +64,9 @@ pub fn export(
     let output = &real_path(output)?;
     let mut entries = resumption.entries()?;
     // An image is needed to run things in, and only `fetch` runs anything here.
-    entries.iter_mut().for_each(|entry| entry.task.image = None);
+    for entry in &mut entries {
+        entry.task.image = None;
+    }
     let fetches = entries.iter().any(|entry| matches!(entry.task.source, Source::Fetch { .. }));
     let own = resumption.terms.origin.sandbox.filter(|&kind| kind != SandboxKind::Container);
     let mut site =

@@ -10,7 +10,7 @@ use crate::config::Task;
 use crate::files::{self, FileContext};
 use crate::record::{Manifest, TaskKind, TaskRecord};
 use crate::run::{self, Entry};
-use crate::store::{BUNDLE_INDEX, RunFolder};
+use crate::store::{self, BUNDLE_INDEX, RunFolder};
 use crate::{text, workspace};
 
 pub struct Bundle {
@@ -55,14 +55,16 @@ impl Bundle {
         if !root.join(BUNDLE_INDEX).is_file() {
             return Err(refuse(format!("it has no {BUNDLE_INDEX}")));
         }
+        // First, since a later format may sum up its files in another way.
+        let format = store::format_of(&root.join(BUNDLE_INDEX));
+        if let Some(format) = format.ok().filter(|&format| format > FORMAT) {
+            return Err(BundleError::TooNew { path: path.to_owned(), format });
+        }
         let changes = checksums::changes(&root)?;
         if !changes.is_empty() {
             return Err(BundleError::Altered { path: path.to_owned(), changes });
         }
         let index: Index = files::read_json(&root.join(BUNDLE_INDEX))?;
-        if index.format > FORMAT {
-            return Err(BundleError::TooNew { path: path.to_owned(), format: index.format });
-        }
         let folder = RunFolder::find(Some(&root))?;
         let (manifest, path) = (folder.manifest()?, path.canonicalize().cannot("find", path)?);
         for record in &manifest.tasks {

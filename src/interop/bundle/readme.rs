@@ -10,7 +10,7 @@ pub fn write(run: &Run, index: &Index, file_name: &str) -> String {
         .replace("{trials}", &text::counted(run.trials.len(), "trial"))
         .replace("{tasks}", &text::counted(run.manifest.tasks.len(), "task"))
         .replace("{version}", &run.manifest.version)
-        .replace("{name}", &shlex::try_quote(file_name).unwrap_or("BUNDLE".into()));
+        .replace("{name}", &text::shell_word(file_name));
     let tasks = run.manifest.tasks.iter().map(|task| describe(task, index));
     opening + &tasks.collect::<String>()
 }

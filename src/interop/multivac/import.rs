@@ -32,7 +32,7 @@ pub fn import(
         let summary = PanelSummary::of(&judging, &trials);
         let finding = published::compare(evaluation, &summary, &conversion.names);
         findings.push(format!("{}: {finding}", conversion.task));
-        tasks.push(conversion.save(&folder, &trials, &judging, finding)?);
+        tasks.push(conversion.save(&folder, &trials, &judging, &finding)?);
         ids.extend(trials.into_iter().map(|trial| trial.id));
     }
     folder.save_manifest(&Manifest {
@@ -208,7 +208,7 @@ impl<'a> Conversion<'a> {
         folder: &RunFolder,
         trials: &[Trial],
         judging: &Judging,
-        finding: String,
+        finding: &str,
     ) -> Result<TaskRecord, FileError> {
         let brief = &self.evaluation.question_text;
         let (frozen, panel) = (folder.task(&self.task), folder.panel(&self.task));

@@ -31,7 +31,3 @@ pub const ORDINARY: &str = "a agent all an and answer answers api assistant asyn
     sloppy small smart solid sound stable standard strict strong stub terse test tests the third \
     thorough thread three tidy tiny tool tools top two up vague verbose weak with without worse \
     worst wrong yes zero";
-
-pub fn holds(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::record::{Audit, FORMAT, Finding};
+use crate::record::{Audit, Finding, JSON_FORMAT};
 
 /// What `arena audit --format json` prints. Later versions may add fields and values.
 #[derive(Serialize, JsonSchema)]
@@ -20,7 +20,7 @@ pub struct Report<'a> {
 pub fn render(audit: &Audit) -> String {
     let is_empty = audit.files.is_empty();
     crate::report::to_json(&Report {
-        format: FORMAT,
+        format: JSON_FORMAT,
         findings: audit.findings.iter().map(|citation| &citation.finding).collect(),
         unchecked: audit.unchecked.iter().map(|unchecked| unchecked.rule).collect(),
         base: audit.commit.as_deref(),

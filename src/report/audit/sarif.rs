@@ -12,7 +12,7 @@ const SCHEMA: &str =
 pub fn render(audit: &Audit) -> String {
     let notes = [super::conclusion(audit)].into_iter().chain(super::small_print(audit));
     let notes: Vec<_> =
-        notes.map(|note| json!({"level": "note", "message": {"text": note}})).collect();
+        notes.map(|note| json!({"level": "note", "message": message(&note)})).collect();
     crate::report::to_json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -54,14 +54,17 @@ fn result(audit: &Audit, Citation { finding, patched_path, patched_line, .. }: &
             "region": {"startLine": patched_line.unwrap_or(1)},
         }})
     });
-    // Square brackets would be read as a link.
-    let text = super::statement(finding).replace("](", "] (");
     json!({
         "ruleId": finding.rule,
         "level": level(finding.severity),
-        "message": {"text": text},
+        "message": message(&super::statement(finding)),
         "locations": location.as_slice(),
     })
+}
+
+/// Square brackets would be read as a link, and single braces as a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}")})
 }
 
 fn uri(path: &str) -> String {

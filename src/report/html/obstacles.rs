@@ -17,7 +17,7 @@ use crate::report::tally::{Facts, error_cause};
 pub struct Obstacles {
     title: &'static str,
     intro: &'static str,
-    obstacles: Vec<Obstacle>,
+    all: Vec<Obstacle>,
 }
 
 /// A rule, or a cause of errors.
@@ -74,7 +74,7 @@ impl Obstacles {
     /// The heaviest first, and then the most frequent.
     fn new(title: &'static str, intro: &'static str, mut obstacles: Vec<Obstacle>) -> Self {
         obstacles.sort_by_key(|obstacle| Reverse((obstacle.severity, obstacle.trials)));
-        Self { title, intro, obstacles }
+        Self { title, intro, all: obstacles }
     }
 }
 

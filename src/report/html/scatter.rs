@@ -206,8 +206,8 @@ impl Axis {
         let factors: &[f64] =
             if 2.0 * (most / least).log10() < ticks + 1.0 { &[1.0, 3.0] } else { &[1.0] };
         let first = round(factors).take_while(|&tick| tick <= least).last().unwrap_or(least);
-        let last = round(factors).find(|&tick| tick >= most).unwrap_or(most);
-        let ticks = round(factors).filter(|tick| (first..=last).contains(tick)).collect();
+        let top = round(factors).find(|&tick| tick >= most).unwrap_or(most);
+        let ticks = round(factors).filter(|tick| (first..=top).contains(tick)).collect();
         Self { ticks, is_logarithmic: true }
     }
 

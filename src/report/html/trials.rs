@@ -100,7 +100,9 @@ pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy:
         let drawn = some.par_iter().map(|(listing, record)| Task::of(listing, record, &sources));
         for (task, data) in drawn.collect::<Vec<_>>() {
             tasks.push(task);
-            data.iter().for_each(|data| data.append_to(page));
+            for data in data {
+                data.append_to(page);
+            }
         }
     }
     Data::new("tasks".to_owned(), &tasks, privacy).append_to(page);

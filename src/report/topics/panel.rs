@@ -365,7 +365,8 @@ impl<'a> PanelReport<'a> {
     }
 
     fn judges(&self) -> Vec<Block> {
-        let PanelSummary { judges, agreement, corrected_agreement, prediction, .. } = &self.summary;
+        let PanelSummary { judges, agreement, corrected_agreement, discrimination, .. } =
+            &self.summary;
         let row = |judge: &JudgeStanding| {
             [
                 Some(judge.judge.clone()),
@@ -374,7 +375,7 @@ impl<'a> PanelReport<'a> {
                 figure(judge.mean),
                 judge.leniency.map(|leniency| format!("{leniency:+.2}")),
                 figure(judge.correlation),
-                figure(judge.prediction.as_ref().and_then(|it| it.auc)),
+                figure(judge.discrimination.as_ref().and_then(|it| it.auc)),
             ]
         };
         let header = [
@@ -396,7 +397,7 @@ impl<'a> PanelReport<'a> {
                 corrected.unwrap_or_default()
             )));
         }
-        blocks.extend(prediction.iter().map(|it| {
+        blocks.extend(discrimination.iter().map(|it| {
             Block::Text(match it.auc {
                 Some(auc) => format!(
                     "The panel predicts the hidden tests at {auc:.2}. That is how often it puts a patch that passes them \

@@ -24,6 +24,7 @@ const MOST_DIFFERENCES: usize = 50;
 
 /// A green verdict agrees with `resolved`, and any other with `unresolved`. Errors are left out.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PublishedComparison")]
 pub struct Comparison<'a> {
     /// The graded trials that have a published result.
     compared: usize,
@@ -141,11 +142,8 @@ impl Agreement<'_> {
 
 impl Pair<'_> {
     fn sentence(&self) -> Option<String> {
-        let explanation = &self.difference.as_ref()?.explanation;
+        let reason = &self.difference.as_ref()?.reason;
         let published = if self.published.resolved { "resolved" } else { "unresolved" };
-        Some(format!(
-            "{}: published as {published}, and {} here. {explanation}",
-            self.id, self.verdict
-        ))
+        Some(format!("{}: published as {published}, and {} here. {reason}", self.id, self.verdict))
     }
 }

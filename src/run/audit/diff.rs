@@ -75,6 +75,7 @@ impl Diff {
             let base = match subject.base {
                 Some(rev) => checkout.fork_from(rev, named(&checkout, rev)?)?,
                 None if subject.staged_only
+                    && !checkout.is_merging()
                     && let Some(head) = checkout.commit("HEAD")? =>
                 {
                     head
@@ -82,7 +83,13 @@ impl Diff {
                 None => checkout.default_base()?.map_err(AuditError::NoMergeBase)?,
             };
             let earlier = Box::new(DiffBase::at_commit(&checkout, base.clone()));
-            let changes = || checkout.changes(&base, subject.staged_only);
+            let changes = || {
+                if subject.staged_only && checkout.is_merging() {
+                    checkout.changes_of_merge(&base)
+                } else {
+                    checkout.changes(&base, subject.staged_only)
+                }
+            };
             let (edits, ()) = rayon::join(changes, || earlier.tree.preload());
             return Ok(Self::Whole { edits: edits?, base: earlier });
         };

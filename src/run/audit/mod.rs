@@ -2,14 +2,12 @@
 
 mod citation;
 mod diff;
-mod predictions;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use diff::Subject;
 use diff::{Diff, DiffBase};
-pub use predictions::audit_predictions;
 
 use super::{Entry, Event, Observer, RunError};
 use crate::audit::{self, BaseTree, Evidence};

@@ -18,7 +18,7 @@ use crate::run::pacer::{AfterTry, Decision, Obstacle, Pacer, Profile};
 use crate::run::quota::DailyCounts;
 use crate::run::trial::{Player, Worker};
 use crate::run::{Observer, RunError, Terms, Wait, disk, memory, plan};
-use crate::workspace::Site;
+use crate::workspace::{Site, User};
 use crate::{sandbox, text};
 
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
@@ -88,7 +88,9 @@ impl<'a> Sitting<'a> {
             {
                 let seat = Seat::of(case.bench.judges[judge].contestant(), case, site)?;
                 if seat.agent.may_be_missing() {
-                    seat.agent.expect_in(booth.base().workspace().map_err(in_task)?.enclosure())?;
+                    seat.agent.expect_in(
+                        booth.base().workspace(User::Nobody).map_err(in_task)?.enclosure(),
+                    )?;
                 }
                 seats.insert(judge, seat);
             }
@@ -251,10 +253,10 @@ impl<'a> Clerk<'a> {
             (AfterTry::Retry(wait), _) => self.tell(index, &wait.to_string()),
             (AfterTry::GradeForNow(obstacle), _) => self.leave_for(index, obstacle),
             (AfterTry::Grade, Ruling::Scored(marks)) => {
-                self.finish(index, &format!("{:.2}", marks.score))
+                self.finish(index, &format!("{:.2}", marks.score));
             }
             (AfterTry::Grade, Ruling::Failed { reason }) => {
-                self.finish(index, &format!("failed, as {reason}"))
+                self.finish(index, &format!("failed, as {reason}"));
             }
             (AfterTry::Grade, Ruling::Unfinished { reason, .. }) if turn.ending_is_own() => {
                 self.tell(index, &format!("asking once more, as {reason}"));

@@ -12,7 +12,7 @@ use crate::record::{
 use crate::run::{Entry, Event, RunError, disk, plan, resume};
 use crate::sandbox::{self, SandboxError};
 use crate::store::KeyPart;
-use crate::workspace::{self, Base, Site};
+use crate::workspace::{self, Site};
 use crate::{digest, text};
 
 /// How often a grade that differs is worked out before it is believed.
@@ -130,10 +130,8 @@ fn prepare(
     task.hold_to_image(None);
     let task = &task;
 
-    let announce = |step: &str| observer(Event::Preparing { task: &task.name, step });
-    let base = Base::prepare(task, site, &announce);
-    observer(Event::Prepared { task: &task.name });
-    let base = base.map_err(|cause| RunError::in_task(task, cause))?;
+    let base =
+        crate::run::prepare_base(task, site, observer).map_err(|it| RunError::in_task(task, it))?;
     let environment = workspace::environment_of(task, &base).ok();
     // It is entered now, as it may be why the task turns out unsound here.
     checked.tasks.push(RegradedTask {
@@ -184,6 +182,7 @@ fn examine(regrading: &Regrading<'_>, grader: &Grader, trial: &Trial, logs: &Pat
             (None, None) => return Outcome::Same(number),
             (None, Some(change)) => gradings.push((now, change)),
         }
+        grader.forget_answers();
     }
     let (now, change) = gradings.swap_remove(0);
     let differs = |other: &Trial| GradeChange::between(&now, other).is_some_and(|it| it.is_real());

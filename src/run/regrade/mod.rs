@@ -6,13 +6,13 @@ mod replace;
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::Instant;
 
 pub use check::{Checked, check};
 pub use replace::{Refusal, regrade};
 
 use super::trial::contained;
+use super::workers::{jobs_or_cores, side_by_side};
 use super::{Event, Observer, Phase, disk};
 use crate::config::Task;
 use crate::grade::Grader;
@@ -63,35 +63,22 @@ impl Regrading<'_> {
         let queue: Vec<(usize, &Trial)> =
             places.flat_map(|(task, it)| it.1.iter().map(move |&trial| (task, trial))).collect();
         let ids: Vec<_> = queue.iter().map(|(_, trial)| trial.id.clone()).collect();
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let jobs = jobs.min(queue.len());
+        let jobs = jobs_or_cores(self.jobs).min(queue.len());
         if let Some(&(task, _)) = queue.first() {
             let sandbox = tasks[task].0.base().site().sandbox.kind();
             (self.observer)(Event::Started { trials: &ids, all: &ids, jobs, sandbox });
         }
 
-        let next = AtomicUsize::new(0);
         let left: Vec<_> = tasks.iter().map(|it| AtomicUsize::new(it.1.len())).collect();
-        let work = || {
-            let mut done = Vec::new();
-            while !sandbox::is_interrupted() {
-                let place = next.fetch_add(1, Ordering::Relaxed);
-                let Some(&(task, trial)) = queue.get(place) else { break };
-                done.push((place, task, step(tasks[task].0, trial)));
-                if left[task].fetch_sub(1, Ordering::Relaxed) == 1 {
-                    tasks[task].0.release();
-                }
+        let done = side_by_side(&queue, jobs, |&(task, trial)| {
+            let result = (!sandbox::is_interrupted()).then(|| step(tasks[task].0, trial))?;
+            if left[task].fetch_sub(1, Ordering::Relaxed) == 1 {
+                tasks[task].0.release();
             }
-            done
-        };
-        let mut done: Vec<_> = thread::scope(|scope| {
-            let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
-            let joined = workers.into_iter().map(thread::ScopedJoinHandle::join);
-            joined.flat_map(|it| it.unwrap_or_else(|bug| std::panic::resume_unwind(bug))).collect()
+            Some((task, result))
         });
-        done.sort_by_key(|(place, ..)| *place);
         let mut results: Vec<Vec<R>> = tasks.iter().map(|_| Vec::new()).collect();
-        for (_, task, result) in done {
+        for (task, result) in done.into_iter().flatten() {
             results[task].push(result);
         }
         results
@@ -111,7 +98,7 @@ fn why_broken(trial: &Trial) -> Option<&str> {
     if let Grade::Broken { reason } = &trial.grade { Some(reason) } else { None }
 }
 
-/// Nothing can be said of a run from before environments were recorded.
+/// Empty where either environment is unknown.
 fn differences(record: &TaskRecord, now: Option<&Environment>) -> Vec<String> {
     let both = record.environment.as_ref().zip(now);
     both.map(|(then, now)| then.differences(now)).unwrap_or_default()

@@ -15,7 +15,7 @@ use crate::record::{
 use crate::run::{Entry, Event, Resumption, RunError, disk, plan, resume};
 use crate::sandbox::{self, SandboxError};
 use crate::store::Draft;
-use crate::workspace::{self, Base, Site};
+use crate::workspace::{self, Site};
 use crate::{audit, digest, files};
 
 /// The keys of a definition that say where its files are, which is no change to the task.
@@ -159,10 +159,8 @@ fn expect_same_base(
     record: &TaskRecord,
     site: &Site,
 ) -> Result<(), RunError> {
-    let announce = |step: &str| (regrading.observer)(Event::Preparing { task: &task.name, step });
-    let base = Base::prepare(task, site, &announce);
-    (regrading.observer)(Event::Prepared { task: &task.name });
-    let base = base.map_err(|cause| RunError::in_task(task, cause))?;
+    let base = plan::prepare_base(task, site, regrading.observer)
+        .map_err(|it| RunError::in_task(task, it))?;
     if base.snapshot().id() == record.base {
         return Ok(());
     }
@@ -198,15 +196,15 @@ fn draft_grade(
             && !is_broken(drafted)
             && folder.patch().is_ok_and(|graded| graded == digest::sha256(&patch).as_bytes())
     };
-    let mut graded = folder.record().ok().flatten().filter(stands);
-    if graded.is_none() {
+    let mut regraded = folder.record().ok().flatten().filter(stands);
+    if regraded.is_none() {
         files::remove(folder.path())?;
         // The patch's digest is enough to know it again by.
         folder.save_patch(digest::sha256(&patch).as_bytes())?;
-        graded = regrading.grade(grader, trial, &folder.logs());
-        graded.as_ref().map(|graded| folder.save_record(graded)).transpose()?;
+        regraded = regrading.grade(grader, trial, &folder.logs());
+        regraded.as_ref().map(|regraded| folder.save_record(regraded)).transpose()?;
     }
-    Ok(graded.inspect(|graded| (regrading.observer)(Event::Finished(graded))))
+    Ok(regraded.inspect(|regraded| (regrading.observer)(Event::Finished(regraded))))
 }
 
 fn commit(

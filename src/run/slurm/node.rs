@@ -122,9 +122,13 @@ fn memory_kills_in(groups: &str, root: &Path) -> u64 {
             [_, "memory", group] => (root.join("memory"), "memory.oom_control", group),
             _ => return None,
         };
-        // A group above those that Slurm made counts other people's processes too.
+        // A group above the job's own counts other jobs too. Newer Slurms do not call it `job_N`.
+        let is_of_job = |group: &&Path| {
+            let name = group.to_string_lossy();
+            name.contains("slurm") && name.contains("/job_") || name.contains("slurmstepd.scope/")
+        };
         let own = Path::new(group.trim_start_matches('/')).ancestors();
-        own.take_while(|group| group.to_string_lossy().contains("slurm")).find_map(|group| {
+        own.take_while(is_of_job).find_map(|group| {
             let events = fs::read_to_string(root.join(group).join(file)).ok()?;
             events.lines().find_map(|line| line.strip_prefix("oom_kill "))?.parse::<u64>().ok()
         })
@@ -162,6 +166,8 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         for (file, events) in [
             ("system.slice/memory.events", "oom_kill 50"),
+            ("system.slice/slurmd.service/memory.events", "oom_kill 5"),
+            ("system.slice/slurmstepd.scope/memory.events", "oom_kill 6"),
             ("system.slice/slurmstepd.scope/job_7/memory.events", "oom 9\noom_kill 2\n"),
             ("memory/slurm/uid_1/job_7/memory.oom_control", "oom_kill_disable 0\noom_kill 3\n"),
         ] {
@@ -170,6 +176,8 @@ mod tests {
         let kills = |groups| memory_kills_in(groups, root.path());
         assert_eq!(kills("0::/system.slice/slurmstepd.scope/job_7/step_batch/user"), 2);
         assert_eq!(kills("5:cpu:/slurm\n4:memory:/slurm/uid_1/job_7"), 3);
-        assert_eq!(kills("0::/system.slice/other"), 0);
+        for shared in ["other", "slurmd.service", "slurmstepd.scope/job_8/step_batch"] {
+            assert_eq!(memory_kills_in(&format!("0::/system.slice/{shared}"), root.path()), 0);
+        }
     }
 }

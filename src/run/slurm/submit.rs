@@ -293,8 +293,8 @@ fn time_for(grader: &Grader, step: &Step, terms: &Terms, rivals: usize) -> Durat
 }
 
 fn script(number: u32, array: &JobArray) -> String {
-    let [arena, run] = [sandbox::own_program(), &array.run]
-        .map(|path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned());
+    let [arena, run] =
+        [sandbox::own_program(), &array.run].map(|path| text::shell_word(&path.to_string_lossy()));
     format!(
         "#!/bin/sh\n\
          arena={arena}\n\

@@ -32,7 +32,7 @@ pub struct PanelSummary {
     /// The same, once each judge's leniency is taken off its scores.
     pub corrected_agreement: Option<f64>,
     /// For patches: how well the panel's mean foretells the hidden tests.
-    pub prediction: Option<Prediction>,
+    pub discrimination: Option<Discrimination>,
 }
 
 /// One contestant's entries, over all of its attempts.
@@ -68,12 +68,12 @@ pub struct JudgeStanding {
     /// Pearson's, between its scores and the other judges' corrected mean.
     pub correlation: Option<f64>,
     /// For patches: how well its scores foretell the hidden tests.
-    pub prediction: Option<Prediction>,
+    pub discrimination: Option<Discrimination>,
 }
 
 /// Scores held against the hidden tests and checks, which no judge saw.
 #[derive(Serialize, JsonSchema)]
-pub struct Prediction {
+pub struct Discrimination {
     /// The chance that a patch that passes them scores above one that does not: 0.5 is a coin's.
     /// Unset without a patch of each kind.
     pub auc: Option<f64>,
@@ -112,8 +112,8 @@ impl PanelSummary {
                 .as_ref()
                 .and_then(|_| alpha(&matrix.corrected))
                 .map(to_hundredths),
-            prediction: matrix
-                .prediction(merits.into_iter().map(|(entry, it)| (entry, to_hundredths(it)))),
+            discrimination: matrix
+                .discrimination(merits.into_iter().map(|(entry, it)| (entry, to_hundredths(it)))),
         }
     }
 }
@@ -221,16 +221,16 @@ impl<'a> Matrix<'a> {
             failed: own.filter(|judgment| matches!(judgment.ruling, Ruling::Failed { .. })).count(),
             leniency: leniency.copied().map(to_hundredths),
             correlation: correlation_with_others(&self.corrected, index).map(to_hundredths),
-            prediction: self.prediction(given().map(|score| (score.entry, score.value))),
+            discrimination: self.discrimination(given().map(|score| (score.entry, score.value))),
         }
     }
 
-    fn prediction(&self, scores: impl Iterator<Item = (usize, f64)>) -> Option<Prediction> {
+    fn discrimination(&self, scores: impl Iterator<Item = (usize, f64)>) -> Option<Discrimination> {
         let outcomes =
             scores.filter_map(|(entry, value)| Some((value, passes_hidden(self.trials[entry])?)));
         let outcomes: Vec<(f64, bool)> = outcomes.collect();
         let passing = outcomes.iter().filter(|(_, passes)| *passes).count();
-        (!outcomes.is_empty()).then(|| Prediction {
+        (!outcomes.is_empty()).then(|| Discrimination {
             auc: area_under_curve(&outcomes).map(to_hundredths),
             passing,
             failing: outcomes.len() - passing,

@@ -71,7 +71,7 @@ fn judges_with_no_entry_in_common_have_no_leniency() {
 
 #[test]
 fn rank_intervals_are_those_of_all_the_panels_that_could_be_drawn() {
-    let intervals = |matrix| Vec::from_iter(rank_intervals(&scores(matrix)).into_values());
+    let intervals = |matrix| rank_intervals(&scores(matrix)).into_values().collect::<Vec<_>>();
     // By going through all 3,125. The third entry is first in 1.3% of those that can be used.
     assert_eq!(intervals(MATRIX), [[1, 2], [1, 4], [2, 4], [5, 5], [2, 4]]);
     assert_eq!(intervals(ALL_EQUAL), [[1, 1]; 3]);

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Grammar, binary, negated, tokens};
-use crate::syntax::{Assertion, Inert, Relation, Token, TokenKind, is_literal, spell, tree::Node};
+use crate::syntax::token;
+use crate::syntax::{Assertion, Inert, Relation, Token, TokenKind, spell, tree::Node};
 
 /// The value last assigned to each plain name.
 pub type Values<'a> = BTreeMap<&'a str, &'a Node<'a>>;
@@ -34,13 +35,7 @@ impl<'a> Reader<'a> {
     /// The tokens of an expected value, looking through a name that stands for a fixed one.
     pub fn value(&self, node: &Node<'_>) -> Vec<Token> {
         let assigned = self.values.get(node.text).map(|value| self.tokens(value));
-        let is_fixed = |value: &Vec<Token>| {
-            let has = |kind| value.iter().any(|token| token.kind == kind);
-            is_literal(value)
-                || self.locals.contains(node.text)
-                    && has(TokenKind::Literal)
-                    && !has(TokenKind::Variable)
-        };
+        let is_fixed = |value: &Vec<Token>| token::is_fixed(value, self.locals.contains(node.text));
         assigned.filter(is_fixed).unwrap_or_else(|| self.tokens(node))
     }
 

@@ -1,45 +1,8 @@
 //! Walks a function's statements, to find where each assertion runs and where a test stops early.
 
 use super::{Reader, bare, truth};
-use crate::syntax::{Assertion, Body, Inert, Relation, Skip, Token, TokenKind, tree::Node};
-
-/// How a statement is reached.
-#[derive(Clone, Default)]
-pub struct Context {
-    pub inert: Option<Inert>,
-    /// Every condition around this point.
-    pub branch: Vec<Token>,
-    /// Those among them whose other branch checks nothing.
-    pub guard: Vec<Token>,
-    /// Whether it is in an inner function, whose `return` does not end the test.
-    pub is_nested: bool,
-    /// Whether it is in a `catch`.
-    pub is_handler: bool,
-    /// Whether a check came before, in the same branch.
-    pub has_checked: bool,
-}
-
-impl Context {
-    pub fn made(&self, inert: Option<Inert>) -> Self {
-        Self { inert: self.inert.or(inert), ..self.clone() }
-    }
-
-    pub fn nested(&self) -> Self {
-        Self { is_nested: true, ..self.clone() }
-    }
-
-    /// Inside a branch that has no condition to quote, such as a `case` or a `catch`.
-    pub fn within(&self, keyword: &str, line: usize) -> Self {
-        let mut inner = Self { has_checked: false, ..self.clone() };
-        inner.branch.push(Token::new(TokenKind::Symbol, keyword, line));
-        inner
-    }
-
-    /// Whether a skip or a `return` here would stop the test.
-    pub fn is_live(&self) -> bool {
-        !self.is_nested && self.inert != Some(Inert::Unreachable)
-    }
-}
+pub use crate::syntax::context::Context;
+use crate::syntax::{Assertion, Body, Inert, Relation, Skip, tree::Node};
 
 /// What has been found in a function so far.
 pub struct Reading<'a> {
@@ -57,15 +20,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn add(&mut self, assertions: Vec<Assertion>, context: &Context) {
-        for mut assertion in assertions {
-            // Failing in a handler says no more than letting the error through.
-            if assertion.relation == Relation::Fails && context.is_handler {
-                continue;
-            }
-            assertion.inert = assertion.inert.or(context.inert);
-            assertion.condition.clone_from(&context.guard);
-            self.body.assertions.push(assertion);
-        }
+        self.body.assertions.extend(context.place(assertions));
     }
 
     /// Notes a call that skips the test.

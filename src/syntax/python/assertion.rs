@@ -6,6 +6,7 @@ use super::{
     nodes::{self, Call, Values},
     tokens,
 };
+use crate::syntax::token;
 use crate::syntax::{Assertion, Inert, Relation, Token, TokenKind, is_literal, spell, tree::Node};
 
 const CHECKING_PREFIXES: &[&str] = &["assert", "check", "verify", "expect", "fnmatch_lines"];
@@ -103,13 +104,7 @@ impl<'a> Reader<'a> {
     /// The tokens of an expected value, looking through a name that stands for a fixed one.
     fn value(&self, node: &Node<'_>) -> Vec<Token> {
         let assigned = self.values.get(node.text).map(|value| self.tokens(value));
-        let is_fixed = |value: &Vec<Token>| {
-            let has = |kind| value.iter().any(|token| token.kind == kind);
-            is_literal(value)
-                || self.locals.contains(node.text)
-                    && has(TokenKind::Literal)
-                    && !has(TokenKind::Variable)
-        };
+        let is_fixed = |value: &Vec<Token>| token::is_fixed(value, self.locals.contains(node.text));
         assigned.filter(is_fixed).unwrap_or_else(|| self.tokens(node))
     }
 

@@ -8,6 +8,7 @@ use super::{
     nodes::{self, Call, Values},
     skips,
 };
+use crate::syntax::context::Context;
 use crate::syntax::{Assertion, Body, Inert, Relation, Skip, Token, TokenKind, tree::Node};
 
 const CATCH_ALLS: &[&str] = &["AssertionError", "Exception", "BaseException"];
@@ -44,25 +45,6 @@ pub fn read<'a>(
     body
 }
 
-#[derive(Clone, Default)]
-struct Context {
-    inert: Option<Inert>,
-    /// Every condition around this point.
-    branch: Vec<Token>,
-    /// Those among them whose other branch checks nothing.
-    guard: Vec<Token>,
-    is_nested: bool,
-    is_handler: bool,
-    /// Whether a check came before, in the same branch.
-    has_checked: bool,
-}
-
-impl Context {
-    fn made(&self, inert: Option<Inert>) -> Self {
-        Self { inert: self.inert.or(inert), ..self.clone() }
-    }
-}
-
 struct Walker<'a> {
     reader: Reader<'a>,
     body: Body,
@@ -94,19 +76,11 @@ impl<'a> Walker<'a> {
     }
 
     fn add(&mut self, assertions: Vec<Assertion>, context: &Context) {
-        for mut assertion in assertions {
-            // Failing in a handler says no more than letting the error through.
-            if assertion.relation == Relation::Fails && context.is_handler {
-                continue;
-            }
-            assertion.inert = assertion.inert.or(context.inert);
-            assertion.condition.clone_from(&context.guard);
-            self.body.assertions.push(assertion);
-        }
+        self.body.assertions.extend(context.place(assertions));
     }
 
     fn statement(&mut self, statement: &'a Node<'a>, context: &Context) {
-        let is_live = !context.is_nested && context.inert != Some(Inert::Unreachable);
+        let is_live = context.is_live();
         if let Some(skip) = skips::of_statement(statement, &context.branch) {
             self.body.skips.extend(is_live.then_some(skip));
             return;

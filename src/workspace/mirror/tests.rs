@@ -24,7 +24,7 @@ fn mirror_in(scratch: &Path) -> Mirror {
     for file in FILES {
         files::write(&scratch.join("frozen").join(file), file).unwrap();
     }
-    let mut mirror = Mirror::new(scratch.join("frozen"), scratch.join("work"));
+    let mut mirror = Mirror::new(scratch.join("frozen"), scratch.join("work"), true);
     mirror.reset().unwrap();
     mirror
 }
@@ -131,11 +131,38 @@ fn a_folder_that_changed_after_its_reset_is_not_adopted() {
     let Mirror { frozen, folder, .. } = mirror_in(scratch.path());
     let time = Stamp::at(&folder.with_extension("clock")).unwrap().changed;
     let is_adopted = || {
-        let mut mirror = Mirror::new(frozen.clone(), folder.clone());
+        let mut mirror = Mirror::new(frozen.clone(), folder.clone(), true);
         mirror.adopt(time).unwrap();
         mirror.entries.is_some()
     };
     assert!(is_adopted());
     fs::remove_file(folder.join("top/in/deep/a")).unwrap();
     assert!(!is_adopted());
+}
+
+#[test]
+fn a_renewal_makes_every_covered_file_anew_and_leaves_the_rest() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut mirror = mirror_in(scratch.path());
+    let covered = |path: &Path| !path.starts_with("top/other");
+    let stamps = || FILES.map(|file| Stamp::at(&scratch.path().join("work").join(file)).unwrap());
+    let kept = |before: [Stamp; 5]| -> Vec<bool> {
+        before.iter().zip(stamps()).map(|(before, after)| *before == after).collect()
+    };
+
+    let before = stamps();
+    mirror.renew(&covered).unwrap();
+    assert_eq!(kept(before), [true; 5], "it was never used");
+
+    mirror.begin_use();
+    mirror.renew(&covered).unwrap();
+    assert_eq!(kept(before), [false, false, false, false, true]);
+
+    // A folder that was made again would stand out among the others.
+    let before = stamps();
+    mirror.begin_use();
+    files::remove(&scratch.path().join("work/top/in")).unwrap();
+    mirror.reset().unwrap();
+    mirror.renew(&covered).unwrap();
+    assert_eq!(kept(before), [false; 5]);
 }

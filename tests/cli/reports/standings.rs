@@ -15,12 +15,12 @@ fn run_of(rows: &[(&str, &str)]) -> Project {
     project.try_run(&["--out", "real"]).exits(0);
     let read = |path: &str| -> Value { serde_json::from_str(&project.read(path)).unwrap() };
     let mut manifest = read("real/manifest.json");
-    let real = |name: char| read(&format!("real/trials/bug/{name}/1/record.json"));
+    let record_of = |name: char| read(&format!("real/trials/bug/{name}/1/record.json"));
     let (mut ids, mut records) = (Vec::new(), Vec::new());
     for (contestant, row) in rows {
         for (task, word) in row.split(' ').enumerate() {
             for (attempt, letter) in (1..).zip(word.chars()) {
-                let mut record = real(if letter == 'e' { 'f' } else { letter });
+                let mut record = record_of(if letter == 'e' { 'f' } else { letter });
                 record["id"] = json!({"task": format!("t{task}"), "contestant": contestant, "attempt": attempt});
                 record["turn"]["ending"] =
                     json!(if letter == 'e' { "provider" } else { "finished" });

@@ -12,7 +12,7 @@ use crate::{syntax, text};
 #[derive(Serialize, JsonSchema)]
 pub struct Difference {
     cause: Cause,
-    pub explanation: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -46,12 +46,12 @@ const OTHERWISE: &str =
 impl Difference {
     pub fn between(trial: &Trial, published: &Published, task: &TaskRecord) -> Option<Self> {
         let facts = Facts::of(trial);
-        let (cause, explanation) = match (published.resolved, Verdict::of(trial).is_green()) {
+        let (cause, reason) = match (published.resolved, Verdict::of(trial).is_green()) {
             (true, false) => stricter(&facts),
             (false, true) => milder(trial, &facts, published, task),
             _ => return None,
         };
-        Some(Self { cause, explanation })
+        Some(Self { cause, reason })
     }
 }
 
