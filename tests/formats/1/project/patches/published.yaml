@@ -1,0 +1,1 @@
+mean: {resolved: true, tested: true, failed: []}
