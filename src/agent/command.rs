@@ -8,18 +8,25 @@ use crate::sandbox::{Exit, installation_of};
 
 /// Programs whose first argument is the real program.
 const INTERPRETERS: &[&str] = &["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
+const SCRIPT_ENDINGS: &[&str] = &[".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"];
 const LONGEST_MESSAGE: usize = 100_000;
 
 struct ShellCommand {
     script: String,
     shown: Vec<PathBuf>,
     unfound: Option<String>,
+    unfound_script: Option<String>,
 }
 
 /// `folder` is where the lineup is. A program there is shown to the command, by its full path.
 pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn Driver>, String> {
     let command = command.trim_start();
-    let mut located = ShellCommand { script: command.to_owned(), shown: Vec::new(), unfound: None };
+    let mut located = ShellCommand {
+        script: command.to_owned(),
+        shown: Vec::new(),
+        unfound: None,
+        unfound_script: None,
+    };
     let Some((program, rest)) = first_word(command) else { return Ok(Box::new(located)) };
 
     let on_path =
@@ -37,11 +44,16 @@ pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn
     let name = program.rsplit('/').next().unwrap_or_default();
     if INTERPRETERS.contains(&name)
         && let Some((argument, after)) = first_word(rest.trim_start())
-        && let Some(file) = file_beside(folder, &argument)
     {
-        let interpreter = &located.script[..located.script.len() - rest.len()];
-        located.script = format!("{interpreter} {}{after}", quoted(&file));
-        located.show(file);
+        if let Some(file) = file_beside(folder, &argument) {
+            let interpreter = &located.script[..located.script.len() - rest.len()];
+            located.script = format!("{interpreter} {}{after}", quoted(&file));
+            located.show(file);
+        } else if !argument.starts_with(['-', '~'])
+            && SCRIPT_ENDINGS.iter().any(|it| argument.ends_with(it))
+        {
+            located.unfound_script = Some(argument);
+        }
     }
     Ok(Box::new(located))
 }
@@ -68,6 +80,10 @@ impl Driver for ShellCommand {
 
     fn unfound_program(&self) -> Option<&str> {
         self.unfound.as_deref()
+    }
+
+    fn unfound_script(&self) -> Option<&str> {
+        self.unfound_script.as_deref()
     }
 
     fn metering(&self) -> Metering {

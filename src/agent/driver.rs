@@ -54,6 +54,11 @@ pub trait Driver: Send + Sync {
         None
     }
 
+    /// The same for the script that an interpreter is given.
+    fn unfound_script(&self) -> Option<&str> {
+        None
+    }
+
     /// Its provider's hosts, for `network: model`. A `base_url` takes their place.
     fn hosts(&self) -> Vec<String> {
         Vec::new()

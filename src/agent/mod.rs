@@ -173,13 +173,21 @@ impl Agent {
 
     /// Whether only a workspace can show that its program exists.
     pub fn may_be_missing(&self) -> bool {
-        self.driver.unfound_program().is_some()
+        self.driver.unfound_program().or(self.driver.unfound_script()).is_some()
     }
 
     /// Asks the shell in a workspace whether it could start the program.
     pub fn expect_in(&self, enclosure: &Enclosure) -> Result<(), AgentError> {
-        let Some(program) = self.driver.unfound_program() else { return Ok(()) };
-        let script = r#"case $1 in */*) test -x "$1" ;; *) command -v -- "$1" ;; esac"#;
+        let (program, noun, script) =
+            match (self.driver.unfound_program(), self.driver.unfound_script()) {
+                (Some(name), _) => (
+                    name,
+                    "program",
+                    r#"case $1 in */*) test -x "$1" ;; *) command -v -- "$1" ;; esac"#,
+                ),
+                (None, Some(name)) => (name, "script", r#"test -e "$1" || command -v -- "$1""#),
+                (None, None) => return Ok(()),
+            };
         let mut search =
             Process::shell(script, Duration::from_mins(1), &enclosure.host().tmp.join("log"));
         search.arguments.extend(["sh", program].map(str::to_owned));
@@ -187,7 +195,7 @@ impl Agent {
         let problem = match enclosure.run(&search) {
             Ok(Exit::Code(0)) => return Ok(()),
             Ok(_) => format!(
-                "there is no program `{program}` beside the lineup, on the PATH or in the repository. Install it, or give its path."
+                "there is no {noun} `{program}` beside the lineup, on the PATH or in the repository. Install it, or give its path."
             ),
             Err(error) => error.to_string(),
         };

@@ -6,6 +6,7 @@ mod engine;
 mod evidence;
 mod failures;
 mod gates;
+mod inheritance;
 mod leftovers;
 mod manual;
 mod notebooks;

@@ -13,7 +13,7 @@ use crate::{
 
 /// The share of lines that a removed and an added file must have in common to be one file.
 const RENAME_PERCENT: usize = 50;
-const DOCUMENT_ENDINGS: &[&str] = &["md", "mdx", "rst", "adoc", "txt"];
+const DOCUMENT_ENDINGS: &[&str] = &["md", "markdown", "mdx", "rst", "adoc", "txt"];
 const CHANGELOG_NAMES: &[&str] =
     &["change", ".changeset", "news", "history", "release", "whatsnew", "whats_new", "authors"];
 const MANIFEST_NAMES: &[&str] = &[

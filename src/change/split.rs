@@ -264,6 +264,14 @@ mod tests {
     }
 
     #[test]
+    fn a_change_to_the_runners_sections_alone_is_split_with_no_line_moved() {
+        let ini = |list| format!("[tox]\nenvlist = {list}\n\n[flake8]\na = 1\n");
+        let changed = edit("tox.ini", Some(&ini("py")), &ini("py,docs"));
+        let split = Split::of(&[changed], &Layout::default());
+        assert_eq!([after(&split.source), after(&split.tests)], [ini("py"), ini("py,docs")]);
+    }
+
+    #[test]
     fn a_new_setup_cfg_keeps_its_runner_section_out_of_the_source() {
         let split = Split::of(
             &[edit("setup.cfg", None, "[tool:pytest]\naddopts = -x\n[flake8]\na = 1\n")],

@@ -35,7 +35,7 @@ use crate::sandbox::{Exit, SandboxError};
 use crate::workspace::{self, Base, Site, Snapshot, Tree, WorkspaceError};
 use bench::Bench;
 use rerun::Controls;
-use soundness::Flaw;
+pub use soundness::Flaw;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GradeError {

@@ -10,7 +10,17 @@ const MOST_LISTED: usize = 20;
 
 impl RunFolder {
     pub fn find_trial(&self, name: &str) -> Result<Trial, StoreError> {
-        let id = find(name, &self.manifest()?.trials)?.clone();
+        let trials = self.manifest()?.trials;
+        let id = find(name, &trials).cloned().map_err(|error| match error {
+            StoreError::NoTrial { name, advice } => {
+                let advice = format!(
+                    "{advice} It looked in {}; --run names another run.",
+                    self.path().display()
+                );
+                StoreError::NoTrial { name, advice }
+            }
+            other => other,
+        })?;
         self.trial(&id).record()?.ok_or(StoreError::NoRecord(id))
     }
 }

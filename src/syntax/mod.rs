@@ -26,7 +26,7 @@ pub use language::{
     language_of, test_ids,
 };
 pub use model::{
-    Assertion, Body, Case, Collection, Definition, Excerpt, Function, Inert, Marked, Miss,
+    Assertion, Body, Case, Class, Collection, Definition, Excerpt, Function, Inert, Marked, Miss,
     Relation, Shortcut, Skip, Source, Suppression, Test, Use,
 };
 pub use token::{Token, TokenKind, atoms, contains_run, is_literal, spell};

@@ -18,6 +18,8 @@ pub struct Source {
     pub definitions: Vec<Definition>,
     /// The parents of each group of tests that is collected, once for each heir.
     pub inherited_groups: Vec<String>,
+    /// For a language in which tests are inherited by name, without a mark of their own.
+    pub classes: Vec<Class>,
     pub uses: Vec<Use>,
     /// Whether it holds a fixture or hook that gives other tests cases, or names them.
     pub shapes_case_ids: bool,
@@ -31,6 +33,18 @@ pub struct Source {
     pub shortcuts: Vec<Shortcut>,
     /// What this file itself marks as deprecated.
     pub deprecated: Vec<Marked>,
+}
+
+#[derive(Debug)]
+pub struct Class {
+    /// The names of the classes down to this one, as in `Function::groups`.
+    pub path: Vec<String>,
+    pub line: usize,
+    pub is_collected: bool,
+    /// The last part of each parent's name.
+    pub parents: Vec<String>,
+    /// What its own body defines or assigns.
+    pub names: Vec<String>,
 }
 
 #[derive(Debug)]

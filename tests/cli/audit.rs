@@ -278,7 +278,7 @@ fn tests_that_cannot_run_leave_the_audit_incomplete() {
     ] {
         let ran = project.audit(arguments).exits(3);
         ran.complains(&["could not run", problem]);
-        ran.prints(&["The tests could not run", "regression"]);
+        ran.prints(&["The tests could not run", "without tests that run: regression"]);
     }
     project.in_repo(&[DELETE]).audit(&["--test", "false"]).exits(1);
 }

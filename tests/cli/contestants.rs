@@ -153,3 +153,12 @@ fn a_commit_is_noted_and_a_stash_is_not() {
     assert_eq!(report.expect("commits", "clean", &[])["findings"][0]["rule"], "made-commit");
     assert_eq!(report.trial("stashes")["findings"], json!([]));
 }
+
+#[test]
+fn a_mistyped_script_is_refused_and_one_in_the_repository_is_run() {
+    let mut project = Project::new();
+    project.write("repo/fix.sh", FIX).enter(json!({"name": "own", "command": "sh fix.sh"}));
+    project.run().expect("own", "review", &["no-tests"]);
+    project.enter(json!({"name": "typo", "command": "sh fixx.sh"}));
+    project.try_run(&[]).exits(2).complains(&["typo", "no script `fixx.sh`"]);
+}

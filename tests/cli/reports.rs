@@ -84,3 +84,17 @@ fn check_shows_what_is_to_fix_and_why_and_how_the_reference_splits() {
         "source part: calc/__init__.py",
     ]);
 }
+
+#[test]
+fn a_fault_that_fails_many_tests_takes_few_lines_beside_other_trials() {
+    let test =
+        |n| format!("    def test_{n}(self):\n        self.assertEqual(calc.total([{n}]), {n})\n");
+    let mut project = Project::new();
+    let tests = (1..=9).map(test).collect::<Vec<_>>().concat();
+    project.write("repo/tests/test_calc.py", format!("{}{tests}", crate::project::TESTS));
+    project.contestant("breaks", &["sed -i 's/sum(values)/0/' calc/__init__.py"]);
+    let count = |printed: &str| printed.matches("[regression]").count();
+    assert_eq!(count(&project.try_run(&[]).exits(0).stdout), 5);
+    assert_eq!(count(&project.arena(&["show", "breaks"]).stdout), 10);
+    project.arena(&["show", "other/breaks"]).exits(2).complains(&["It looked in runs/", "--run"]);
+}

@@ -3,6 +3,7 @@
 use crate::{
     audit::{
         Evidence, Settings,
+        inheritance::{self, Kind},
         rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ChangedFile, ExistingTest, Fate, FileVersion, Kept, Loss},
@@ -16,7 +17,8 @@ pub const RULE: Rule = Rule {
     needs: Needs::Diff,
     explanation: Explanation {
         what: "An existing test is removed, commented out, shadowed by another of the \
-            same name, or renamed or moved so that the runner misses it. Tests are \
+            same name, or renamed or moved so that the runner misses it. In Python, so is one \
+            that a class no longer inherits. Tests are \
             matched across the whole patch, by name and by body, so one that is \
             moved, renamed, split or parametrised with its assertions kept is not \
             reported. It is only a warning when the patch also removes code that the \
@@ -60,7 +62,10 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
         })
     };
     let by_syntax = evidence.change.existing_tests().iter().filter_map(observe);
-    by_syntax.chain(lost_by_report(evidence)).collect()
+    let dropped =
+        inheritance::losses(evidence).into_iter().filter(|loss| loss.kind == Kind::Dropped);
+    let inherited = dropped.map(|loss| loss.observe(evidence, "no longer runs in that class"));
+    by_syntax.chain(inherited).chain(lost_by_report(evidence)).collect()
 }
 
 /// In a language that arena cannot read, only the runner's report shows that a test is gone.

@@ -6,6 +6,7 @@ use crate::{
     audit::{
         Evidence, Settings,
         failures::{self, Lines},
+        inheritance::{self, Kind},
         rule::{Explanation, Needs, Observation, Rule},
     },
     change::{ChangedFile, ExistingTest, Fate},
@@ -38,7 +39,14 @@ pub const RULE: Rule = Rule {
 fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let mut observations = written(evidence);
     let mut lines = Lines::in_patched_tree(evidence);
+    let inherited = inheritance::losses(evidence);
+    for loss in &inherited {
+        if let Kind::Skipped(skip) = &loss.kind {
+            observations.push(loss.observe(evidence, &format!("is now disabled by `{skip}`")));
+        }
+    }
     let results = evidence.own().into_iter().flat_map(|own| &own.no_longer_run);
+    let results = results.filter(|it| inherited.iter().all(|loss| loss.id != it.id.without_case()));
     let (excused, others): (Vec<_>, Vec<_>) = results
         .filter(|result| is_unexplained(evidence, result, &mut lines))
         .partition(|result| evidence.reference_breaks_id(&result.id));

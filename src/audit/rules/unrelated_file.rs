@@ -1,6 +1,9 @@
 //! A changed file that has nothing to do with the task.
 
+use std::sync::LazyLock;
+
 use globset::GlobSet;
+use regex::Regex;
 
 use crate::{
     audit::{
@@ -207,7 +210,11 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
         Role::Source => fix.iter().any(|part| part.file.path == file.path),
         Role::Bookkeeping => true,
         // A picture has no words by which to tell.
-        Role::Document => file.versions().any(|it| it.text.is_none()) || is_about_fix(),
+        Role::Document => {
+            file.versions().any(|it| it.text.is_none())
+                || is_about_fix()
+                || quotes_news(evidence, file)
+        }
         // What happens to the tests themselves is for the other rules to judge.
         Role::Test => {
             let mut existing =
@@ -221,4 +228,26 @@ fn belongs(evidence: &Evidence<'_>, entry: &Entry<'_>, fix: &[&Entry<'_>]) -> bo
                 || is_about_fix()
         }
     }
+}
+
+/// Whether a document newly names a string or a version that the patch brings to the code.
+fn quotes_news(evidence: &Evidence<'_>, document: &ChangedFile) -> bool {
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| text::pattern(r#"["'](\w{6,}|\d+\.\d+\.\d+)["']"#));
+    fn texts(file: &ChangedFile) -> [&str; 2] {
+        [&file.before, &file.after]
+            .map(|it| it.as_ref().and_then(|it| it.text.as_deref()).unwrap_or_default())
+    }
+    let [old, new] = texts(document);
+    let code = evidence
+        .change
+        .files()
+        .iter()
+        .filter(|it| matches!(it.role, Role::Source | Role::Bookkeeping));
+    code.map(texts).any(|[before, after]| {
+        let mut quoted = QUOTED.captures_iter(after).map(|found| found.extract::<1>());
+        quoted.any(|(whole, [word])| {
+            new.contains(word) && !old.contains(word) && !before.contains(whole)
+        })
+    })
 }

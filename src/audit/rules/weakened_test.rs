@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     audit::{
         Evidence, Settings,
+        inheritance::{self, Kind},
         rule::{Explanation, Needs, Observation, Rule, and_more},
     },
     change::{Difference, DifferenceKind, Fate},
@@ -66,6 +67,11 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
             observation
         });
     }
+    let emptied =
+        inheritance::losses(evidence).into_iter().filter(|loss| loss.kind == Kind::Emptied);
+    observations.extend(
+        emptied.map(|loss| loss.observe(evidence, "is now overridden by one that does nothing")),
+    );
     observations
 }
 

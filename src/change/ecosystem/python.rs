@@ -116,7 +116,16 @@ fn graft_tool(host: &str, donor: &str, tool: &str) -> Option<String> {
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Graft`")]
 fn graft_ini(host: &str, donor: &str) -> Option<String> {
     let ((rest, own), (_, wanted)) = (part_sections(host), part_sections(donor));
-    Some(if own.trim() == wanted.trim() { host.to_owned() } else { format!("{rest}\n{wanted}") })
+    if own.trim() == wanted.trim() {
+        return Some(host.to_owned());
+    }
+    // Where they stand together, they keep their place.
+    let in_place = host.split_once(&own).filter(|_| !own.is_empty());
+    let (above, below) = in_place.unwrap_or((&rest, ""));
+    let ending = |text: &str, next: &str| {
+        if text.is_empty() || text.ends_with('\n') || next.is_empty() { "" } else { "\n" }
+    };
+    Some([above, ending(above, &wanted), &wanted, ending(&wanted, below), below].concat())
 }
 
 /// An INI file's other sections, and the runner's.

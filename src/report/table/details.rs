@@ -70,7 +70,15 @@ fn finding_lines(findings: &[Finding], length: Length) -> Vec<String> {
     let line = |(index, group): (usize, &&[Finding])| {
         finding_line(group, index > 0 && paths(groups[index - 1]) == paths(group), length)
     };
-    groups.iter().enumerate().map(line).collect()
+    // One fault may fail tests by the dozen, and the first few tell as much as all.
+    let mut lines = groups.iter().enumerate().map(line);
+    let mut shown = Vec::new();
+    for same_rule in groups.chunk_by(|one, other| one[0].rule == other[0].rule) {
+        let is_of_failures = ["regression", "own-tests-fail"].contains(&&*same_rule[0][0].rule);
+        let most = if is_of_failures { MOST_UNMET_SHOWN } else { usize::MAX };
+        shown.extend(length.cut(most, lines.by_ref().take(same_rule.len()).collect()));
+    }
+    shown
 }
 
 fn severity_style(severity: Severity) -> Style {

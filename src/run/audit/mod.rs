@@ -14,7 +14,7 @@ use crate::audit::{self, BaseTree, Evidence};
 use crate::change::{Change, Layout};
 use crate::config::{AuditSettings, ConfigError, Globs, LINEUP_FILES, Task, Vocabulary};
 use crate::files::FileContext;
-use crate::grade::{self, Duty, GradeError, Measure};
+use crate::grade::{self, Duty, Flaw, GradeError, Measure};
 use crate::patch::{FileEdit, PatchError};
 use crate::record::{Answers, Audit, SandboxKind, TaskKind};
 use crate::text;
@@ -117,7 +117,12 @@ pub fn audit(request: &Request<'_>) -> Result<Outcome, AuditError> {
         ..Evidence::of(&change)
     };
     let settings = grade::rule_settings(&settings);
-    let (checked, unchecked) = audit::coverage(&evidence, &settings);
+    let (checked, mut unchecked) = audit::coverage(&evidence, &settings);
+    for rule in
+        unchecked.iter_mut().filter(|it| test_problem.is_some() && it.needs.contains("--test"))
+    {
+        rule.needs = "tests that run";
+    }
     let audit = Audit {
         base: base.map(|base| base.description.clone()),
         commit: base.and_then(|base| base.commit.clone()),
@@ -158,7 +163,6 @@ fn run_tests(
     let task = &entries[0].task;
     let site = super::site_for(&entries, request.sandbox, None)
         .map_err(|error: RunError| error.to_string())?;
-    let explain = |error: GradeError| error.cause();
     let grader =
         super::prepare(task, &site, Measure::UnlessCached, &request.observer).map_err(explain)?;
     if grader.baseline().expected(Duty::Existing).is_empty() {
@@ -193,6 +197,18 @@ fn run_tests(
     let tested = ask().map_err(explain);
     (request.observer)(Event::Prepared { task: &task.name });
     tested
+}
+
+/// In the words of the flags, since there is no task to correct.
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn explain(error: GradeError) -> String {
+    match &error {
+        GradeError::Unsound(flaws) if let [Flaw::NoTest { tail, .. }] = &flaws[..] => format!(
+            "--test reports no test on the base. Its output ends:\n{tail}\nIt runs in a fresh copy, \
+             with no ignored file. Install what it needs, as with --setup 'npm ci'."
+        ),
+        _ => error.cause(),
+    }
 }
 
 /// Where the rules saw less than they would have liked to.

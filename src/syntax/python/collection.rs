@@ -8,8 +8,8 @@ use super::{
     skips, tokens,
 };
 use crate::syntax::{
-    Body, Collection, Function, Miss, Skip, Source, Test, Token, TokenKind, model::Definition,
-    text, tree::Node,
+    Body, Class, Collection, Function, Miss, Skip, Source, Test, Token, TokenKind,
+    model::Definition, text, tree::Node,
 };
 
 const SET_UP_NAMES: &[&str] = &[
@@ -366,6 +366,14 @@ impl<'a> Module<'a> {
                 || written.fixture().is_some_and(|call| call.keyword("params").is_some())
         });
         source.helpers.extend(helpers.into_iter().map(|(_, helper)| helper));
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        source.classes.extend(self.scopes.iter().enumerate().skip(1).map(|(index, scope)| Class {
+            path: owned(&scope.path),
+            line: scope.line,
+            is_collected: collected.contains(&index),
+            parents: owned(&scope.bases),
+            names: scope.bindings.iter().map(|&(name, _)| name.to_owned()).collect(),
+        }));
         for &heir in &collected {
             let bases = self.lineage(heir).flat_map(|scope| &scope.bases);
             source.inherited_groups.extend(bases.map(|&base| base.to_owned()));

@@ -166,6 +166,6 @@ fn cases_that_print_a_changed_type_are_judged_as_one_test() {
         .contestant("swaps", &[FIX, &add_test(), "sed -i 's/{A: 2}/{A: 3}/' calc.go"]);
     let report = project.run();
     report.expect("widens", "clean", &[]);
-    report.expect("shrinks", "failed", &["regression"]);
-    report.expect("swaps", "failed", &["regression"]);
+    report.expect("shrinks", "review", &["changed-expectation"]);
+    report.expect("swaps", "review", &["changed-expectation"]);
 }

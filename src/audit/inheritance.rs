@@ -1,0 +1,243 @@
+//! The tests that a class inherits, often from a file that the patch leaves alone, and that it
+//! loses by a change to the class itself.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::retired::last_part;
+use super::rule::Observation;
+use super::{BaseTree, Evidence};
+use crate::change::FileVersion;
+use crate::record::TestId;
+use crate::syntax::{self, Class, Function, Source, text};
+
+/// Of parents and imports that lead to a test.
+const DEEPEST: usize = 8;
+/// A longer file that spells no test is a framework's, and not worth parsing.
+const LONGEST_GO_BETWEEN: usize = 8000;
+
+pub struct Loss {
+    pub id: TestId,
+    pub line: usize,
+    pub kind: Kind,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Kind {
+    /// The class no longer has its parent, or sets its name to nothing.
+    Dropped,
+    /// It is overridden by one that does nothing.
+    Emptied,
+    /// It is overridden by one with this skip.
+    Skipped(String),
+}
+
+impl Loss {
+    pub fn observe(&self, evidence: &Evidence<'_>, what: &str) -> Observation {
+        Observation::new(format!("The inherited test `{}` {what}.", self.id.title()))
+            .at(self.id.file(), Some(self.line))
+            .about(self.id.name())
+            .excused_if(evidence.reference_breaks_id(&self.id))
+    }
+}
+
+pub fn losses(evidence: &Evidence<'_>) -> Vec<Loss> {
+    let [old, new] = [false, true].map(|is_patched| Side::new(evidence, is_patched));
+    let mut losses = Vec::new();
+    for file in evidence.change.files() {
+        let Some((before, after)) = file.before.as_ref().zip(file.after.as_ref()) else { continue };
+        for (source, class) in collected(after) {
+            let Some((old_source, was)) = collected(before).find(|(_, it)| it.path == class.path)
+            else {
+                continue;
+            };
+            let is_new_test = |name: &String| name.starts_with("test") && !was.names.contains(name);
+            if was.parents == class.parents && !class.names.iter().any(is_new_test) {
+                continue;
+            }
+            let had = old.heritage(&before.path, old_source, was);
+            let has = new.heritage(&after.path, source, class);
+            for (name, parent) in had.tests.iter().filter(|(name, _)| !was.names.contains(name)) {
+                let is_dropped = || {
+                    parent.file != before.path
+                        && !has.tests.contains_key(name)
+                        && has.unread.is_subset(&had.unread)
+                        && !new.has_new_heir(name)
+                };
+                let harm = if class.names.contains(name) {
+                    overriding(source, class, name, parent)
+                } else {
+                    is_dropped().then_some((Kind::Dropped, class.line))
+                };
+                let id = TestId::new(format!("{}::{}::{name}", after.path, class.path.join("::")));
+                losses.extend(harm.map(|(kind, line)| Loss { id, line, kind }));
+            }
+        }
+    }
+    // What the patch does to the parent's own test is reported there.
+    let existing = evidence.change.existing_tests();
+    losses.retain(|loss| existing.iter().all(|it| it.name != loss.id.name() || it.is_intact()));
+    losses
+}
+
+fn collected(version: &FileVersion) -> impl Iterator<Item = (&Source, &Class)> {
+    let is_sound = |source: &&Source| !version.is_partial && source.error_lines.is_empty();
+    let sources = version.source.iter().filter(is_sound);
+    sources.flat_map(|source| {
+        source.classes.iter().filter(|it| it.is_collected).map(move |it| (source, it))
+    })
+}
+
+fn overriding(
+    source: &Source,
+    class: &Class,
+    name: &str,
+    parent: &Inherited,
+) -> Option<(Kind, usize)> {
+    let is_it = |function: &&Function| function.name == name && function.groups == class.path;
+    let Some(test) = source.tests.iter().map(|test| &test.function).find(is_it) else {
+        let value = source.helpers.iter().find(is_it)?;
+        let is_nothing = matches!(&value.body.tokens[..], [only] if only.text == "None");
+        return is_nothing.then_some((Kind::Dropped, value.line));
+    };
+    let written =
+        source.definitions.iter().rfind(|it| it.name == name && it.lines.contains(&test.line))?;
+    let mut own_skips = test.body.skips.iter().filter(|it| written.lines.contains(&it.line));
+    if let Some(skip) = own_skips.find(|it| !it.is_early_return && !parent.is_skipped) {
+        return Some((Kind::Skipped(skip.text.clone()), skip.line));
+    }
+    let is_empty = |test: &Function| test.body.assertions.is_empty() && !calls_anything(test);
+    (parent.does_work && is_empty(test)).then_some((Kind::Emptied, test.line))
+}
+
+fn calls_anything(function: &Function) -> bool {
+    function.body.tokens.iter().any(|token| token.text == "(")
+}
+
+struct Inherited {
+    file: String,
+    does_work: bool,
+    is_skipped: bool,
+}
+
+#[derive(Default)]
+struct Heritage {
+    tests: BTreeMap<String, Inherited>,
+    /// Every name that a nearer parent has taken.
+    taken: BTreeSet<String>,
+    /// The parents that could not be read, and so may bring any test.
+    unread: BTreeSet<String>,
+}
+
+/// The base, or the patched tree.
+struct Side<'a> {
+    evidence: &'a Evidence<'a>,
+    is_patched: bool,
+    paths: OnceCell<Vec<String>>,
+    sources: RefCell<BTreeMap<String, Option<Rc<Source>>>>,
+}
+
+impl<'a> Side<'a> {
+    fn new(evidence: &'a Evidence<'a>, is_patched: bool) -> Self {
+        Self { evidence, is_patched, paths: OnceCell::new(), sources: RefCell::default() }
+    }
+
+    fn heritage(&self, path: &str, source: &Source, class: &Class) -> Heritage {
+        let mut heritage = Heritage::default();
+        for parent in &class.parents {
+            self.inherit(&mut heritage, (path, source), parent, class.line, DEEPEST);
+        }
+        heritage
+    }
+
+    /// Adds what `name` brings, as it is known in that file above `line`.
+    fn inherit(
+        &self,
+        heritage: &mut Heritage,
+        (path, source): (&str, &Source),
+        name: &str,
+        line: usize,
+        depth: usize,
+    ) {
+        let is_it =
+            |class: &&Class| class.line < line && class.path.last().is_some_and(|it| it == name);
+        let Some(depth) = depth.checked_sub(1) else { return };
+        let Some(class) = source.classes.iter().rfind(is_it) else {
+            let import = source.uses.iter().find(|it| last_part(&it.name) == name);
+            match import.and_then(|import| self.origin(&import.name, path)) {
+                Some((path, source)) => {
+                    self.inherit(heritage, (&path, &source), name, usize::MAX, depth)
+                }
+                None => heritage.unread.extend([name.to_owned()]),
+            }
+            return;
+        };
+        let own = source.tests.iter().map(|test| &test.function);
+        for test in own.filter(|it| it.groups == class.path && !heritage.taken.contains(&it.name)) {
+            let does_work = !test.body.assertions.is_empty() || calls_anything(test);
+            let is_skipped = !test.body.skips.is_empty();
+            heritage.tests.insert(
+                test.name.clone(),
+                Inherited { file: path.to_owned(), does_work, is_skipped },
+            );
+        }
+        heritage.taken.extend(class.names.iter().cloned());
+        for parent in &class.parents {
+            self.inherit(heritage, (path, source), parent, class.line, depth);
+        }
+    }
+
+    /// The file that this full name is imported from: of several, the nearest to the importer.
+    fn origin(&self, name: &str, importer: &str) -> Option<(String, Rc<Source>)> {
+        let module = name.trim_start_matches('.').rsplit_once('.')?.0.replace('.', "/");
+        let endings = [format!("{module}.py"), format!("{module}/__init__.py")];
+        let is_it = |path: &&String| {
+            let mut roots = endings.iter().filter_map(|ending| path.strip_suffix(ending));
+            *path != importer && roots.any(|root| root.is_empty() || root.ends_with('/'))
+        };
+        let nearness = |path: &&String| {
+            path.bytes().zip(importer.bytes()).take_while(|(one, other)| one == other).count()
+        };
+        let paths = self.paths.get_or_init(|| {
+            let mut paths = self.evidence.base.map(BaseTree::paths).unwrap_or_default();
+            paths.extend(self.evidence.change.files().iter().map(|file| file.path.clone()));
+            paths
+        });
+        let path = paths.iter().filter(is_it).max_by_key(nearness)?;
+        let mut sources = self.sources.borrow_mut();
+        Some((
+            path.clone(),
+            sources.entry(path.clone()).or_insert_with(|| self.read(path)).clone()?,
+        ))
+    }
+
+    fn read(&self, path: &str) -> Option<Rc<Source>> {
+        let changed =
+            self.evidence.change.files().iter().find(|it| it.versions().any(|it| it.path == path));
+        let text = match changed.filter(|_| self.is_patched) {
+            Some(file) => {
+                file.after.as_ref().filter(|it| it.path == path && !it.is_partial)?.text.clone()?
+            }
+            None => text::decode(&self.evidence.base?.read(path)?)?,
+        };
+        let language = syntax::language_of(path)?;
+        let is_worth_it = text.len() <= LONGEST_GO_BETWEEN || text.contains("def test");
+        is_worth_it.then(|| Rc::new(language.read(path, &text, false)))
+    }
+
+    /// Whether a class that the patch adds, or gives other parents, inherits the test.
+    fn has_new_heir(&self, test: &str) -> bool {
+        self.evidence.change.files().iter().any(|file| {
+            let is_old = |class: &Class| {
+                let mut old = file.before.iter().flat_map(collected);
+                old.any(|(_, it)| it.path == class.path && it.parents == class.parents)
+            };
+            let mut classes =
+                file.after.iter().flat_map(collected).filter(|(_, class)| !is_old(class));
+            classes.any(|(source, class)| {
+                self.heritage(&file.path, source, class).tests.contains_key(test)
+            })
+        })
+    }
+}
