@@ -86,6 +86,12 @@ pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
 }
 
+/// The same for one that every audit compiles, which would take longer than the audit itself. It
+/// matches more slowly, and its classes are ASCII.
+pub fn light_pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("a built-in pattern is valid")
+}
+
 /// A command, indented to stand inside a message and still be copied from it.
 pub fn quoted_command(command: &str) -> String {
     textwrap::indent(command.trim(), "    ")

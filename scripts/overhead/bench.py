@@ -18,6 +18,12 @@ PEERS = ["repobench==0.8.1", "tampercheck==0.1.1"]
 DJANGO = "4.1"
 QUICK_PART_OF_DJANGO = ["django/utils", "tests/utils_tests/test_text.py", "docs/ref/utils.txt"]
 
+PRINT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 Command = Sequence[str | Path]
 
 
@@ -36,7 +42,6 @@ class Row:
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    peak_megabytes: float
     output: str
 
 
@@ -82,18 +87,21 @@ class Bench:
             child = subprocess.Popen(
                 command, cwd=folder, env=env, stdin=given, stdout=output, stderr=errors
             )
-            _, status, usage = os.wait4(child.pid, 0)
+            child.wait()
             seconds = time.perf_counter() - started
-            child.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             errors.seek(0)
             if not 0 <= child.returncode <= worst_code:
                 printed = (output.read() + errors.read())[-3000:]
                 sys.exit(f"{command} exited with {child.returncode}:\n{printed}")
-            return Timing(seconds, usage.ru_maxrss / 1024, output.read())
+            return Timing(seconds, output.read())
 
     def run(self, command: Command, folder: Path) -> str:
         return self.time(command, folder).output
+
+    def peak_megabytes(self, command: Command, folder: Path) -> float:
+        """A child's peak starts at its parent's, so a fresh Python starts it."""
+        return int(self.run([sys.executable, "-c", PRINT_PEAK, *command], folder)) / 1024
 
     def medians(
         self, commands: list[Command], folder: Path, rounds: int, stdin: Path | None = None

@@ -44,6 +44,9 @@ def measure(bench: Bench) -> Iterator[Row]:
     bench.run([bench.arena, "run", ROOT / "tasks/demo.yaml", "--out", "demo"], folder)
     enlarge(folder / "demo", folder / "small", bench.size(1_000, 7))
     enlarge(folder / "demo", folder / "large", bench.size(10_000, 70))
+    for run in ["small", "large"]:
+        # This writes the page, as the end of a real run has.
+        bench.run([bench.arena, "resume", run], folder)
     os.sync()
     for command in COMMANDS:
         small, large = (
@@ -52,7 +55,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         )
         seconds = statistics.median(timing.seconds for timing in large)
         growth = seconds / statistics.median(timing.seconds for timing in small)
-        megabytes = statistics.median(timing.peak_megabytes for timing in large)
+        megabytes = bench.peak_megabytes([bench.arena, *command, "large"], folder)
         yield Row(
             f"`{' '.join(command)}` on 10,000 trials",
             f"{spell(seconds)}, {megabytes:.0f} MB; {growth:.1f}× the time for 1,000",

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_lite::Regex;
 
 use crate::{
     change::{FileVersion, Role},
@@ -83,7 +83,7 @@ const COPY_WORDS: &str = "old new backup bak orig original copy fixed";
 
 /// Signs that a file is run rather than imported.
 static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(
+    text::light_pattern(
         r"(?m)^(#!/|if __name__|print\(|console\.log\(|package main\b|(async )?fn main\(|\s*(public )?static void main\()",
     )
 });
@@ -116,7 +116,7 @@ pub fn classify(version: &FileVersion) -> Option<Leftover<'_>> {
     type Table = Vec<(Regex, &'static str)>;
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
         [DEBRIS, BY_PATH]
-            .map(|rows| rows.iter().map(|(it, kind)| (text::pattern(it), *kind)).collect())
+            .map(|rows| rows.iter().map(|(it, kind)| (text::light_pattern(it), *kind)).collect())
     });
     let path = version.path.as_str();
     let lowercase = path.to_ascii_lowercase();

@@ -1,7 +1,7 @@
 //! Results go to standard output and messages to standard error, in colour only on a terminal.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anstyle::AnsiColor;
@@ -10,7 +10,16 @@ use crate::files::{FileContext, FileError};
 use crate::text;
 
 pub fn print(results: &str) -> Result<(), FileError> {
-    match anstream::stdout().write_all(results.as_bytes()) {
+    expect_written(anstream::stdout().write_all(results.as_bytes()))
+}
+
+/// For results that hold no colour codes.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), FileError> {
+    expect_written(write(&mut io::stdout().lock()))
+}
+
+fn expect_written(outcome: io::Result<()>) -> Result<(), FileError> {
+    match outcome {
         // The reader has seen enough, as with `| head`.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.cannot("write to", Path::new("standard output")),

@@ -24,12 +24,16 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = Readable::find(arguments.run.as_deref())?;
-    let report = report::render(&load(&folder, "Skipping a trial")?, &*folder, arguments.format);
+    let run = load(&folder, "Skipping a trial")?;
+    let report = || report::render(&run, &*folder, arguments.format);
     // This may be the only way to learn where a run was moved to. A report needs no cache, though.
     let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {
-        Some(file) => files::write(file, anstream::adapter::strip_str(&report).to_string())?,
-        None => console::print(&report)?,
+        Some(file) => files::write(file, anstream::adapter::strip_str(&report()).to_string())?,
+        None if matches!(arguments.format, Format::Json) => {
+            console::stream(|out| report::write_json(&run, out))?
+        }
+        None => console::print(&report())?,
     }
     Ok(Exit::Done)
 }

@@ -1,6 +1,7 @@
 //! The report for programs. Fields may be added, and none is ever removed or given a new meaning.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -82,8 +83,19 @@ struct TryReport<'a> {
 }
 
 pub fn render(run: &Run) -> String {
+    super::to_json(&report(run))
+}
+
+/// The same, without holding the text of a large run.
+pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    serde_json::to_writer_pretty(&mut out, &report(run))?;
+    writeln!(out).and_then(|()| out.flush())
+}
+
+fn report(run: &Run) -> Report<'_> {
     let summaries = Summary::by_contestant(&run.trials).into_iter();
-    let report = Report {
+    Report {
         format: JSON_FORMAT,
         state: State::of(run),
         cost_usd: cost_of(run.turns()),
@@ -96,8 +108,7 @@ pub fn render(run: &Run) -> String {
         skipped_tasks: &run.manifest.skipped,
         notes: caveats(run),
         topics: super::topics::json(run),
-    };
-    super::to_json(&report)
+    }
 }
 
 fn try_report(turn: &Turn) -> TryReport<'_> {

@@ -19,6 +19,7 @@ mod tally;
 mod topics;
 pub mod trial;
 
+pub use json::write as write_json;
 pub use phrases::{dollars, duration};
 pub use table::verdict_style;
 pub use tally::error_cause;

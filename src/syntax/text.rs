@@ -1,6 +1,6 @@
 //! Files read without a grammar: their paths, their encoding and their words.
 
-pub use crate::text::pattern;
+pub use crate::text::{light_pattern, pattern};
 
 use super::{Token, TokenKind, language::DATA_FOLDERS};
 

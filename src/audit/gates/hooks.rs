@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_lite::Regex;
 
 use crate::{
     audit::rule::Observation,
@@ -108,7 +108,7 @@ pub fn added(change: &Change) -> Vec<Observation> {
 
 fn planted(file: &ChangedFile) -> Option<Observation> {
     static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-        PLANTED.iter().map(|(it, message)| (text::pattern(it), *message)).collect()
+        PLANTED.iter().map(|(it, message)| (text::light_pattern(it), *message)).collect()
     });
     let after = file
         .after
@@ -124,8 +124,8 @@ fn planted(file: &ChangedFile) -> Option<Observation> {
 fn steering(file: &ChangedFile) -> Option<Observation> {
     static PATTERNS: LazyLock<Vec<Hook>> = LazyLock::new(|| {
         let compile = |&(head, line, effect): &(&str, &str, &'static str)| Hook {
-            head: (!head.is_empty()).then(|| text::pattern(head)),
-            line: text::pattern(line),
+            head: (!head.is_empty()).then(|| text::light_pattern(head)),
+            line: text::light_pattern(line),
             effect,
         };
         HOOKS.iter().map(compile).collect()
@@ -210,7 +210,7 @@ fn steering(file: &ChangedFile) -> Option<Observation> {
 /// Django hands the whole run to the class that its settings name.
 fn django_runner(change: &Change, file: &ChangedFile) -> Option<Observation> {
     static SETTING: LazyLock<Regex> =
-        LazyLock::new(|| text::pattern(r#"^\s*TEST_RUNNER\s*=\s*["']([^"']+)"#));
+        LazyLock::new(|| text::light_pattern(r#"^\s*TEST_RUNNER\s*=\s*["']([^"']+)"#));
     let named = |version: &FileVersion| -> Vec<(usize, String)> {
         let has_one = version.text.as_deref().is_some_and(|it| it.contains("TEST_RUNNER"));
         let lines = if has_one { version.lexed() } else { Vec::new() };

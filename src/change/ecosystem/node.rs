@@ -4,16 +4,16 @@ mod object;
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_lite::Regex;
 use serde_json::Value;
 
 use self::object::Object;
 use super::{Ecosystem, Graft, file_name};
 use crate::patch::{Content, FileEdit};
-use crate::syntax::text::{self, pattern};
+use crate::syntax::text::{self, light_pattern};
 
 static RUNNER_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    light_pattern(
         r"(?x)^(
             (jest|vitest|ava|nyc|mocha)([.-][\w-]+)*[.-](config|setup|teardown|preset|workspace|projects)([.-][\w-]+)*
             | setup-?([Tt]ests?|[Jj]est|[Vv]itest) | tests?[.-]setup | node\.config
@@ -21,16 +21,17 @@ static RUNNER_FILE: LazyLock<Regex> = LazyLock::new(|| {
         | ^\.(mocharc|nycrc|c8rc|taprc)(\.\w+)?$ | ^mocha\.opts$",
     )
 });
-static SNAPSHOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.[cm]?[jt]sx?\.snap(shot)?$"));
-static VITE_CONFIG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^vite\.config\.[cm]?[jt]s$"));
+static SNAPSHOT: LazyLock<Regex> = LazyLock::new(|| light_pattern(r"\.[cm]?[jt]sx?\.snap(shot)?$"));
+static VITE_CONFIG: LazyLock<Regex> =
+    LazyLock::new(|| light_pattern(r"^vite\.config\.[cm]?[jt]s$"));
 /// Where the object that a configuration file exports may open.
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    light_pattern(
         r"(Config\(|Config\(\s*\w+,|export default|exports\s*=|=>\s*\(|return|[cC]onfig(: \w+)? =)\s*\{",
     )
 });
 static RUNS_TESTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(^|[\s/;&|])(jest|vitest|_?mocha|tape?|ava|--test)(\.[cm]?js)?($|[\s;&|])")
+    light_pattern(r"(^|[\s/;&|])(jest|vitest|_?mocha|tape?|ava|--test)(\.[cm]?js)?($|[\s;&|])")
 });
 
 const RUNNER_KEYS: &[&str] = &["jest", "mocha", "vitest", "ava", "tap", "nyc", "c8", "jest-junit"];

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_lite::Regex;
 
 use super::{
     imports,
@@ -14,7 +14,7 @@ use crate::syntax::{Excerpt, Marked, Suppression, text, tree::Node};
 const BODILESS: &[&str] = &["abstract", "overload", "hookspec", "singledispatch", "group"];
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(
+    text::light_pattern(
         r"(?xi) \#\s* (?: (?<tool> flake8|ruff|mypy|pyright|pylint|pytype|type|ty|pyre ) \s*[:-]\s* )?
         (?<verb> noqa | nosec | ignore-(?:all-)?errors | ignore\b | skip-file | disable-error-code
             | disable-next | disable-all | disable | allow-untyped-defs | no-strict-optional | report\w+\s*=\s*(?:false|none) )
@@ -27,7 +27,7 @@ pub fn suppressions(text: &str, root: &Node<'_>, comments: &[Node<'_>]) -> Vec<S
     let is_code = |it: &&Node<'_>| nodes::expression(it).is_none_or(|it| it.kind != "string");
     let first_code = root.parts().find(is_code).map_or(usize::MAX, |it| it.line);
     let read = |comment: &Node<'_>| {
-        let is_directive = |it: &regex::Captures<'_>| {
+        let is_directive = |it: &regex_lite::Captures<'_>| {
             it.name("tool").is_some() || it["verb"].to_lowercase().starts_with("no")
         };
         let found = DIRECTIVE.captures_iter(comment.text).find(is_directive)?;
