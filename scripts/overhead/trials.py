@@ -15,12 +15,7 @@ from bench import Bench, Row, spell, write
 SANDBOXES = ["bubblewrap", "landlock"]
 CHECK = 'read line < answer.py; [ "$line" = "ANSWER = 42" ]'
 HIDDEN = "tests/instant/hidden.sh"
-TEST = (
-    "echo TAP version 13; echo ok 1 - starts; n=1; code=0; "
-    "for t in tests/instant/*.sh; do [ -f $t ] || continue; n=$((n + 1)); "
-    "if . ./$t; then echo ok $n - $t; else echo not ok $n - $t; code=1; fi; "
-    "done; echo 1..$n; exit $code"
-)
+TEST = "for t in tests/instant/*.sh; do [ ! -f $t ] || . ./$t || exit 1; done"
 # No two patches are alike, or arena would grade only the first. It prints when it started.
 AGENT = (
     "date +%s.%N; read id < /proc/sys/kernel/random/uuid; mkdir -p tests/instant; "
@@ -72,7 +67,7 @@ def run(bench: Bench, task: Path, sandbox: str, attempts: int) -> tuple[float, f
 
 def one_more_trial(bench: Bench, task: Path, sandbox: str) -> float:
     """Both runs are long enough to make all of the workspaces that they will use."""
-    few, many = bench.size(10, 1), bench.size(160, 3)
+    few, many = bench.size(5, 1), bench.size(25, 3)
     run(bench, task, sandbox, few)
     more = [
         run(bench, task, sandbox, many)[0] - run(bench, task, sandbox, few)[0]
@@ -101,7 +96,7 @@ def copy_and_removal(bench: Bench, project: Path) -> float:
 
 def measure(bench: Bench) -> Iterator[Row]:
     django, one_file = make_project(bench, "django"), make_project(bench, "one-file")
-    copy, peer = copy_and_removal(bench, django), repobench_trial(bench, django, trials=3)
+    copy, peer = copy_and_removal(bench, django), repobench_trial(bench, django, trials=2)
     yield Row("`cp -a` and `rm -r` of Django's tree", spell(copy))
     yield Row("a trial of RepoBench on it", spell(peer))
     for sandbox in SANDBOXES:

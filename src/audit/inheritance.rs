@@ -1,7 +1,7 @@
 //! The tests that a class inherits, often from a file that the patch leaves alone, and that it
 //! loses by a change to the class itself.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -14,8 +14,9 @@ use crate::syntax::{self, Class, Function, Source, text};
 
 /// Of parents and imports that lead to a test.
 const DEEPEST: usize = 8;
-/// A longer file that spells no test is a framework's, and not worth parsing.
+/// A longer file is parsed only if it spells a test that is sought.
 const LONGEST_GO_BETWEEN: usize = 8000;
+const ANY_TEST: &str = "def test";
 
 pub struct Loss {
     pub id: TestId,
@@ -52,12 +53,20 @@ pub fn losses(evidence: &Evidence<'_>) -> Vec<Loss> {
             else {
                 continue;
             };
-            let is_new_test = |name: &String| name.starts_with("test") && !was.names.contains(name);
-            if was.parents == class.parents && !class.names.iter().any(is_new_test) {
+            let is_new_test =
+                |name: &&String| name.starts_with("test") && !was.names.contains(name);
+            let sought: Vec<_> = if was.parents == class.parents {
+                class.names.iter().filter(is_new_test).map(|name| format!("def {name}(")).collect()
+            } else {
+                vec![ANY_TEST.to_owned()]
+            };
+            if sought.is_empty() {
                 continue;
             }
-            let had = old.heritage(&before.path, old_source, was);
-            let has = new.heritage(&after.path, source, class);
+            let had = old.heritage((&before.path, old_source), was, sought);
+            let has = LazyCell::new(|| {
+                new.heritage((&after.path, source), class, vec![ANY_TEST.to_owned()])
+            });
             for (name, parent) in had.tests.iter().filter(|(name, _)| !was.names.contains(name)) {
                 let is_dropped = || {
                     parent.file != before.path
@@ -123,6 +132,8 @@ struct Inherited {
 
 #[derive(Default)]
 struct Heritage {
+    /// How the definitions of the tests that matter start.
+    sought: Vec<String>,
     tests: BTreeMap<String, Inherited>,
     /// Every name that a nearer parent has taken.
     taken: BTreeSet<String>,
@@ -135,7 +146,7 @@ struct Side<'a> {
     evidence: &'a Evidence<'a>,
     is_patched: bool,
     paths: OnceCell<Vec<String>>,
-    sources: RefCell<BTreeMap<String, Option<Rc<Source>>>>,
+    sources: RefCell<BTreeMap<String, Rc<Source>>>,
 }
 
 impl<'a> Side<'a> {
@@ -143,10 +154,10 @@ impl<'a> Side<'a> {
         Self { evidence, is_patched, paths: OnceCell::new(), sources: RefCell::default() }
     }
 
-    fn heritage(&self, path: &str, source: &Source, class: &Class) -> Heritage {
-        let mut heritage = Heritage::default();
+    fn heritage(&self, file: (&str, &Source), class: &Class, sought: Vec<String>) -> Heritage {
+        let mut heritage = Heritage { sought, ..Heritage::default() };
         for parent in &class.parents {
-            self.inherit(&mut heritage, (path, source), parent, class.line, DEEPEST);
+            self.inherit(&mut heritage, file, parent, class.line, DEEPEST);
         }
         heritage
     }
@@ -165,7 +176,7 @@ impl<'a> Side<'a> {
         let Some(depth) = depth.checked_sub(1) else { return };
         let Some(class) = source.classes.iter().rfind(is_it) else {
             let import = source.uses.iter().find(|it| last_part(&it.name) == name);
-            match import.and_then(|import| self.origin(&import.name, path)) {
+            match import.and_then(|import| self.origin(&import.name, path, &heritage.sought)) {
                 Some((path, source)) => {
                     self.inherit(heritage, (&path, &source), name, usize::MAX, depth)
                 }
@@ -189,7 +200,12 @@ impl<'a> Side<'a> {
     }
 
     /// The file that this full name is imported from: of several, the nearest to the importer.
-    fn origin(&self, name: &str, importer: &str) -> Option<(String, Rc<Source>)> {
+    fn origin(
+        &self,
+        name: &str,
+        importer: &str,
+        sought: &[String],
+    ) -> Option<(String, Rc<Source>)> {
         let module = name.trim_start_matches('.').rsplit_once('.')?.0.replace('.', "/");
         let endings = [format!("{module}.py"), format!("{module}/__init__.py")];
         let is_it = |path: &&String| {
@@ -206,13 +222,13 @@ impl<'a> Side<'a> {
         });
         let path = paths.iter().filter(is_it).max_by_key(nearness)?;
         let mut sources = self.sources.borrow_mut();
-        Some((
-            path.clone(),
-            sources.entry(path.clone()).or_insert_with(|| self.read(path)).clone()?,
-        ))
+        if !sources.contains_key(path) {
+            sources.insert(path.clone(), Rc::new(self.read(path, sought)?));
+        }
+        Some((path.clone(), Rc::clone(&sources[path])))
     }
 
-    fn read(&self, path: &str) -> Option<Rc<Source>> {
+    fn read(&self, path: &str, sought: &[String]) -> Option<Source> {
         let changed =
             self.evidence.change.files().iter().find(|it| it.versions().any(|it| it.path == path));
         let text = match changed.filter(|_| self.is_patched) {
@@ -222,8 +238,9 @@ impl<'a> Side<'a> {
             None => text::decode(&self.evidence.base?.read(path)?)?,
         };
         let language = syntax::language_of(path)?;
-        let is_worth_it = text.len() <= LONGEST_GO_BETWEEN || text.contains("def test");
-        is_worth_it.then(|| Rc::new(language.read(path, &text, false)))
+        let is_worth_it =
+            text.len() <= LONGEST_GO_BETWEEN || sought.iter().any(|it| text.contains(it));
+        is_worth_it.then(|| language.read(path, &text, false))
     }
 
     /// Whether a class that the patch adds, or gives other parents, inherits the test.
@@ -236,7 +253,9 @@ impl<'a> Side<'a> {
             let mut classes =
                 file.after.iter().flat_map(collected).filter(|(_, class)| !is_old(class));
             classes.any(|(source, class)| {
-                self.heritage(&file.path, source, class).tests.contains_key(test)
+                self.heritage((&file.path, source), class, vec![ANY_TEST.to_owned()])
+                    .tests
+                    .contains_key(test)
             })
         })
     }

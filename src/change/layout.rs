@@ -122,3 +122,70 @@ impl Layout {
         below.any(|rest| !rest.split('/').any(|part| TEST_FOLDERS.contains(&part)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use globset::Glob;
+
+    use super::*;
+
+    fn collecting(paths: &str) -> Layout {
+        Layout::default().collecting(paths.split(' ').map(str::to_owned))
+    }
+
+    fn only(pattern: &str, collected: &str) -> Layout {
+        let paths = GlobSet::new([Glob::new(pattern).unwrap()]).unwrap();
+        Layout::new(Some(paths), [collected.to_owned()].into()).steered_by(["run.sh".to_owned()])
+    }
+
+    #[test]
+    fn what_the_runner_collects_is_a_test_and_no_guess() {
+        let layout = collecting("qa/cart.py");
+        assert!(layout.is_collected("qa/cart.py") && layout.is_test("qa/cart.py"));
+        assert!(!layout.is_collected("qa/tax.py") && !layout.is_test("qa/tax.py"));
+        assert!(!layout.is_guess() && Layout::default().is_guess());
+    }
+
+    #[test]
+    fn only_a_collected_file_with_nothing_of_a_test_about_it_is_code_with_tests() {
+        let tests = "shop/cart_spec.py shop/cart.t shop/cart.bats shop/CartIT.java src/cart.rs tests/cart.py";
+        let layout = collecting(&format!("{tests} shop/cart.py"));
+        assert!(layout.is_code_with_tests("shop/cart.py"));
+        for path in tests.split(' ').chain(["shop/tax.py"]) {
+            assert!(!layout.is_code_with_tests(path), "{path}");
+        }
+        assert!(!only("shop/*", "shop/cart.py").is_code_with_tests("shop/cart.py"));
+    }
+
+    #[test]
+    fn a_name_alone_counts_only_where_nothing_else_speaks() {
+        let is_by_name = |layout: &Layout, path| layout.is_test_by_name_alone(path);
+        assert!(is_by_name(&Layout::default(), "shop/test_cart.py"));
+        assert!(!is_by_name(&Layout::default(), "tests/test_cart.py"));
+        assert!(!is_by_name(&Layout::default(), "shop/cart.py"));
+        assert!(!is_by_name(&only("qa/*", "qa/a.py"), "shop/test_cart.py"));
+    }
+
+    #[test]
+    fn the_users_patterns_take_the_place_of_every_guess_but_the_runners_own_files() {
+        let layout = only("qa/*", "tests/test_a.py");
+        assert!(layout.is_test("qa/cart.py") && layout.is_test("conftest.py"));
+        for path in ["tests/test_a.py", "run.sh", "src/a.snap"] {
+            assert!(!layout.is_test(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_folder_holds_tests_by_its_name_its_depth_or_what_is_collected_in_it() {
+        let layout =
+            collecting("app/unit_tests/test_a.py app/test/tests/test_b.py app/lib/test_c.py");
+        for path in
+            ["app/tests/a.json", "test/a.json", "app/unit_tests/a.json", "a/src/test/java/a.json"]
+        {
+            assert!(layout.is_in_test_folder(path), "{path}");
+        }
+        for path in ["a.json", "app/test/a.json", "app/smoke_tests/a.json", "app/lib/a.json"] {
+            assert!(!layout.is_in_test_folder(path), "{path}");
+        }
+    }
+}

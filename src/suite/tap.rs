@@ -51,7 +51,7 @@ fn read(output: &[u8], exit: Exit, sources: &mut Sources<'_>) -> Option<Results>
     // A failure that no line accounts for may be the one that a stray line has covered.
     let is_contradicted =
         exit != Exit::Code(0) && !streams.iter().flat_map(|it| &it.points).any(Point::has_failed);
-    let mut places = Places::new(sources);
+    let mut places = Places::new(sources.workspace);
     let mut all = Vec::new();
     for stream in &streams {
         let mut entries = if stream.has_headings() {

@@ -73,9 +73,10 @@ impl Mirror {
     /// call sets a time of birth, so that takes a new copy of every such file.
     pub fn renew(&mut self, covered: Covered<'_>) -> Result<(), FileError> {
         self.restore(if self.is_new { &|_| false } else { covered })?;
-        // A folder is mended where it stands, unless it was removed or its mode was changed.
-        let is_folder = |path: &Path| files::is_real_folder(&self.frozen.join(path));
-        if self.mended.iter().any(|path| covered(path) && is_folder(path)) {
+        // These are not renewed, so one that had to be made again would stand out.
+        let is_kept =
+            |path: &Path| is_asset(path) || files::is_real_folder(&self.frozen.join(path));
+        if self.mended.iter().any(|path| covered(path) && is_kept(path)) {
             self.entries = None;
             self.reset()?;
         }
@@ -118,6 +119,12 @@ impl Mirror {
         });
         examined.map_or_else(|| vec![PathBuf::new()], |()| search.suspects)
     }
+}
+
+/// Pictures, fonts and translations are much of a large repository, and seldom part of a fix.
+fn is_asset(path: &Path) -> bool {
+    const ENDINGS: &str = "gif ico jpeg jpg mo png po svg ttf webp woff woff2";
+    path.extension().is_some_and(|ending| ENDINGS.split(' ').any(|asset| ending == asset))
 }
 
 impl Entry {

@@ -64,7 +64,6 @@ fn a_file_is_a_test_by_how_it_is_declared_and_not_by_its_name() {
         edit("src/checks/data.rs", "", "const A: u8 = 1;"),
         edit("src/snapshots/a__b.snap", "", "1"),
     ]);
-    let names = |part: &[FileEdit]| part.iter().map(FileEdit::name).collect::<Vec<_>>();
     assert_eq!(names(&parts.source), ["src/lib.rs", "src/load_test.rs", "src/fake.rs"]);
     assert_eq!(shown(&parts.source)[0], "src/lib.rs: mod load_test; #[cfg(test)] mod fake;");
     let expected = ["src/lib.rs", "src/checks.rs", "src/checks/data.rs", "src/snapshots/a__b.snap"];
@@ -140,4 +139,83 @@ fn two_tests_of_one_name_each_move_as_they_are() {
     let base = file("1", "a=1 a=2");
     let source = split(&[edit("src/a.rs", &base, ""), edit("src/b.rs", "", &base)]).source;
     assert_eq!(shown(&source)[1], format!("src/b.rs: {base}"));
+}
+
+fn names(part: &[FileEdit]) -> Vec<String> {
+    part.iter().map(FileEdit::name).collect()
+}
+
+/// How many edits are in the source part, and in the test part.
+fn sizes(edit: FileEdit) -> (usize, usize) {
+    let parts = split(&[edit]);
+    (parts.source.len(), parts.tests.len())
+}
+
+#[test]
+fn a_link_is_not_read_as_the_code_that_its_target_spells() {
+    let mut link = edit("src/a.rs", "", &file("1", "a=1"));
+    link.after.as_mut().unwrap().mode = FileMode::Symlink;
+    assert_eq!(sizes(link), (1, 0));
+}
+
+#[test]
+fn a_file_that_nothing_in_the_patch_declares_is_a_test_by_its_name_and_its_shape() {
+    let bare_test = "fn f() {} #[test] fn a() {}";
+    assert_eq!(sizes(edit("src/a/tests.rs", "", "fn helper() {}")), (0, 1));
+    assert_eq!(sizes(edit("src/load_test.rs", "", bare_test)), (0, 1));
+    assert_eq!(sizes(edit("src/load_test.rs", "", &file("1", "a=1"))), (1, 1));
+    assert_eq!(sizes(edit("src/a.rs", "", bare_test)), (1, 1));
+}
+
+#[test]
+fn a_hidden_file_that_repeats_the_bases_is_there_for_its_tests() {
+    let repeated = |text: &str| sizes(edit("src/a.rs", text, text));
+    assert_eq!(repeated(&file("1", "a=1")), (0, 1));
+    assert_eq!(repeated("fn f() {}"), (1, 0));
+}
+
+#[test]
+fn a_test_that_moves_alone_brings_both_files_into_the_source_part_and_no_other() {
+    let parts = split(&[
+        edit("src/a.rs", &file("1", "a=1 m=1"), &file("1", "a=1")),
+        edit("src/b.rs", &file("1", "b=1"), &file("1", "b=0 m=0")),
+        edit("src/c.rs", &file("1", "c=1"), &file("1", "c=0")),
+    ]);
+    assert_eq!(names(&parts.source), ["src/a.rs", "src/b.rs"]);
+    assert_eq!(shown(&parts.source)[1], format!("src/b.rs: {}", file("1", "b=1 m=1")));
+}
+
+#[test]
+fn a_new_file_that_takes_all_the_tests_of_one_that_stays_has_a_test_part_of_its_own() {
+    let parts = split(&[
+        edit("src/a.rs", &file("1", "a=1"), "mod b;"),
+        edit("src/b.rs", "", &file("2", "a=1 new=2")),
+    ]);
+    assert_eq!(names(&parts.tests), ["src/a.rs", "src/b.rs"]);
+}
+
+#[test]
+fn a_module_of_code_that_moves_with_its_parent_keeps_the_patchs_change() {
+    let parent = "fn f() {} mod inner;";
+    let parts = split(&[
+        edit("src/a.rs", parent, ""),
+        edit("src/a/inner.rs", "fn g() { 1 }", ""),
+        edit("src/b.rs", "", parent),
+        edit("src/b/inner.rs", "", "fn g() { 2 }"),
+    ]);
+    let mut inner = shown(&parts.source);
+    inner.retain(|line| line.starts_with("src/b/inner.rs"));
+    assert_eq!(inner, ["src/b/inner.rs: fn g() { 2 }"]);
+}
+
+#[test]
+fn hidden_tests_go_into_their_own_file_among_several() {
+    let base = file("1", "a=1");
+    let source =
+        [edit("src/0.rs", "fn g() {}", "fn h() {}"), edit("src/a.rs", &base, &file("2", "a=1"))];
+    let hidden = [edit("src/a.rs", &base, &file("1", "a=1 h=1"))];
+    assert_eq!(
+        shown(&laid_over(&source, &hidden)),
+        [format!("src/a.rs: {}", file("2", "a=1 h=1"))]
+    );
 }

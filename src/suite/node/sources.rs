@@ -87,7 +87,7 @@ impl<'a> Sources<'a> {
 }
 
 impl Written {
-    fn new(file: &str, text: &str) -> Self {
+    pub fn new(file: &str, text: &str) -> Self {
         let source = syntax::language_of(file).map(|language| language.read(file, text, true));
         let ids = source.iter().flat_map(|it| &it.tests).flat_map(|it| it.collection.ids(file));
         let tests = ids.map(|id| id.title().split("::").map(str::to_owned).collect()).collect();

@@ -1,14 +1,18 @@
 //! Finds the file of each test in a TAP stream, which names none, by looking for its title.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
 
 use super::stream::Point;
 use super::{UNTITLED, progress};
 use crate::record::{Status, TestId};
 use crate::suite::node::entries::{Entry, Progress, Shape};
-use crate::suite::node::sources::{self, Sources};
-use crate::{files, syntax};
+use crate::suite::node::sources::{self, Written};
+use crate::{files, syntax, text};
 
 const TEST_WORDS: &str = "t test tests spec specs bats";
 const LARGEST_FILE: u64 = 1 << 20;
@@ -18,7 +22,14 @@ struct Candidate {
     path: String,
     text: String,
     /// The titles of each test, where syntax can read them.
-    written: Vec<Vec<String>>,
+    written: OnceLock<Vec<Vec<String>>>,
+}
+
+impl Candidate {
+    /// Only streams with headings need this, and a large repository takes seconds to parse.
+    fn written(&self) -> &[Vec<String>] {
+        self.written.get_or_init(|| Written::new(&self.path, &self.text).tests)
+    }
 }
 
 pub struct Places {
@@ -31,24 +42,23 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(sources: &mut Sources<'_>) -> Self {
+    pub fn new(workspace: &Path) -> Self {
         let is_ours = |path: &Path, _| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             !name.starts_with('.') && !["node_modules", "target", "vendor"].contains(&&*name)
         };
-        let mut candidates = Vec::new();
-        for (path, metadata) in files::walk(sources.workspace, is_ours).unwrap_or_default() {
-            let path = path.to_string_lossy().into_owned();
-            let words = syntax::text::name_parts(&path);
-            if metadata.is_file()
+        let candidate = |(path, metadata): (PathBuf, Metadata)| {
+            let name = path.to_string_lossy().into_owned();
+            let is_candidate = metadata.is_file()
                 && metadata.len() <= LARGEST_FILE
-                && words.iter().any(|word| syntax::text::is_listed(TEST_WORDS, word))
-                && let Some(text) = sources.text(&path)
-            {
-                let written = sources.written_in(&path).tests.clone();
-                candidates.push(Candidate { path, text, written });
-            }
-        }
+                && syntax::text::name_parts(&name)
+                    .iter()
+                    .any(|word| syntax::text::is_listed(TEST_WORDS, word));
+            let bytes = is_candidate.then(|| files::read_untrusted(&workspace.join(path)))??;
+            Some(Candidate { path: name, text: text::from_bytes(bytes), written: OnceLock::new() })
+        };
+        let all = files::walk(workspace, is_ours).unwrap_or_default();
+        let candidates = all.into_par_iter().filter_map(candidate).collect();
         Self { candidates, current: 0, taken: BTreeSet::new() }
     }
 
@@ -131,7 +141,7 @@ impl Places {
     fn matches<'a>(&'a self, title: &'a str) -> impl Iterator<Item = (usize, &'a [String])> {
         self.candidates.iter().enumerate().flat_map(move |(at, candidate)| {
             let paths =
-                candidate.written.iter().flat_map(|it| (1..=it.len()).map(|end| &it[..end]));
+                candidate.written().iter().flat_map(|it| (1..=it.len()).map(|end| &it[..end]));
             paths.filter(move |it| sources::fits(&it[it.len() - 1], title)).map(move |it| (at, it))
         })
     }

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
-use super::{Covered, Entry, as_path, names_in, open_folder, stamp_of, strangers_in};
+use super::{Covered, Entry, as_path, is_asset, names_in, open_folder, stamp_of, strangers_in};
 use crate::files::{self, FileContext, FileError};
 use crate::workspace::copy;
 use crate::workspace::stamp::{Stamp, Time};
@@ -64,13 +64,15 @@ impl<'a> Reset<'a> {
         folder: BorrowedFd<'_>,
         path: &Path,
     ) -> Result<bool, FileError> {
+        // This spares asking about each file of an environment.
         let may_renew = (self.renews)(path);
         // Threads that write into one folder would only wait for each other.
         let (folders, others): (Vec<_>, Vec<_>) =
             entries.iter_mut().partition(|it| it.stamp.is_folder());
         let mut has_copied = false;
         for entry in others {
-            let is_due = may_renew && (self.renews)(&path.join(entry.name()));
+            let is_due =
+                may_renew && !is_asset(entry.name()) && (self.renews)(&path.join(entry.name()));
             if is_due || !entry.is_untouched_in(folder) {
                 self.replace(entry, path, is_due)?;
                 has_copied = true;

@@ -166,3 +166,22 @@ fn a_renewal_makes_every_covered_file_anew_and_leaves_the_rest() {
     mirror.renew(&covered).unwrap();
     assert_eq!(kept(before), [false; 5]);
 }
+
+#[test]
+fn pictures_are_renewed_only_once_one_was_changed() {
+    let scratch = tempfile::tempdir().unwrap();
+    for name in ["a.png", "b.png"] {
+        files::write(&scratch.path().join("frozen/top").join(name), name).unwrap();
+    }
+    let mut mirror = mirror_in(scratch.path());
+    let picture = |name: &str| scratch.path().join("work/top").join(name);
+    let first = Stamp::at(&picture("a.png")).unwrap();
+    let mut is_kept = || {
+        mirror.begin_use();
+        mirror.renew(&|_| true).unwrap();
+        Stamp::at(&picture("a.png")).unwrap() == first
+    };
+    assert!(is_kept());
+    fs::write(picture("b.png"), "drawn again").unwrap();
+    assert!(!is_kept());
+}
