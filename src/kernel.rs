@@ -1,4 +1,4 @@
-//! The system calls that only Linux has. Elsewhere they fail, and `audit` and `report` need none.
+//! The calls that only Linux has. Elsewhere they fail, and `audit` and `report` need none.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -9,3 +9,6 @@ mod other;
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use other::*;
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn keep_heaps_small() {}

@@ -232,6 +232,7 @@ pub fn main() -> Exit {
 /// The first signal stops the children and lets their work be saved. A second ends arena at once,
 /// and the children still go with it.
 fn interruptible(command: impl FnOnce() -> Result<Exit, CliError>) -> Result<Exit, CliError> {
+    crate::kernel::keep_heaps_small();
     let runtime = tokio::runtime::Runtime::new().map_err(StartError)?;
     runtime.block_on(async {
         let hangup = Some(SignalKind::hangup()).filter(|&hangup| !is_ignored(hangup));

@@ -44,6 +44,18 @@ pub fn withhold_inherited_files() -> io::Result<()> {
     Ok(())
 }
 
+/// Once glibc has freed a large block, it serves the next from a heap that it keeps, one for each
+/// thread. A few floods of output would then stay in memory for good.
+#[cfg(target_env = "gnu")]
+#[expect(unsafe_code, reason = "the allocator's settings have no safe wrapper")]
+pub fn keep_heaps_small() {
+    // SAFETY: these only set numbers, and there is no other thread yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+        libc::mallopt(libc::M_ARENA_MAX, 2);
+    }
+}
+
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }

@@ -9,6 +9,8 @@ use super::{Rate, Standing};
 use crate::stats;
 
 pub const SIGNIFICANCE: f64 = 0.05;
+/// A thousand would make a million comparisons.
+pub const MOST_COMPARED: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -46,6 +48,9 @@ pub struct Comparison<'a> {
 }
 
 pub fn of_all_pairs<'a>(standings: &[Standing<'a>], tasks: usize) -> Vec<Comparison<'a>> {
+    if standings.len() > MOST_COMPARED {
+        return Vec::new();
+    }
     let test = if tasks > 1 { Test::Sign } else { Test::Fisher };
     let mut all = Vec::new();
     for outcome in [Outcome::Clean, Outcome::Green] {

@@ -1,5 +1,6 @@
 //! The standings as tables and sentences.
 
+use super::comparison::MOST_COMPARED;
 use super::comparison::Outcome;
 use super::{Rate, Standing, Standings};
 use crate::report::phrases::{UNKNOWN, causes, dollars, duration, percent};
@@ -107,6 +108,11 @@ impl Standings<'_> {
     pub fn inseparable(&self) -> Option<String> {
         /// With fewer, a contestant that wins every task still has a p-value above 0.05.
         const FEWEST_TASKS: usize = 6;
+        if self.contestants.len() > MOST_COMPARED {
+            return Some(format!(
+                "With more than {MOST_COMPARED} contestants, no pair is compared."
+            ));
+        }
         if self.comparisons.iter().all(|pair| pair.separated) {
             return None;
         }

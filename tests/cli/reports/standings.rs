@@ -133,3 +133,11 @@ fn a_task_with_several_faults_shows_who_caught_what() {
     report("markdown").prints(&[&sentences[..], &["| kept | broken | kept | kept |"]].concat());
     report("csv").prints(&["one | three,two | four | kept"]);
 }
+
+#[test]
+fn a_lineup_of_hundreds_is_not_compared_pair_by_pair() {
+    let names: Vec<String> = (0..301).map(|number| format!("n{number}")).collect();
+    let project = run_of(&names.iter().map(|name| (name.as_str(), "cg")).collect::<Vec<_>>());
+    assert_eq!(project.report().0["statistics"]["comparisons"], json!([]));
+    project.arena(&["report"]).exits(0).prints(&["more than 300 contestants"]);
+}
