@@ -178,7 +178,7 @@ impl<'a> Side<'a> {
             let import = source.uses.iter().find(|it| last_part(&it.name) == name);
             match import.and_then(|import| self.origin(&import.name, path, &heritage.sought)) {
                 Some((path, source)) => {
-                    self.inherit(heritage, (&path, &source), name, usize::MAX, depth)
+                    self.inherit(heritage, (&path, &source), name, usize::MAX, depth);
                 }
                 None => heritage.unread.extend([name.to_owned()]),
             }

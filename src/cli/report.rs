@@ -31,7 +31,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     match &arguments.output {
         Some(file) => files::write(file, anstream::adapter::strip_str(&report()).to_string())?,
         None if matches!(arguments.format, Format::Json) => {
-            console::stream(|out| report::write_json(&run, out))?
+            console::stream(|out| report::write_json(&run, out))?;
         }
         None => console::print(&report())?,
     }
