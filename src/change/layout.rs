@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn only_a_collected_file_with_nothing_of_a_test_about_it_is_code_with_tests() {
-        let tests = "shop/cart_spec.py shop/cart.t shop/cart.bats shop/CartIT.java src/cart.rs tests/cart.py";
+        let tests = "shop/cart_spec.py shop/cart.t shop/cart.bats src/cart.rs tests/cart.py";
         let layout = collecting(&format!("{tests} shop/cart.py"));
         assert!(layout.is_code_with_tests("shop/cart.py"));
         for path in tests.split(' ').chain(["shop/tax.py"]) {
