@@ -1,4 +1,4 @@
-//! The calls that only Linux has. Elsewhere they fail, and `audit` and `report` need none.
+//! The calls that only Linux has. Sandboxes need them, and `audit` and `report` do not.
 
 #[cfg(target_os = "linux")]
 mod linux;
