@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def make_project(bench: Bench, suite: str) -> Path:
 
 
 def tidy(bench: Bench, checkout: Path) -> None:
-    """Ignored files stay, so the tests run with their bytecode cached, as a developer's do."""
+    """Ignored files stay, as the environment must."""
     bench.run(["git", "reset", "--hard", "--quiet"], checkout)
     bench.run(["git", "clean", "--force", "--quiet"], checkout)
 
@@ -81,7 +82,8 @@ def by_hand(bench: Bench, project: Path, pin: Command, suite: str, trial: Path) 
         if has_hidden:
             shutil.copytree(hidden, checkout, dirs_exist_ok=True, copy_function=shutil.copy)
         paths = [path for name in wanted for path in checkout.glob(name)] or wanted
-        command = [*pin, checkout / ".venv/bin/python", "-m", "pytest", *paths]
+        # Each of arena's trees is fresh, with no bytecode from an earlier run.
+        command = [*pin, "env", "PYTHONDONTWRITEBYTECODE=1", checkout / ".venv/bin/python", "-m", "pytest", *paths]
         seconds += bench.time(command, checkout, worst_code=1).seconds
         tidy(bench, checkout)
     return seconds
@@ -107,12 +109,16 @@ def measure(bench: Bench) -> Iterator[Row]:
     write(project, {"arena.yaml": json.dumps({"contestants": lineup})})
 
     cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
-    one, two = (["taskset", "--cpu-list", ",".join(cores[:count])] for count in [1, 2])
-    on_one = grade(bench, project, one, "on-one", VERDICTS[: len(names)])
+    one, other, two = (
+        ["taskset", "--cpu-list", ",".join(some)] for some in [cores[:1], cores[-1:], cores[:2]]
+    )
     on_two = grade(bench, project, two, "on-two", VERDICTS[: len(names)])
-    trials = sorted(project.glob("on-one/trials/*/*/1"))
-    by_hand(bench, project, one, suite, trials[0])
-    bare = sum(by_hand(bench, project, one, suite, trial) for trial in trials)
+    trials = sorted(project.glob("on-two/trials/*/*/1"))
+    # Side by side, a core each, so that a slow spell of the machine hits both.
+    with ThreadPoolExecutor() as threads:
+        graded = threads.submit(grade, bench, project, one, "on-one", VERDICTS[: len(names)])
+        bare = sum(by_hand(bench, project, other, suite, trial) for trial in trials)
+    on_one = graded.result()
     yield Row(
         f"grading nine patches on {TASK}, on one core",
         f"{spell(on_one)}: {on_one / bare:.2f}× the bare test commands",

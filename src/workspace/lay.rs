@@ -11,7 +11,7 @@ use crate::patch::{Content, FileEdit, FileMode};
 
 /// The files get the current time, so that builds see them.
 pub fn lay(root: &Path, edits: &[FileEdit]) -> Result<(), FileError> {
-    edits.iter().try_for_each(|edit| clear(root, &edit.path))?;
+    edits.iter().try_for_each(|edit| clear(root, edit))?;
     let mut contents = edits.iter().filter_map(|edit| Some((&edit.path, edit.after.as_ref()?)));
     contents.try_for_each(|(path, content)| write(root, path, content))
 }
@@ -24,8 +24,8 @@ fn folders_above(root: &Path, path: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// Removes a file with its bytecode, and the folders that this empties, which Python would import.
-fn clear(root: &Path, path: &Path) -> Result<(), FileError> {
+/// Removes a file with its bytecode, and the folders that a deletion empties, which Python would import.
+fn clear(root: &Path, FileEdit { path, after, .. }: &FileEdit) -> Result<(), FileError> {
     let folders = folders_above(root, path);
     if !folders.iter().all(|folder| files::is_real_folder(folder)) {
         return Ok(());
@@ -43,7 +43,7 @@ fn clear(root: &Path, path: &Path) -> Result<(), FileError> {
             .filter(is_compiled_from_it)
             .try_for_each(|compiled| files::remove(compiled))?;
     }
-    for folder in [&bytecode].into_iter().chain(folders.iter().rev()) {
+    for folder in [&bytecode].into_iter().chain(folders.iter().rev()).filter(|_| after.is_none()) {
         // It fails, as it should, on a folder that still holds something.
         let _ = fs::remove_dir(folder);
     }

@@ -56,10 +56,14 @@ impl Pool {
     }
 }
 
-/// The source's own files and folders, by their paths in a slot.
+/// The source's own files and folders and their bytecode, by their paths in a slot.
 fn tracked_in(snapshot: &Snapshot) -> impl Fn(&Path) -> bool + Sync {
     let workspace = Folders::under(Path::new("")).workspace;
-    move |path| path.strip_prefix(&workspace).is_ok_and(|path| snapshot.tracks(path))
+    move |path| {
+        let Ok(path) = path.strip_prefix(&workspace) else { return false };
+        let bytecode = path.ancestors().take(2).find(|it| it.ends_with("__pycache__"));
+        snapshot.tracks(bytecode.and_then(Path::parent).unwrap_or(path))
+    }
 }
 
 /// Who a workspace is for.

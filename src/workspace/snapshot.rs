@@ -18,6 +18,7 @@ use crate::record::{Liberty, LibertyKind};
 
 const AUTHOR: &str = "arena";
 const EMAIL: &str = "arena@localhost";
+const LARGEST_DELTA_SOURCE: &str = "pack.deltaCacheSize";
 const NEEDS_BINARY: &str =
     "git refuses it, and it changes a binary file; make it with `git diff --binary`";
 
@@ -70,14 +71,17 @@ impl Snapshot {
         if let Some(tag) = tag {
             repository.reference(&format!("refs/tags/{tag}"), commit, true, "")?;
         }
+        // libgit2 takes this for the size above which it seeks no deltas, and one commit has few.
+        let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
+        config.set_i32(LARGEST_DELTA_SOURCE, 1)?;
         let mut pack = git2::Buf::new();
         in_memory.dump(&repository, &mut pack)?;
         let mut writer = objects.packwriter()?;
         std::io::Write::write_all(&mut writer, &pack).cannot("write", repository.path())?;
         writer.commit()?;
+        config.remove(LARGEST_DELTA_SOURCE)?;
 
         // With no identity, a commit by an agent or a test would fail for a reason of our making.
-        let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
         config.set_str("user.name", AUTHOR)?;
         config.set_str("user.email", EMAIL)?;
         // A workspace is a copy, which keeps only a file's size and time of modification.

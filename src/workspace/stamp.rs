@@ -39,6 +39,10 @@ impl Stamp {
         FileType::from_raw_mode(self.mode) == FileType::Directory
     }
 
+    pub fn is_file(self) -> bool {
+        FileType::from_raw_mode(self.mode) == FileType::RegularFile
+    }
+
     pub fn lets_owner_in(self) -> bool {
         self.mode & 0o500 == 0o500
     }

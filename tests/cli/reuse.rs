@@ -130,8 +130,9 @@ fn a_second_run_starts_from_the_spare_unless_that_was_changed() {
 fn no_files_age_tells_an_agent_where_the_reference_or_another_agent_wrote() {
     let mut project = Project::new();
     let _cache = with_cache_in(env!("CARGO_TARGET_TMPDIR"), &mut project);
-    let ages = "stat -c '%.9W %.9Z' $(git ls-files); date +%s.%N";
-    project.write("repo/docs/a.md", "").with_reference().contestant("looks", &[ages, FIX]);
+    let ages = "stat -c '%.9W %.9Z' $(git ls-files) docs/__pycache__/*; date +%s.%N";
+    project.write("repo/docs/conf.py", "").set("setup", "python3 -m compileall -q calc docs");
+    project.with_reference().contestant("looks", &[ages, FIX]);
     let report = project.run_with(&["--attempts", "3", "--jobs", "1"]);
     let times = |trial: &Value| -> Vec<f64> {
         trial["message"]

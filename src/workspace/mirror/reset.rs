@@ -1,5 +1,6 @@
 //! One pass over a working folder that puts it back. Folders are taken side by side.
 
+use std::cell::LazyCell;
 use std::ffi::CStr;
 use std::fs::{File, FileTimes, Metadata};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
+use rustix::fs::AtFlags;
 
 use super::{Covered, Entry, as_path, is_asset, names_in, open_folder, stamp_of, strangers_in};
 use crate::files::{self, FileContext, FileError};
@@ -70,11 +72,16 @@ impl<'a> Reset<'a> {
         let (folders, others): (Vec<_>, Vec<_>) =
             entries.iter_mut().partition(|it| it.stamp.is_folder());
         let mut has_copied = false;
+        let originals = LazyCell::new(|| File::open(self.frozen.join(path)));
         for entry in others {
             let is_due =
                 may_renew && !is_asset(entry.name()) && (self.renews)(&path.join(entry.name()));
             if is_due || !entry.is_untouched_in(folder) {
-                self.replace(entry, path, is_due)?;
+                let originals = is_due.then(|| originals.as_ref().ok()).flatten();
+                match originals.and_then(|originals| renew_file(entry, originals, folder)) {
+                    Some(stamp) => entry.stamp = self.noted(stamp),
+                    None => self.replace(entry, path, is_due)?,
+                }
                 has_copied = true;
             }
         }
@@ -191,4 +198,12 @@ impl<'a> Reset<'a> {
         traces.latest_change = traces.latest_change.max(Some(stamp.changed));
         stamp
     }
+}
+
+/// The quick way, for a plain file that is still one. Whatever stops it is left to `replace`.
+fn renew_file(entry: &Entry, originals: &File, folder: BorrowedFd<'_>) -> Option<Stamp> {
+    let name = Some(entry.name()).filter(|_| entry.stamp.is_file())?;
+    rustix::fs::unlinkat(folder, name, AtFlags::empty()).ok()?;
+    let status = copy::copy_file((originals.as_fd(), name), (folder, name), None).ok()?;
+    Some(Stamp::of(&status))
 }
