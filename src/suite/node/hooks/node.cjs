@@ -17,6 +17,7 @@ const isSuite = (test) => test.constructor.name === "Suite";
 let hasTests = false;
 let hasBegun = false;
 let hasFailure = false;
+let root;
 
 function mayReport() {
   return report.claim("node") || report.owner() === "node";
@@ -77,6 +78,7 @@ function patch(prototype, main) {
       report.emit("finish");
     }
     hasTests = true;
+    if (!this.parent) root = this;
     const { config } = (this.root && this.root.harness) || {};
     if (config) config.updateSnapshots = false;
     const test = createSubtest.apply(this, arguments);
@@ -102,8 +104,14 @@ function patch(prototype, main) {
   };
 }
 
+/** The runner fails a file whose own `after()` throws, though its process exits with 0. */
+function failedAfterHook() {
+  return ((root && root.hooks && root.hooks.after) || []).find((hook) => hook.error);
+}
+
 /** Speaks for a file that dies as it loads, or that holds no `test()`. */
 function reportFile(main, isChild, code, crash) {
+  if (hasBegun && failedAfterHook()) return report.failFile(main, causeOf(failedAfterHook()));
   if (isChild && hasBegun && code !== 0 && !hasFailure && report.isIdle())
     return report.failFile(main, crash ? crash.error : "an error came outside its tests");
   if (!existsSync(main) || report.owner() === "tape" || (hasTests && (hasBegun || !crash))) return;

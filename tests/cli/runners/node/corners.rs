@@ -23,6 +23,20 @@ fn a_workspace_script_that_sets_its_own_options_is_heard_behind_make() {
 
 #[test]
 #[ignore = "needs Node.js and its runners"]
+fn a_failing_check_after_all_tests_of_a_file_fails_them() {
+    let closing = "after(() => assert.strictEqual(calc.leftOpen, undefined));";
+    let mut project = NODE.project("node --test", "node --test");
+    project.shell(&append("hidden-tests/bug/test/hidden.test.js", closing));
+    let report = project
+        .contestant("right", &[FIX, &NODE.add_test()])
+        .contestant("leaks", &[FIX, &append("calc.js", "exports.leftOpen = 1;"), &NODE.add_test()])
+        .run();
+    report.expect("right", "clean", &[]);
+    report.expect_failed("leaks", 0);
+}
+
+#[test]
+#[ignore = "needs Node.js and its runners"]
 fn helpers_fixtures_and_dependencies_are_no_fault_and_settings_are_no_fix() {
     let dependency = [
         &append("vendor/divide/index.js", "module.exports = (a, b) => a / b;"),
