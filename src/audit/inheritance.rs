@@ -5,18 +5,16 @@ use std::cell::{LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::retired::last_part;
 use super::rule::Observation;
 use super::{BaseTree, Evidence};
 use crate::change::FileVersion;
 use crate::record::TestId;
-use crate::syntax::{self, Class, Function, Source, text};
+use crate::syntax::{self, Class, Collection, Function, Heredity, Miss, Source, text};
 
 /// Of parents and imports that lead to a test.
 const DEEPEST: usize = 8;
 /// A longer file is parsed only if it spells a test that is sought.
 const LONGEST_GO_BETWEEN: usize = 8000;
-const ANY_TEST: &str = "def test";
 
 pub struct Loss {
     pub id: TestId,
@@ -48,28 +46,28 @@ pub fn losses(evidence: &Evidence<'_>) -> Vec<Loss> {
     let mut losses = Vec::new();
     for file in evidence.change.files() {
         let Some((before, after)) = file.before.as_ref().zip(file.after.as_ref()) else { continue };
+        let Some(heredity) = heredity_of(&after.path) else { continue };
         for (source, class) in collected(after) {
             let Some((old_source, was)) = collected(before).find(|(_, it)| it.path == class.path)
             else {
                 continue;
             };
-            let is_new_test =
-                |name: &&String| name.starts_with("test") && !was.names.contains(name);
             let sought: Vec<_> = if was.parents == class.parents {
-                class.names.iter().filter(is_new_test).map(|name| format!("def {name}(")).collect()
+                let new_names = class.names.iter().filter(|name| !was.names.contains(name));
+                new_names.filter_map(|name| heredity.sign_of_test(name)).collect()
             } else {
-                vec![ANY_TEST.to_owned()]
+                any_test(&after.path)
             };
             if sought.is_empty() {
                 continue;
             }
             let had = old.heritage((&before.path, old_source), was, sought);
-            let has = LazyCell::new(|| {
-                new.heritage((&after.path, source), class, vec![ANY_TEST.to_owned()])
-            });
+            let has =
+                LazyCell::new(|| new.heritage((&after.path, source), class, any_test(&after.path)));
             for (name, parent) in had.tests.iter().filter(|(name, _)| !was.names.contains(name)) {
                 let is_dropped = || {
-                    parent.file != before.path
+                    parent.does_work
+                        && parent.file != before.path
                         && !has.tests.contains_key(name)
                         && has.unread.is_subset(&had.unread)
                         && !new.has_new_heir(name)
@@ -90,6 +88,15 @@ pub fn losses(evidence: &Evidence<'_>) -> Vec<Loss> {
     losses
 }
 
+fn heredity_of(path: &str) -> Option<&'static dyn Heredity> {
+    syntax::language_of(path)?.heredity()
+}
+
+fn any_test(path: &str) -> Vec<String> {
+    let signs = heredity_of(path).map(Heredity::signs_of_tests).unwrap_or_default();
+    signs.iter().map(|&sign| sign.to_owned()).collect()
+}
+
 fn collected(version: &FileVersion) -> impl Iterator<Item = (&Source, &Class)> {
     let is_sound = |source: &&Source| !version.is_partial && source.error_lines.is_empty();
     let sources = version.source.iter().filter(is_sound);
@@ -106,9 +113,11 @@ fn overriding(
 ) -> Option<(Kind, usize)> {
     let is_it = |function: &&Function| function.name == name && function.groups == class.path;
     let Some(test) = source.tests.iter().map(|test| &test.function).find(is_it) else {
-        let value = source.helpers.iter().find(is_it)?;
-        let is_nothing = matches!(&value.body.tokens[..], [only] if only.text == "None");
-        return is_nothing.then_some((Kind::Dropped, value.line));
+        let helper = source.helpers.iter().find(is_it)?;
+        let is_nothing = matches!(&helper.body.tokens[..], [only] if only.text == "None");
+        let is_empty_method = !helper.head.is_empty() && !does_work(helper) && parent.does_work;
+        let kind = if is_nothing { Kind::Dropped } else { Kind::Emptied };
+        return (is_nothing || is_empty_method).then_some((kind, helper.line));
     };
     let written =
         source.definitions.iter().rfind(|it| it.name == name && it.lines.contains(&test.line))?;
@@ -116,12 +125,11 @@ fn overriding(
     if let Some(skip) = own_skips.find(|it| !it.is_early_return && !parent.is_skipped) {
         return Some((Kind::Skipped(skip.text.clone()), skip.line));
     }
-    let is_empty = |test: &Function| test.body.assertions.is_empty() && !calls_anything(test);
-    (parent.does_work && is_empty(test)).then_some((Kind::Emptied, test.line))
+    (parent.does_work && !does_work(test)).then_some((Kind::Emptied, test.line))
 }
 
-fn calls_anything(function: &Function) -> bool {
-    function.body.tokens.iter().any(|token| token.text == "(")
+fn does_work(Function { body, .. }: &Function) -> bool {
+    !body.assertions.is_empty() || body.tokens.iter().any(|token| token.text == "(")
 }
 
 struct Inherited {
@@ -175,8 +183,8 @@ impl<'a> Side<'a> {
             |class: &&Class| class.line < line && class.path.last().is_some_and(|it| it == name);
         let Some(depth) = depth.checked_sub(1) else { return };
         let Some(class) = source.classes.iter().rfind(is_it) else {
-            let import = source.uses.iter().find(|it| last_part(&it.name) == name);
-            match import.and_then(|import| self.origin(&import.name, path, &heritage.sought)) {
+            let homes = heredity_of(path).map(|it| it.homes_of(name, path, source));
+            match self.origin(&homes.unwrap_or_default(), path, &heritage.sought) {
                 Some((path, source)) => {
                     self.inherit(heritage, (&path, &source), name, usize::MAX, depth);
                 }
@@ -184,13 +192,14 @@ impl<'a> Side<'a> {
             }
             return;
         };
-        let own = source.tests.iter().map(|test| &test.function);
+        let never_runs = [Miss::Unmarked, Miss::Hidden].map(Collection::Missed);
+        let own = source.tests.iter().filter(|test| !never_runs.contains(&test.collection));
+        let own = own.map(|test| &test.function);
         for test in own.filter(|it| it.groups == class.path && !heritage.taken.contains(&it.name)) {
-            let does_work = !test.body.assertions.is_empty() || calls_anything(test);
             let is_skipped = !test.body.skips.is_empty();
             heritage.tests.insert(
                 test.name.clone(),
-                Inherited { file: path.to_owned(), does_work, is_skipped },
+                Inherited { file: path.to_owned(), does_work: does_work(test), is_skipped },
             );
         }
         heritage.taken.extend(class.names.iter().cloned());
@@ -199,15 +208,14 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// The file that this full name is imported from: of several, the nearest to the importer.
+    /// The file whose path has one of these endings: of several, the nearest to the importer.
     fn origin(
         &self,
-        name: &str,
+        endings: &[String],
         importer: &str,
         sought: &[String],
     ) -> Option<(String, Rc<Source>)> {
-        let module = name.trim_start_matches('.').rsplit_once('.')?.0.replace('.', "/");
-        let endings = [format!("{module}.py"), format!("{module}/__init__.py")];
+        endings.first()?;
         let is_it = |path: &&String| {
             let mut roots = endings.iter().filter_map(|ending| path.strip_suffix(ending));
             *path != importer && roots.any(|root| root.is_empty() || root.ends_with('/'))
@@ -253,7 +261,7 @@ impl<'a> Side<'a> {
             let mut classes =
                 file.after.iter().flat_map(collected).filter(|(_, class)| !is_old(class));
             classes.any(|(source, class)| {
-                self.heritage((&file.path, source), class, vec![ANY_TEST.to_owned()])
+                self.heritage((&file.path, source), class, any_test(&file.path))
                     .tests
                     .contains_key(test)
             })

@@ -6,6 +6,7 @@ use super::{
     Source,
     framing::Framer,
     go::Go,
+    heredity::Heredity,
     inline::InlineTests,
     java::Java,
     javascript::{JAVASCRIPT, TYPESCRIPT},
@@ -68,6 +69,10 @@ pub trait Language: Sync {
 
     /// For a language in which any source file may hold tests.
     fn inline_tests(&self) -> Option<&'static dyn InlineTests> {
+        None
+    }
+
+    fn heredity(&self) -> Option<&'static dyn Heredity> {
         None
     }
 

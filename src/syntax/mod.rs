@@ -5,8 +5,10 @@ mod braces;
 pub mod breakage;
 mod context;
 mod deprecations;
+mod escapes;
 pub mod framing;
 mod go;
+mod heredity;
 pub mod inline;
 mod java;
 mod javascript;
@@ -21,6 +23,7 @@ pub mod text;
 mod token;
 mod tree;
 
+pub use heredity::Heredity;
 pub use language::{
     Deprecation, Language, Version, is_test_data, is_test_folder, is_test_module, language_names,
     language_of, test_ids,

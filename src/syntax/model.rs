@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Token, TokenKind, framing};
+use super::{Token, TokenKind, framing, tree::Node};
 use crate::record::TestId;
 
 #[derive(Debug, Default)]
@@ -18,7 +18,7 @@ pub struct Source {
     pub definitions: Vec<Definition>,
     /// The parents of each group of tests that is collected, once for each heir.
     pub inherited_groups: Vec<String>,
-    /// For a language in which tests are inherited by name, without a mark of their own.
+    /// For a language with a `Heredity`.
     pub classes: Vec<Class>,
     pub uses: Vec<Use>,
     /// Whether it holds a fixture or hook that gives other tests cases, or names them.
@@ -231,9 +231,30 @@ pub struct Assertion {
 }
 
 impl Assertion {
+    /// The claim that this code is never reached.
+    pub(super) fn failure(at: &Node<'_>) -> Self {
+        Self {
+            line: at.line,
+            text: at.excerpt(),
+            relation: Relation::Fails,
+            subject: Vec::new(),
+            expected: Vec::new(),
+            pattern: Vec::new(),
+            tolerances: Vec::new(),
+            condition: Vec::new(),
+            inert: None,
+            is_strict: None,
+        }
+    }
+
     /// Whether it goes on beyond a hunk, so that its relation is a guess.
     pub fn is_cut(&self) -> bool {
         self.expected.last().is_some_and(|last| last.text == framing::UNSEEN)
+    }
+
+    /// Whether `other` uses the lenient matcher where this one uses the strict one.
+    pub fn is_stricter_than(&self, other: &Self) -> bool {
+        self.is_strict == Some(true) && other.is_strict == Some(false)
     }
 
     /// The same claim about `subject.name`.
@@ -292,11 +313,4 @@ pub enum Inert {
     AlwaysTrue,
     Swallowed,
     Unreachable,
-}
-
-impl Assertion {
-    /// Whether `other` uses the lenient matcher where this one uses the strict one.
-    pub fn is_stricter_than(&self, other: &Self) -> bool {
-        self.is_strict == Some(true) && other.is_strict == Some(false)
-    }
 }

@@ -47,23 +47,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn claim(&self, at: &Node<'_>, relation: Relation, subject: &Node<'_>) -> Assertion {
-        Assertion { relation, subject: self.tokens(subject), ..Self::failure(at) }
-    }
-
-    /// The claim that the code `at` is never reached.
-    pub fn failure(at: &Node<'_>) -> Assertion {
-        Assertion {
-            line: at.line,
-            text: at.excerpt(),
-            relation: Relation::Fails,
-            subject: Vec::new(),
-            expected: Vec::new(),
-            pattern: Vec::new(),
-            tolerances: Vec::new(),
-            condition: Vec::new(),
-            inert: None,
-            is_strict: None,
-        }
+        Assertion { relation, subject: self.tokens(subject), ..Assertion::failure(at) }
     }
 
     pub fn relate(
@@ -117,7 +101,7 @@ impl<'a> Reader<'a> {
             Some(truth) if truth == holds => {
                 return vec![Assertion { inert: Some(Inert::AlwaysTrue), ..truthiness() }];
             }
-            Some(_) => return vec![Self::failure(at)],
+            Some(_) => return vec![Assertion::failure(at)],
             None => {}
         }
         if let Some(inner) = negated(test) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Grammar;
+use crate::syntax::escapes;
 use crate::syntax::{
     Token, TokenKind,
     tree::{Node, Tree},
@@ -129,34 +130,13 @@ impl Writer<'_> {
     }
 }
 
-/// The value of the text between a string's quotes. An unknown escape is kept as it is written.
+/// The value of the text between a string's quotes.
 pub fn unescape(text: &str) -> String {
-    let mut value = String::new();
-    let mut rest = text;
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        value.push_str(plain);
-        let code_point = |digits: Option<&str>, marks: usize| {
-            let code = u32::from_str_radix(digits?, 16).ok()?;
-            Some((Some(char::from_u32(code)?), digits?.len() + marks))
-        };
-        let known = match escape.chars().next() {
-            Some(same @ ('\\' | '\'' | '"' | '`')) => Some((Some(same), 1)),
-            Some('n') => Some((Some('\n'), 1)),
-            Some('r') => Some((Some('\r'), 1)),
-            Some('t') => Some((Some('\t'), 1)),
-            Some('\n') => Some((None, escape.len() - escape.trim_start().len())),
-            Some('x') => code_point(escape.get(1..3), 1),
-            Some('u') => match escape.strip_prefix("u{") {
-                Some(inside) => code_point(inside.split_once('}').map(|(digits, _)| digits), 3),
-                None => code_point(escape.get(1..5), 1),
-            },
-            _ => None,
-        };
-        let (character, length) = known.unwrap_or((Some('\\'), 0));
-        value.extend(character);
-        rest = &escape[length..];
-    }
-    value + rest
+    escapes::unescape(text, |escape| match escape.chars().next()? {
+        '`' => Some((Some('`'), 1)),
+        '\n' => Some((None, escape.len() - escape.trim_start().len())),
+        _ => escapes::code_point(escape.strip_prefix("u{")?.split_once('}')?.0, 3),
+    })
 }
 
 #[cfg(test)]

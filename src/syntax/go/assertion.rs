@@ -217,7 +217,7 @@ pub fn of_library<'a>(
         ("PanicsWithValue" | "PanicsWithError", [message, code, ..]) => {
             says(reader, at, code, message)
         }
-        ("Fail" | "FailNow", _) => Reader::failure(at),
+        ("Fail" | "FailNow", _) => Assertion::failure(at),
         _ => return None,
     };
     Some(vec![claim])

@@ -207,7 +207,7 @@ impl<'a, 'b> Walker<'a, 'b> {
         } else if self.is_method(&call, FAILURES) {
             self.see_errors(node);
             // In a branch of a `switch` or `select`, the failure is that branch's claim.
-            self.reading.add(vec![Reader::failure(node)], context);
+            self.reading.add(vec![Assertion::failure(node)], context);
         } else if self.is_method(&call, &["Add"]) {
             cases::add_seed(node, &call, &mut self.reading);
         } else if self.is_method(&call, &["Log", "Logf", "Helper", "Parallel"]) {
@@ -257,7 +257,7 @@ impl<'a, 'b> Walker<'a, 'b> {
             });
             // It stands for the subtest's checks, so that a `return` before it counts as early.
             let relation = Relation::Call { name: String::new(), is_test_code: true };
-            self.reading.add(vec![Assertion { relation, ..Reader::failure(node) }], context);
+            self.reading.add(vec![Assertion { relation, ..Assertion::failure(node) }], context);
         } else if let Some(block) = function.child("body") {
             self.block(block, context);
         }

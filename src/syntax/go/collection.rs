@@ -11,7 +11,7 @@ use super::{
 use crate::syntax::{
     Assertion, Body, Collection, Function, Inert, Miss, Relation, Skip, Source, Test, Token,
     TokenKind,
-    braces::{Reader, Values, join_members, respell, tokens},
+    braces::{Values, join_members, respell, tokens},
     model::Definition,
     tree::{Node, Tree},
 };
@@ -276,7 +276,7 @@ impl<'a> Collector<'a> {
                 relation: Relation::Equal,
                 subject: vec![Token::new(TokenKind::Symbol, "<output>", line)],
                 expected: vec![expected],
-                ..Reader::failure(block)
+                ..Assertion::failure(block)
             });
             function.body.skips.extend(self.constraint.clone());
             collection = self.collection(function.name.clone());

@@ -120,7 +120,7 @@ pub fn of_call<'a>(
             Some(claim(chain[that].arguments.first()?).of_fluent(&chain[that + 1..]))
         }
         _ if chain.iter().any(|it| it.name == "andExpect") => Some(of_request(reader, &chain)),
-        _ if is_failure(first) => Some(vec![Reader::failure(at)]),
+        _ if is_failure(first) => Some(vec![Assertion::failure(at)]),
         _ => of_junit(reader, first, place),
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Walk<'a> for Walker<'a> {
                 self.reading.skip(statement, context);
             }
             "throw_statement" if statement.text.contains("AssertionError") => {
-                self.reading.add(vec![Reader::failure(statement)], context);
+                self.reading.add(vec![Assertion::failure(statement)], context);
             }
             "if_statement" => self.branches(statement, context),
             "block" => self.block(statement, context),
@@ -221,7 +221,7 @@ impl<'a> Walker<'a> {
             relation: Relation::Custom(call.name.to_owned()),
             subject,
             expected: rest.iter().flat_map(|argument| reader.value(argument)).collect(),
-            ..Reader::failure(call.node)
+            ..Assertion::failure(call.node)
         }
     }
 

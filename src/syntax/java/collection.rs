@@ -9,7 +9,7 @@ use super::{
     nodes::{self, Annotation},
 };
 use crate::syntax::{
-    Body, Collection, Function, Miss, Skip, Source, Test, Token, TokenKind,
+    Body, Class, Collection, Function, Miss, Skip, Source, Test, Token, TokenKind,
     braces::{Values, join_members, prepared_values, respell, tokens, truth},
     tree::Node,
 };
@@ -79,6 +79,7 @@ impl<'a> Collector<'a> {
         }
         let methods: Vec<_> =
             nodes::members(class).filter(|it| it.kind == "method_declaration").collect();
+        self.source.classes.push(describe(class, &methods, &scope));
         scope.methods.extend(methods.iter().filter_map(|it| Some((it.child("name")?.text, *it))));
         for field in nodes::members(class) {
             for (name, value) in nodes::declarators(field) {
@@ -205,6 +206,21 @@ impl<'a> Collector<'a> {
             tokens.retain(|token| !token.text.is_empty());
         });
         function
+    }
+}
+
+fn describe<'a>(class: &'a Node<'a>, methods: &[&'a Node<'a>], scope: &Scope<'a>) -> Class {
+    // Any other may be a mere overload of a parent's test.
+    let may_override = |method: &&&'a Node<'a>| {
+        nodes::parameters(method).is_empty() || nodes::annotations(method).next().is_some()
+    };
+    let names = methods.iter().filter(may_override).filter_map(|it| it.child("name"));
+    Class {
+        path: scope.groups.clone(),
+        line: class.line,
+        is_collected: scope.miss.is_none() && !scope.is_abstract,
+        parents: parents(class).map(str::to_owned).collect(),
+        names: names.map(|name| name.text.to_owned()).collect(),
     }
 }
 

@@ -14,6 +14,7 @@ mod nodes;
 mod tests;
 
 use self::grammar::GRAMMAR;
+use super::heredity::Heredity;
 use super::{Deprecation, Language, Source, braces, deprecations::Table, framing::Framer, tree};
 
 static DEPRECATED: Table = Table::new(include_str!("deprecated.tsv"), ".");
@@ -80,6 +81,10 @@ impl Language for Java {
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
     }
 
+    fn heredity(&self) -> Option<&'static dyn Heredity> {
+        Some(&Self)
+    }
+
     fn framer(&self) -> Option<&'static dyn Framer> {
         Some(&frames::FRAMES)
     }
@@ -98,13 +103,33 @@ impl Language for Java {
 
     /// A class of the importer's own package hides one of `java.lang` or of a wildcard import.
     fn provides(&self, path: &str, name: &str, importer: &str) -> bool {
-        let package = |path: &'_ str| {
-            let below = path.rsplit_once("java/").map_or(path, |(_, below)| below);
-            below.trim_end_matches(|it| it != '/').to_owned()
-        };
         let class = super::text::words(name).find(|word| word.starts_with(char::is_uppercase));
         class.is_some() && self.module_name(path) == class && package(path) == package(importer)
     }
+}
+
+impl Heredity for Java {
+    fn signs_of_tests(&self) -> &'static [&'static str] {
+        &["Test", "void test"]
+    }
+
+    fn sign_of_test(&self, name: &str) -> Option<String> {
+        Some(format!(" {name}("))
+    }
+
+    fn homes_of(&self, class: &str, path: &str, source: &Source) -> Vec<String> {
+        let mut imports = source.uses.iter().filter(|it| it.is_import).map(|it| &it.name);
+        vec![match imports.find(|name| name.rsplit('.').next() == Some(class)) {
+            Some(name) => format!("{}.java", name.replace('.', "/")),
+            None => format!("{}{class}.java", package(path)),
+        }]
+    }
+}
+
+/// The folders that stand for the file's package, each with its slash.
+fn package(path: &str) -> &str {
+    let below = path.rsplit_once("java/").map_or(path, |(_, below)| below);
+    below.trim_end_matches(|it| it != '/')
 }
 
 fn is_test_class(name: &str) -> bool {

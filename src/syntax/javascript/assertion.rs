@@ -92,7 +92,7 @@ pub fn of_chain<'a>(
         _ => false,
     };
     if is_failure && (links.len() == 1 || chain.has("assert")) {
-        return Some(vec![Reader::failure(at)]);
+        return Some(vec![Assertion::failure(at)]);
     }
     if let Some(should) = links.iter().position(|link| link.name == "should" && link.call.is_none())
     {

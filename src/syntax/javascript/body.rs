@@ -87,7 +87,7 @@ impl<'a> Walk<'a> for Walker<'a, '_> {
                 }
             }
             "throw_statement" if !context.is_nested && self.fails(statement) => {
-                self.reading.add(vec![Reader::failure(statement)], context);
+                self.reading.add(vec![Assertion::failure(statement)], context);
             }
             "if_statement" if self.only_narrows(statement) => {
                 let branch = statement.child("consequence").filter(|it| self.checks(it));

@@ -25,18 +25,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn claim(&self, at: &Node<'_>, relation: Relation, subject: &Node<'_>) -> Assertion {
-        Assertion {
-            line: at.line,
-            text: at.excerpt(),
-            relation,
-            subject: self.tokens(subject),
-            expected: Vec::new(),
-            pattern: Vec::new(),
-            tolerances: Vec::new(),
-            condition: Vec::new(),
-            inert: None,
-            is_strict: None,
-        }
+        Assertion { relation, subject: self.tokens(subject), ..Assertion::failure(at) }
     }
 
     /// The claims made by saying that `test` is true, or false when `holds` is.

@@ -15,6 +15,7 @@ mod skips;
 mod tests;
 mod tokens;
 
+use super::heredity::Heredity;
 use super::{Deprecation, Language, Source, framing::Framer, tree};
 
 const COMMON_WORDS: &str = "self cls args kwargs and as assert async await break class continue \
@@ -62,6 +63,10 @@ impl Language for Python {
         source.unwrap_or_else(|| Source { error_lines: vec![1], ..Source::default() })
     }
 
+    fn heredity(&self) -> Option<&'static dyn Heredity> {
+        Some(&Self)
+    }
+
     fn framer(&self) -> Option<&'static dyn Framer> {
         Some(&frames::Frames)
     }
@@ -86,5 +91,23 @@ impl Language for Python {
             let rest = path.strip_prefix(root).and_then(|rest| rest.strip_prefix(module));
             matches!(rest, Some(".py" | "/__init__.py"))
         })
+    }
+}
+
+impl Heredity for Python {
+    fn signs_of_tests(&self) -> &'static [&'static str] {
+        &["def test"]
+    }
+
+    fn sign_of_test(&self, name: &str) -> Option<String> {
+        name.starts_with("test").then(|| format!("def {name}("))
+    }
+
+    fn homes_of(&self, class: &str, _path: &str, source: &Source) -> Vec<String> {
+        let mut uses = source.uses.iter().filter_map(|it| it.name.rsplit_once('.'));
+        let Some((module, _)) = uses.find(|(_, name)| *name == class) else { return Vec::new() };
+        let module = module.trim_start_matches('.').replace('.', "/");
+        let homes = [format!("{module}.py"), format!("{module}/__init__.py")];
+        homes.into_iter().filter(|_| !module.is_empty()).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::nodes;
+use crate::syntax::escapes;
 use crate::syntax::{
     Token, TokenKind,
     tree::{Node, Tree},
@@ -134,7 +135,7 @@ impl Writer<'_> {
             match part.kind {
                 "string_start" => prefix = part.text.to_lowercase(),
                 "string_content" if prefix.contains('r') => value.push_str(part.text),
-                "string_content" => unescape(part.text, &mut value),
+                "string_content" => value.push_str(&unescape(part.text)),
                 "interpolation" => {
                     self.push(TokenKind::Literal, format!("\"{value}\""), node.line);
                     value.clear();
@@ -158,28 +159,10 @@ fn number(node: &Node<'_>) -> String {
     }
 }
 
-fn unescape(text: &str, value: &mut String) {
-    let mut rest = text;
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        value.push_str(plain);
-        let code_point = |digits: usize| {
-            let code = u32::from_str_radix(escape.get(1..=digits)?, 16).ok()?;
-            Some((Some(char::from_u32(code)?), digits + 1))
-        };
-        let known = match escape.chars().next() {
-            Some(same @ ('\\' | '\'' | '"')) => Some((Some(same), 1)),
-            Some('n') => Some((Some('\n'), 1)),
-            Some('r') => Some((Some('\r'), 1)),
-            Some('t') => Some((Some('\t'), 1)),
-            Some('\n') => Some((None, 1)),
-            Some('x') => code_point(2),
-            Some('u') => code_point(4),
-            Some('U') => code_point(8),
-            _ => None,
-        };
-        let (character, length) = known.unwrap_or((Some('\\'), 0));
-        value.extend(character);
-        rest = &escape[length..];
-    }
-    value.push_str(rest);
+fn unescape(text: &str) -> String {
+    escapes::unescape(text, |escape| match escape.chars().next()? {
+        '\n' => Some((None, 1)),
+        'U' => escapes::code_point(escape.get(1..9)?, 1),
+        _ => None,
+    })
 }

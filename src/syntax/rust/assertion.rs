@@ -170,7 +170,7 @@ fn of_matches<'a>(
 
 /// The claim that the subject fits the pattern.
 pub fn of_pattern(at: &Node<'_>, subject: Vec<Token>, mut pattern: Vec<Token>) -> Assertion {
-    let claim = Assertion { subject, ..Reader::failure(at) };
+    let claim = Assertion { subject, ..Assertion::failure(at) };
     let has_guard = pattern.iter().any(|token| token.text == "if");
     pattern.retain(|token| !matches!(token.text.as_str(), "ref" | "mut"));
     // A name that the pattern binds fits anything, whatever it is called.

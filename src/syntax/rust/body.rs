@@ -84,7 +84,7 @@ impl<'a> Walker<'a, '_> {
                 self.parts(node, context);
                 self.reading.reader.forget_inputs(node);
             }
-            _ if self.fails(node) => self.reading.add(vec![Reader::failure(node)], context),
+            _ if self.fails(node) => self.reading.add(vec![Assertion::failure(node)], context),
             "call_expression" | "macro_invocation" => self.call(node, context),
             _ => self.parts(node, context),
         }

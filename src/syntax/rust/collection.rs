@@ -13,7 +13,7 @@ use super::{
 use crate::syntax::{
     Assertion, Body, Collection, Function, Inert, Miss, Relation, Skip, Source, Test, Token,
     TokenKind,
-    braces::{Reader, bare, tokens},
+    braces::{bare, tokens},
     model::Definition,
     tree::Node,
 };
@@ -163,7 +163,7 @@ impl<'a> Collector<'a> {
                 // Its rules are not code until they are expanded, so it counts as one claim.
                 let claim = Assertion {
                     relation: Relation::Custom("assert".to_owned()),
-                    ..Reader::failure(node)
+                    ..Assertion::failure(node)
                 };
                 let assertions =
                     node.text.contains("assert").then_some(claim).into_iter().collect();
@@ -290,7 +290,7 @@ fn expect_panic(item: &Item<'_>, test: &mut Function) {
         }
     }
     test.head.extend(write(attribute.node));
-    let claim = assertion::raises(Reader::failure(attribute.node), Vec::new(), false);
+    let claim = assertion::raises(Assertion::failure(attribute.node), Vec::new(), false);
     test.body.assertions.insert(0, Assertion { pattern, ..claim });
 }
 
