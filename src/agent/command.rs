@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::driver::{Driver, Invocation, Metering, Output, Setting};
+use super::driver::{Driver, Invocation, Metering, Output, Setting, Unfound};
 use crate::record::{Ending, Trajectory, Turn};
 use crate::sandbox::{Exit, installation_of};
 
@@ -14,19 +14,13 @@ const LONGEST_MESSAGE: usize = 100_000;
 struct ShellCommand {
     script: String,
     shown: Vec<PathBuf>,
-    unfound: Option<String>,
-    unfound_script: Option<String>,
+    unfound: Option<Unfound>,
 }
 
 /// `folder` is where the lineup is. A program there is shown to the command, by its full path.
 pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn Driver>, String> {
     let command = command.trim_start();
-    let mut located = ShellCommand {
-        script: command.to_owned(),
-        shown: Vec::new(),
-        unfound: None,
-        unfound_script: None,
-    };
+    let mut located = ShellCommand { script: command.to_owned(), shown: Vec::new(), unfound: None };
     let Some((program, rest)) = first_word(command) else { return Ok(Box::new(located)) };
 
     let on_path =
@@ -38,7 +32,7 @@ pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn
         located.script = format!("{}{rest}", quoted(&file));
         located.show(file);
     } else if on_path.is_none() {
-        located.unfound = Some(program.clone());
+        located.unfound = Some(Unfound::Program(program.clone()));
     }
 
     let name = program.rsplit('/').next().unwrap_or_default();
@@ -52,7 +46,7 @@ pub fn locate(command: &str, folder: &Path, search_path: &str) -> Result<Box<dyn
         } else if !argument.starts_with(['-', '~'])
             && SCRIPT_ENDINGS.iter().any(|it| argument.ends_with(it))
         {
-            located.unfound_script = Some(argument);
+            located.unfound.get_or_insert(Unfound::Script(argument));
         }
     }
     Ok(Box::new(located))
@@ -78,12 +72,8 @@ impl Driver for ShellCommand {
         250
     }
 
-    fn unfound_program(&self) -> Option<&str> {
-        self.unfound.as_deref()
-    }
-
-    fn unfound_script(&self) -> Option<&str> {
-        self.unfound_script.as_deref()
+    fn unfound(&self) -> Option<&Unfound> {
+        self.unfound.as_ref()
     }
 
     fn metering(&self) -> Metering {

@@ -44,18 +44,19 @@ impl BuiltIn {
     }
 }
 
+/// What is not on this machine, and so must come with the workspace or the shell.
+pub enum Unfound {
+    Program(String),
+    /// What an interpreter is given.
+    Script(String),
+}
+
 /// All that is particular to one program.
 pub trait Driver: Send + Sync {
     /// What one copy takes at its peak, with its tools.
     fn memory_mb(&self) -> u64;
 
-    /// A program that is not on this machine, and so must come with the workspace or the shell.
-    fn unfound_program(&self) -> Option<&str> {
-        None
-    }
-
-    /// The same for the script that an interpreter is given.
-    fn unfound_script(&self) -> Option<&str> {
+    fn unfound(&self) -> Option<&Unfound> {
         None
     }
 

@@ -39,7 +39,7 @@ pub use chat::play_part;
 pub use command::files_started_by;
 use credentials::Credentials;
 pub use credentials::is_named_like_one as is_named_like_a_credential;
-use driver::{BuiltIn, Driver};
+use driver::{BuiltIn, Driver, Unfound};
 
 const BUILT_IN: &[BuiltIn] = &[
     opencode::AGENT,
@@ -173,21 +173,22 @@ impl Agent {
 
     /// Whether only a workspace can show that its program exists.
     pub fn may_be_missing(&self) -> bool {
-        self.driver.unfound_program().or(self.driver.unfound_script()).is_some()
+        self.driver.unfound().is_some()
     }
 
     /// Asks the shell in a workspace whether it could start the program.
     pub fn expect_in(&self, enclosure: &Enclosure) -> Result<(), AgentError> {
-        let (program, noun, script) =
-            match (self.driver.unfound_program(), self.driver.unfound_script()) {
-                (Some(name), _) => (
-                    name,
-                    "program",
-                    r#"case $1 in */*) test -x "$1" ;; *) command -v -- "$1" ;; esac"#,
-                ),
-                (None, Some(name)) => (name, "script", r#"test -e "$1" || command -v -- "$1""#),
-                (None, None) => return Ok(()),
-            };
+        let (program, noun, script) = match self.driver.unfound() {
+            Some(Unfound::Program(name)) => (
+                name,
+                "program",
+                r#"case $1 in */*) test -x "$1" ;; *) command -v -- "$1" ;; esac"#,
+            ),
+            Some(Unfound::Script(name)) => {
+                (name, "script", r#"test -e "$1" || command -v -- "$1""#)
+            }
+            None => return Ok(()),
+        };
         let mut search =
             Process::shell(script, Duration::from_mins(1), &enclosure.host().tmp.join("log"));
         search.arguments.extend(["sh", program].map(str::to_owned));

@@ -19,3 +19,4 @@ mod upstream;
 pub use engine::{audit, coverage, rule_ids};
 pub use evidence::{BaseTree, Evidence, Settings};
 pub use manual::{explanation_of, list_of_rules};
+pub use rule::Needs;

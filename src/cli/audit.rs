@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", num_args = 1.., value_parser = path())]
     #[arg(conflicts_with_all = ["patch", "repo", "base", "staged", "brief", "message", "test"])]
     predictions: Vec<PathBuf>,
-    /// The repository [default: the current one, or none for a PATCH]
+    /// The repository [default: the current one; for a PATCH, none unless --base is given]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
     /// What to compare with [default: the merge base with the default branch]
@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Prepares a fresh copy for --test
     #[arg(long, value_name = "CMD", requires = "test")]
     setup: Option<String>,
-    /// What confines --setup and --test
+    /// What confines --setup and --test. A container needs a task's image, so it is not for an audit
     #[arg(long, value_enum, default_value_t)]
     sandbox: SandboxChoice,
     /// The lightest finding that makes the exit code 1

@@ -17,14 +17,15 @@ use crate::{run, sandbox, text};
 #[command(
     mut_arg("jobs", |it| it.help("How many judges work at once [default: the run's own]")),
     mut_arg("retries", |it| it.help("How many more tries a call gets after a rate limit or a fault of its provider [default: the run's own]")),
+    mut_arg("backoff", |it| it.help("The wait before a first retry; each later one is three times as long [default: the run's own]")),
     mut_arg("budget_usd", |it| it.help("Start no call once the run's trials and judgments together have cost this much [default: the run's own]")),
 )]
 pub struct Arguments {
     /// A run's folder [default: the latest under runs/]
     #[arg(value_parser = path())]
     run: Option<PathBuf>,
-    /// A file with a `panel`, or with contestants to judge [default: the one given last time, else
-    /// the run's own, else arena.yaml]
+    /// A file with a `panel`, or with contestants who are to be the judges [default: the one given
+    /// last time, else the run's own, else arena.yaml]
     #[arg(long, value_name = "FILE", value_parser = path())]
     lineup: Option<PathBuf>,
     /// Say how many calls it would take, and make none

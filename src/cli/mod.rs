@@ -40,9 +40,11 @@ use crate::config::{self, Vocabulary};
 use crate::record::SandboxKind;
 use crate::{agent, sandbox, suite, syntax};
 
+const FIRST_EXAMPLE: &str = "Example:\n  arena init my-arena && cd my-arena && arena run";
+
 /// Give one brief to many coding agents, and tell a fix from a green test run
 #[derive(Parser)]
-#[command(name = "arena", version, after_help = "Example:\n  arena run tasks/demo.yaml")]
+#[command(name = "arena", version, after_help = FIRST_EXAMPLE)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -51,7 +53,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Write a working example project
-    #[command(after_help = "Example:\n  arena init my-arena && cd my-arena && arena run")]
+    #[command(after_help = FIRST_EXAMPLE)]
     Init(init::Arguments),
     /// Make a task from a commit that fixes a bug, from an issue, or from both
     #[command(after_help = "Examples:\n  arena new mean --repo ../calc --fix 4f2a9c1\n  \
@@ -59,7 +61,7 @@ enum Command {
     New(new::Arguments),
     /// Let contestants attempt tasks, and grade what they leave
     #[command(after_help = "Examples:\n  arena run demo\n  \
-        arena run pydynox-560 --lineup lineups/opencode-free.yaml\n  \
+        arena run my-bug --lineup my-models.yaml\n  \
         arena run my-bug --agent opencode --model opencode/big-pickle --attempts 3\n  \
         arena run --executor slurm --jobs 100 --sbatch '--partition=cpu --mem=8G'")]
     Run(run::Arguments),
@@ -71,8 +73,9 @@ enum Command {
     #[command(after_help = "Examples:\n  arena regrade\n  arena regrade --check monday.tar.gz")]
     Regrade(regrade::Arguments),
     /// Start round two: give a run's patches to combiners, and see which fixes they keep
-    #[command(after_help = "Example:\n  \
-        arena combine runs/one --lineup lineups/seven-bugs-combiners.yaml --out runs/two")]
+    #[command(
+        after_help = "Example:\n  arena combine runs/one --lineup combiners.yaml --out runs/two"
+    )]
     Combine(combine::Arguments),
     /// Run each contestant's tests against the other fixes, to find holes in the hidden tests
     #[command(
@@ -84,7 +87,7 @@ enum Command {
         arena judge runs/monday --lineup judges.yaml")]
     Judge(judge::Arguments),
     /// Find out whether tasks are sound, without calling a model
-    #[command(after_help = "Example:\n  arena check pydynox-560")]
+    #[command(after_help = "Example:\n  arena check my-bug")]
     Check(check::Arguments),
     /// Show a run's results again
     #[command(after_help = "Example:\n  arena report --format json --output results.json")]

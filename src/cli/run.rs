@@ -66,7 +66,7 @@ pub struct Flags {
 /// What `resume` may set anew. Where it does not, the run's own setting holds.
 #[derive(clap::Args)]
 pub struct Pace {
-    /// How many agents work at once [default: all, as far as memory allows]
+    /// How many agents work at once [default: as many as memory allows, up to 64]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// How many more tries a trial gets after a rate limit or a fault of its provider [default: 3]

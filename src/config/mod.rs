@@ -31,7 +31,7 @@ pub use listed::ListedTests;
 pub use model_list::ModelList;
 pub use overrides::Overrides;
 pub use patch_sets::PatchSets;
-pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks};
+pub use project::{LINEUP_FILES, RUNS_FOLDER, default_lineup_file, find_tasks, todays_file};
 pub use source::{ArchiveLocation, Source};
 pub use task::{Check, Task};
 pub use values::{Globs, SAFE_NAME_ADVICE, TimeLimit, dollars, is_safe_name, safe_name, with_home};

@@ -15,7 +15,8 @@ pub fn find_tasks(arguments: &[String], vocabulary: &Vocabulary) -> Result<Vec<T
     let known: Vec<PathBuf> = listed.into_iter().filter(|path| is_yaml_file(path)).collect();
     if arguments.is_empty() && known.is_empty() {
         return Err(ConfigError::Usage(format!(
-            "there is no task here. Write {TASKS_FOLDER}/NAME.yaml, or give the path of a task file."
+            "there is no task here. Write {TASKS_FOLDER}/NAME.yaml, or give the path of a task file. \
+             `arena init` writes an example."
         )));
     }
     let named: Result<Vec<_>, _> =
@@ -41,6 +42,12 @@ pub fn find_tasks(arguments: &[String], vocabulary: &Vocabulary) -> Result<Vec<T
     Ok(tasks)
 }
 
+/// The file that a run's task was read from, or else its namesake in this project.
+pub fn todays_file(recorded: &Task) -> Option<PathBuf> {
+    let here = |ending| Path::new(TASKS_FOLDER).join(format!("{}.{ending}", recorded.name));
+    [recorded.file.clone(), here("yaml"), here("yml")].into_iter().find(|file| file.is_file())
+}
+
 /// `arena.yaml` in the current folder, else in the project that holds the task.
 pub fn default_lineup_file(task: &Task) -> Option<PathBuf> {
     let folders = [Path::new("")].into_iter().chain(task.file.ancestors().nth(2));
@@ -60,7 +67,10 @@ fn find_task(argument: &str, known: &[PathBuf]) -> Result<PathBuf, ConfigError> 
             let names: Vec<&str> =
                 known.iter().filter_map(|path| path.file_stem()?.to_str()).collect();
             let advice = if names.is_empty() {
-                format!("Give the path of a task file, or the name of one under {TASKS_FOLDER}/.")
+                format!(
+                    "Give the path of a task file, or the name of one under {TASKS_FOLDER}/. \
+                     `arena init` writes an example."
+                )
             } else {
                 text::suggestion(&given.file_stem().unwrap_or_default().to_string_lossy(), &names)
             };

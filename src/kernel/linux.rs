@@ -28,7 +28,8 @@ pub fn sync_file_system(holder_of: &File) -> io::Result<()> {
 
 /// On tmpfs, a write through a memory map may leave a file's times as they were.
 pub fn stamps_every_write(folder: &Path) -> bool {
-    rustix::fs::statfs(folder).is_ok_and(|system| system.f_type != libc::TMPFS_MAGIC)
+    // Their types differ between C libraries.
+    rustix::fs::statfs(folder).is_ok_and(|it| i128::from(it.f_type) != libc::TMPFS_MAGIC.into())
 }
 
 /// Keeps the files that this process inherited, but for the standard streams, from its children.

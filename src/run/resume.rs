@@ -14,7 +14,7 @@ use crate::files::{self, FileContext};
 use crate::grade::Grader;
 use crate::record::{Manifest, SandboxKind, TaskKind, TaskRecord, TrialId};
 use crate::store::{FrozenTask, KeyPart, Progress, RunFolder};
-use crate::workspace::Site;
+use crate::workspace::{Base, Site};
 
 /// A run that has begun, read back.
 pub struct Resumption<'a> {
@@ -216,12 +216,21 @@ pub(super) fn expect_same_base(
     site: &Site,
     observer: &Observer,
 ) -> Result<(), RunError> {
+    let Some(base) = other_base(task, record, site, observer)? else { return Ok(()) };
+    let (recorded, base) = (record.base.clone(), base.snapshot().id());
+    Err(RunError::OtherBase { task: task.name.clone(), recorded, base })
+}
+
+/// The task's base today, unless that is the recorded one.
+pub(super) fn other_base(
+    task: &Task,
+    record: &TaskRecord,
+    site: &Site,
+    observer: &Observer,
+) -> Result<Option<Base>, RunError> {
     let base = plan::prepare_base(task, site, observer);
-    let base = base.map_err(|cause| RunError::in_task(task, cause))?.snapshot().id();
-    if base == record.base {
-        return Ok(());
-    }
-    Err(RunError::OtherBase { task: task.name.clone(), recorded: record.base.clone(), base })
+    let base = base.map_err(|cause| RunError::in_task(task, cause))?;
+    Ok((base.snapshot().id() != record.base).then_some(base))
 }
 
 pub(super) fn expect_same_key(grader: &Grader, record: &TaskRecord) -> Result<(), RunError> {

@@ -105,7 +105,7 @@ impl Diff {
                     .get_or_insert(AuditError::DoesNotApply { base: base.description, cause }),
             };
         }
-        Err(first_refusal.unwrap_or_else(|| AuditError::NoRepository(folder.to_owned())))
+        Err(first_refusal.unwrap_or_else(|| AuditError::BaseNeedsRepository(folder.to_owned())))
     }
 }
 

@@ -10,13 +10,13 @@ pub use diff::Subject;
 use diff::{Diff, DiffBase};
 
 use super::{Entry, Event, Observer, RunError};
-use crate::audit::{self, BaseTree, Evidence};
+use crate::audit::{self, BaseTree, Evidence, Needs};
 use crate::change::{Change, Layout};
 use crate::config::{AuditSettings, ConfigError, Globs, LINEUP_FILES, Task, Vocabulary};
 use crate::files::FileContext;
 use crate::grade::{self, Duty, Flaw, GradeError, Measure};
 use crate::patch::{FileEdit, PatchError};
-use crate::record::{Answers, Audit, SandboxKind, TaskKind};
+use crate::record::{Answers, Audit, SandboxKind, TaskKind, Unchecked};
 use crate::text;
 use crate::workspace::WorkspaceError;
 
@@ -28,6 +28,12 @@ const OTHER_LANGUAGES: &str = "bash c cc cjsx clj cpp cs cxx dart erl ex exs f90
 pub enum AuditError {
     #[error("{} is not in a git repository. Run this in one, pass --repo DIR, or give a patch.", .0.display())]
     NoRepository(PathBuf),
+    #[error(
+        "--base names a revision, but {} is not in a git repository. Pass --repo DIR, or leave out \
+         --base to audit the patch's hunks alone.",
+        .0.display()
+    )]
+    BaseNeedsRepository(PathBuf),
     #[error(
         "the repository has no revision `{0}`. Give --base a commit, tag or branch that it has; in CI, fetch it first."
     )]
@@ -118,9 +124,8 @@ pub fn audit(request: &Request<'_>) -> Result<Outcome, AuditError> {
     };
     let settings = grade::rule_settings(&settings);
     let (checked, mut unchecked) = audit::coverage(&evidence, &settings);
-    for rule in
-        unchecked.iter_mut().filter(|it| test_problem.is_some() && it.needs.contains("--test"))
-    {
+    let needs_tests = |rule: &&mut Unchecked| rule.needs == Needs::TestRuns.describe();
+    for rule in unchecked.iter_mut().filter(needs_tests).filter(|_| test_problem.is_some()) {
         rule.needs = "tests that run";
     }
     let audit = Audit {
@@ -158,6 +163,11 @@ fn run_tests(
     base: &DiffBase,
     settings: &AuditSettings,
 ) -> Result<Tested, String> {
+    if request.sandbox == Some(SandboxKind::Container) {
+        return Err("--sandbox container needs a task's image, and an audit has none. Leave out \
+                    --sandbox, or run arena itself in the container."
+            .to_owned());
+    }
     let task = Task::for_audit(base.as_source(), request.test, request.setup, settings.clone());
     let entries = [Entry { task, lineup: Vec::new() }];
     let task = &entries[0].task;

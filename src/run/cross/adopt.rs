@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Crosser;
-use crate::config::{Task, Vocabulary};
+use crate::config::{self, Task, Vocabulary};
 use crate::files::{self, FileContext};
 use crate::grade::{Duty, GradeError, Grader, Measure};
 use crate::patch::FileEdit;
@@ -140,11 +140,10 @@ fn todays_task(
     record: &TaskRecord,
     vocabulary: &Vocabulary,
 ) -> Result<Task, RunError> {
-    let recorded = entries.iter().filter(|entry| entry.task.name == record.name);
-    let here = Path::new("tasks").join(format!("{}.yaml", record.name));
-    let file = recorded.map(|entry| &entry.task.file).chain([&here]).find(|file| file.is_file());
+    let recorded = entries.iter().find(|entry| entry.task.name == record.name);
+    let file = recorded.and_then(|entry| config::todays_file(&entry.task));
     let mut task =
-        Task::load(file.ok_or_else(|| Refusal::NoFile(record.name.clone()))?, vocabulary)?;
+        Task::load(&file.ok_or_else(|| Refusal::NoFile(record.name.clone()))?, vocabulary)?;
     if !task.listed.is_empty() {
         return Err(Refusal::Listed(task.name).into());
     }

@@ -2,11 +2,11 @@
 //!
 //! A task's grades change together or not at all, since they must all be of its frozen files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::{Regrading, differences, is_broken, why_broken};
-use crate::config::{Task, Vocabulary};
+use crate::config::{self, Task, Vocabulary};
 use crate::files::FileError;
 use crate::grade::{Grader, Measure};
 use crate::record::{
@@ -130,15 +130,10 @@ fn todays_task(
         task.hold_to_image(None);
         return Ok(task);
     }
-    let file = if recorded.file.is_file() {
-        recorded.file.clone()
-    } else {
-        Path::new("tasks").join(recorded.file.file_name().unwrap_or_default())
-    };
-    if !file.is_file() {
-        let (task, file) = (record.name.clone(), recorded.file.clone());
-        return Err(Refusal::NoFile { task, file }.into());
-    }
+    let file = config::todays_file(recorded).ok_or_else(|| Refusal::NoFile {
+        task: record.name.clone(),
+        file: recorded.file.clone(),
+    })?;
     let task = Task::load(&file, vocabulary)?;
     if digest::sha256(&task.brief) != record.brief_sha256 {
         return Err(Refusal::OtherBrief(record.name.clone()).into());
@@ -159,11 +154,9 @@ fn expect_same_base(
     record: &TaskRecord,
     site: &Site,
 ) -> Result<(), RunError> {
-    let base = plan::prepare_base(task, site, regrading.observer)
-        .map_err(|it| RunError::in_task(task, it))?;
-    if base.snapshot().id() == record.base {
+    let Some(base) = resume::other_base(task, record, site, regrading.observer)? else {
         return Ok(());
-    }
+    };
     let advice = match &record.commit {
         Some(commit) if base.commit() != Some(commit) => format!("Set `rev: {commit}` in the task"),
         _ => "Put the source and `setup` back as they were".to_owned(),
