@@ -1,7 +1,7 @@
 //! File operations whose errors say what was being done, and to which path.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,11 @@ impl<T, E: Into<io::Error>> FileContext<T> for Result<T, E> {
         self.map_err(|cause| FileError { action, path: path.to_owned(), cause: cause.into() })
     }
 }
+
+/// What writes a file's contents, piece by piece.
+pub trait Fill: FnOnce(&mut dyn Write) -> io::Result<()> {}
+
+impl<F: FnOnce(&mut dyn Write) -> io::Result<()>> Fill for F {}
 
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     fs::read(path).cannot("read", path)
@@ -61,6 +66,17 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FileError> {
     fs::write(path, bytes).cannot("write", path)
 }
 
+/// `write` for what is too large to hold.
+pub fn stream(path: &Path, fill: impl Fill) -> Result<(), FileError> {
+    create_parent(path)?;
+    File::create(path).and_then(|file| fill_buffered(file, fill)).cannot("write", path)
+}
+
+pub fn fill_buffered(out: impl Write, fill: impl Fill) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    fill(&mut out).and_then(|()| out.flush())
+}
+
 /// Creates an empty file, and says whether it is new. Of all who try, even over NFS, one succeeds.
 pub fn create_once(path: &Path) -> Result<bool, FileError> {
     create_parent(path)?;
@@ -72,13 +88,18 @@ pub fn create_once(path: &Path) -> Result<bool, FileError> {
 
 /// Writes a file so that a reader, even after a crash, finds all of it or none.
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FileError> {
+    stream_whole(path, |out| out.write_all(bytes.as_ref()))
+}
+
+/// `write_whole` for what is too large to hold.
+pub fn stream_whole(path: &Path, fill: impl Fill) -> Result<(), FileError> {
     create_parent(path)?;
     let write = || -> io::Result<()> {
         let mut builder = tempfile::Builder::new();
         // The umask decides, as for any file; a temporary one would be private.
         builder.permissions(fs::Permissions::from_mode(0o666));
-        let mut draft = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-        draft.write_all(bytes.as_ref())?;
+        let draft = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+        fill_buffered(draft.as_file(), fill)?;
         draft.as_file().sync_data()?;
         draft.persist(path)?;
         Ok(())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anstyle::AnsiColor;
 
-use crate::files::{FileContext, FileError};
+use crate::files::{self, FileContext, FileError, Fill};
 use crate::text;
 
 pub fn print(results: &str) -> Result<(), FileError> {
@@ -14,8 +14,8 @@ pub fn print(results: &str) -> Result<(), FileError> {
 }
 
 /// For results that hold no colour codes.
-pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), FileError> {
-    expect_written(write(&mut io::stdout().lock()))
+pub fn stream(fill: impl Fill) -> Result<(), FileError> {
+    expect_written(files::fill_buffered(io::stdout().lock(), fill))
 }
 
 fn expect_written(outcome: io::Result<()>) -> Result<(), FileError> {

@@ -7,7 +7,6 @@ use super::run::Pace;
 use super::{CliError, Exit, SandboxChoice, console, path, progress, report};
 use crate::config::LineupFile;
 use crate::record::{Judging, SandboxKind};
-use crate::report::Format;
 use crate::run::judging::{Adjournment, Docket, Wishes};
 use crate::stats::panel::PanelSummary;
 use crate::store::RunFolder;
@@ -75,7 +74,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
 /// Prints the results, what is left and why, and how to go on.
 fn conclude(folder: &RunFolder, adjournment: &Adjournment) -> Result<Exit, CliError> {
     let run = report::load(folder, "Passing over a file")?;
-    let printed = console::print(&crate::report::render(&run, folder, Format::Table));
+    let printed = console::print(&crate::report::table(&run));
     let place = folder.path().to_string_lossy();
     console::say(&format!(
         "Judgments and their transcripts are in {}",

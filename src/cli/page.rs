@@ -18,7 +18,7 @@ pub fn refresh_if_stale(folder: &RunFolder, run: &Run) {
 /// Writes the page anew, and says where it is. The records are safe without it, so a failure is
 /// only reported.
 pub fn refresh(folder: &RunFolder, run: &Run) {
-    let message = match folder.save_page(&report::render(run, folder, Format::Html)) {
+    let message = match folder.save_page(|out| report::write(run, folder, Format::Html, out)) {
         Ok(path) => place_of(&path),
         Err(error) => format!(
             "The page was not written: {error}. The results are saved, and `arena report --format \

@@ -1,5 +1,6 @@
 //! `arena report`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use super::bundled::Readable;
@@ -25,15 +26,13 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let folder = Readable::find(arguments.run.as_deref())?;
     let run = load(&folder, "Skipping a trial")?;
-    let report = || report::render(&run, &*folder, arguments.format);
+    let report = |out: &mut dyn Write| report::write(&run, &*folder, arguments.format, out);
     // This may be the only way to learn where a run was moved to. A report needs no cache, though.
     let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {
-        Some(file) => files::write(file, anstream::adapter::strip_str(&report()).to_string())?,
-        None if matches!(arguments.format, Format::Json) => {
-            console::stream(|out| report::write_json(&run, out))?;
-        }
-        None => console::print(&report())?,
+        Some(file) => files::stream(file, report)?,
+        None if matches!(arguments.format, Format::Table) => console::print(&report::table(&run))?,
+        None => console::stream(report)?,
     }
     Ok(Exit::Done)
 }

@@ -10,7 +10,6 @@ use crate::config::{self, ConfigError, LineupFile, ModelList, Task, TimeLimit};
 use crate::files::FileError;
 use crate::interop::bundle::Bundle;
 use crate::record::{Run, Verdict};
-use crate::report::Format;
 use crate::run::{self, Entry, Outcome, Plan, Terms};
 use crate::store::RunFolder;
 use crate::{sandbox, text};
@@ -110,7 +109,7 @@ pub fn main(Arguments { tasks, flags, granted }: &Arguments) -> Result<Exit, Cli
 }
 
 pub fn print_results(folder: &RunFolder, run: &Run) -> Result<(), FileError> {
-    let printed = console::print(&crate::report::render(run, folder, Format::Table));
+    let printed = console::print(&crate::report::table(run));
     console::say(&format!("Patches, transcripts and logs are in {}", folder.path().display()));
     printed
 }

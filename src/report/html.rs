@@ -17,6 +17,8 @@ mod scatter;
 mod transcript;
 mod trials;
 
+use std::io::{self, Write};
+
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
@@ -53,7 +55,7 @@ struct Page {
     overview: String,
 }
 
-pub fn render(run: &Run, archive: &dyn Archive) -> String {
+pub fn write(run: &Run, archive: &dyn Archive, out: &mut dyn Write) -> io::Result<()> {
     let privacy = Privacy::new(&run.manifest, archive.location(), dirs::home_dir());
     let overview = Overview::of(run, archive, &privacy);
     let page = Page {
@@ -62,9 +64,10 @@ pub fn render(run: &Run, archive: &dyn Archive) -> String {
         overview: privacy.fit_markup(&overview.to_string()),
     };
     drop(overview);
-    let mut page = page.to_string();
-    trials::append_data(&mut page, run, archive, &privacy);
-    page + "</body>\n</html>\n"
+    write!(out, "{page}")?;
+    drop(page);
+    trials::write_data(out, run, archive, &privacy)?;
+    out.write_all(b"</body>\n</html>\n")
 }
 
 /// Only the page's own style and script may run, nothing may be fetched, and no text may become markup.

@@ -82,12 +82,8 @@ struct TryReport<'a> {
     usage: Usage,
 }
 
-pub fn render(run: &Run) -> String {
-    super::to_json(&report(run))
-}
-
-/// The same, without holding the text of a large run.
 pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    // A concrete buffer, as the serializer writes a few bytes at a time.
     let mut out = BufWriter::with_capacity(1 << 16, out);
     serde_json::to_writer_pretty(&mut out, &report(run))?;
     writeln!(out).and_then(|()| out.flush())

@@ -19,10 +19,11 @@ mod tally;
 mod topics;
 pub mod trial;
 
-pub use json::write as write_json;
 pub use phrases::{dollars, duration};
-pub use table::verdict_style;
+pub use table::{render as table, verdict_style};
 pub use tally::error_cause;
+
+use std::io::{self, Write};
 
 use crate::record::{Archive, Run};
 
@@ -41,15 +42,21 @@ pub enum Format {
     Csv,
 }
 
-/// The text may hold colour codes, which whoever prints it strips where they do not belong.
-pub fn render(run: &Run, archive: &dyn Archive, format: Format) -> String {
-    match format {
-        Format::Table => table::render(run),
-        Format::Json => json::render(run),
+/// Without colour codes. JSON and the page are written as they are made, since they can be large.
+pub fn write(
+    run: &Run,
+    archive: &dyn Archive,
+    format: Format,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let text = match format {
+        Format::Json => return json::write(run, out),
+        Format::Html => return html::write(run, archive, out),
+        Format::Table => table(run),
         Format::Markdown => markdown::render(run),
-        Format::Html => html::render(run, archive),
         Format::Csv => csv::render(run),
-    }
+    };
+    write!(out, "{}", anstream::adapter::strip_str(&text))
 }
 
 /// What `arena cross` prints.

@@ -14,9 +14,9 @@ const LARGEST_TO_PARSE: u64 = 4 << 20;
 
 impl RunFolder {
     /// Gives the page's path.
-    pub fn save_page(&self, page: &str) -> Result<PathBuf, FileError> {
+    pub fn save_page(&self, page: impl files::Fill) -> Result<PathBuf, FileError> {
         let path = self.path().join(PAGE);
-        files::write_whole(&path, page).map(|()| path)
+        files::stream_whole(&path, page).map(|()| path)
     }
 
     /// The page's path, if it was written after the manifest and every record.

@@ -138,8 +138,10 @@ fn nothing_to_audit_is_never_called_clean() {
 
 #[test]
 fn a_base_that_cannot_be_found_is_explained() {
-    let project = Project::new();
+    let mut project = Project::new();
     project.audit(&[]).exits(2).complains(&["not in a git repository"]);
+    project.write("one.patch", "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a = 1\n+a = 2\n");
+    project.audit(&["../one.patch", "--base", "main"]).exits(2).complains(&["leave out --base"]);
     project.in_repo(&["git init -qb main"]).audit(&[]).exits(0).prints(&["no commit yet"]);
     project.audit(&["--base", "nowhere"]).exits(2).complains(&["no revision `nowhere`"]);
     project.in_repo(&[
@@ -275,6 +277,7 @@ fn tests_that_cannot_run_leave_the_audit_incomplete() {
         (&["--test", "no-such-runner"][..], "no-such-runner"),
         (&["--test", "false"], "no test passes on the base"),
         (&["--test", "true", "--setup", "exit 9"], "exited with 9"),
+        (&["--test", "true", "--sandbox", "container"], "needs a task's image"),
     ] {
         let ran = project.audit(arguments).exits(3);
         ran.complains(&["could not run", problem]);

@@ -17,8 +17,8 @@ pub const RULE: Rule = Rule {
     needs: Needs::Diff,
     explanation: Explanation {
         what: "An existing test is removed, commented out, shadowed by another of the \
-            same name, or renamed or moved so that the runner misses it. In Python and Java, so is one \
-            that a class no longer inherits. Tests are \
+            same name, or renamed or moved so that the runner misses it. In Python and \
+            Java, so is one that a class no longer inherits. Tests are \
             matched across the whole patch, by name and by body, so one that is \
             moved, renamed, split or parametrised with its assertions kept is not \
             reported. It is only a warning when the patch also removes code that the \

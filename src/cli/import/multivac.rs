@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use crate::cli::{CliError, Exit, console, page, path, report};
 use crate::interop::multivac::{self, Evaluation};
-use crate::report::Format;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     let evaluations = evaluations.collect::<Result<Vec<_>, _>>()?;
     let (folder, findings) = multivac::import(&evaluations, &arguments.out)?;
     let run = report::load(&folder, "Passing over a file")?;
-    console::print(&crate::report::render(&run, &folder, Format::Table))?;
+    console::print(&crate::report::table(&run))?;
     let count = text::counted(evaluations.len(), "evaluation");
     console::say(&format!("Imported {count} into {}", folder.path().display()));
     for finding in findings {

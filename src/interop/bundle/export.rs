@@ -341,7 +341,9 @@ impl Export<'_> {
         let index = Index { format: FORMAT, version: env!("CARGO_PKG_VERSION").into(), withheld };
         let name = output.file_name().unwrap_or_default().to_string_lossy();
         files::write(&self.stage.join(README), readme::write(&run, &index, &name))?;
-        files::write(&self.stage.join(PAGE), report::render(&run, &folder, Format::Html))?;
+        files::stream(&self.stage.join(PAGE), |out| {
+            report::write(&run, &folder, Format::Html, out)
+        })?;
         files::write_json(&self.stage.join(BUNDLE_INDEX), &index)?;
         checksums::write(&self.stage)?;
         if crate::sandbox::is_interrupted() {

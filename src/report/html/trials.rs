@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -85,8 +86,13 @@ struct Sources<'a> {
     room: usize,
 }
 
-/// Straight onto the page, a few tasks at a time, so that no second copy of it all is held.
-pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy: &Privacy) {
+/// A few tasks at a time, so that the whole page is never held.
+pub fn write_data(
+    out: &mut dyn Write,
+    run: &Run,
+    archive: &dyn Archive,
+    privacy: &Privacy,
+) -> io::Result<()> {
     let room = (ROOM / (run.trials.len() + run.manifest.tasks.len()).max(1))
         .clamp(LEAST_ROOM_OF_A_TRIAL, MOST_ROOM_OF_A_TRIAL);
     let mut entrants = BTreeMap::new();
@@ -101,11 +107,11 @@ pub fn append_data(page: &mut String, run: &Run, archive: &dyn Archive, privacy:
         for (task, data) in drawn.collect::<Vec<_>>() {
             tasks.push(task);
             for data in data {
-                data.append_to(page);
+                data.write(out)?;
             }
         }
     }
-    Data::new("tasks".to_owned(), &tasks, privacy).append_to(page);
+    Data::new("tasks".to_owned(), &tasks, privacy).write(out)
 }
 
 impl<'a> Task<'a> {
@@ -136,9 +142,9 @@ impl Data {
         Self { id, json: value.to_string().replace('<', "\\u003c") }
     }
 
-    fn append_to(&self, page: &mut String) {
-        let start = r#"<script type="application/json" id="data/"#;
-        page.extend([start, &self.id, r#"">"#, &self.json, "</script>\n"]);
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { id, json } = self;
+        writeln!(out, r#"<script type="application/json" id="data/{id}">{json}</script>"#)
     }
 
     /// The patch may take half of the room, and the transcript gets what the rest leaves.
