@@ -55,17 +55,19 @@ struct Page {
     overview: String,
 }
 
+impl Page {
+    fn of(run: &Run, archive: &dyn Archive, privacy: &Privacy) -> Self {
+        let overview = Overview::of(run, archive, privacy);
+        let (title, markup) = (privacy.fit(&overview.title()), overview.to_string());
+        // That of a large run takes tens of megabytes.
+        drop(overview);
+        Self { title, policy: policy(), overview: privacy.fit_markup(&markup) }
+    }
+}
+
 pub fn write(run: &Run, archive: &dyn Archive, out: &mut dyn Write) -> io::Result<()> {
     let privacy = Privacy::new(&run.manifest, archive.location(), dirs::home_dir());
-    let overview = Overview::of(run, archive, &privacy);
-    let page = Page {
-        title: privacy.fit(&overview.title()),
-        policy: policy(),
-        overview: privacy.fit_markup(&overview.to_string()),
-    };
-    drop(overview);
-    write!(out, "{page}")?;
-    drop(page);
+    write!(out, "{}", Page::of(run, archive, &privacy))?;
     trials::write_data(out, run, archive, &privacy)?;
     out.write_all(b"</body>\n</html>\n")
 }

@@ -93,8 +93,16 @@ impl Privacy {
 
     /// Hidden, and with control characters spelled out, but for the ends of lines.
     pub fn fit(&self, text: &str) -> String {
-        let hidden = self.hide(text).replace("\r\n", "\n");
-        hidden.split('\n').map(text::printable).collect::<Vec<_>>().join("\n")
+        let hidden = self.hide(text);
+        let mut fitted = String::with_capacity(hidden.len());
+        for line in hidden.lines() {
+            fitted += &text::printable(line);
+            fitted.push('\n');
+        }
+        if !hidden.ends_with('\n') {
+            fitted.pop();
+        }
+        fitted
     }
 
     /// `fit` for a text whose characters are already escaped for HTML.
@@ -150,6 +158,14 @@ mod tests {
     fn what_only_looks_like_a_known_path_stays() {
         let text = "</root> src/root/a /rooted /home/anna/a /usr/bin/python3 /tmp/a";
         assert_eq!(privacy().hide(text), text);
+    }
+
+    #[test]
+    fn only_the_ends_of_lines_stay_unspelled() {
+        for (text, fitted) in [("", ""), ("\n", "\n"), ("a\r\n\nb", "a\n\nb"), ("a\n\n", "a\n\n")] {
+            assert_eq!(privacy().fit(text), fitted);
+        }
+        assert_eq!(privacy().fit("a\r"), text::printable("a\r"));
     }
 
     #[test]
