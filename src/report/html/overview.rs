@@ -37,7 +37,8 @@ pub struct Overview<'a> {
     /// Unset where it would only repeat the one task's table.
     matrix: Option<Matrix<'a>>,
     topics: Vec<Topic>,
-    tasks: Vec<Task<'a>>,
+    /// Already drawn, since a table's markup is far smaller than its cells.
+    tasks: Vec<String>,
     caveats: Vec<Prose>,
     version: &'a str,
 }
@@ -75,7 +76,7 @@ impl<'a> Overview<'a> {
             let brief = archive.brief(listing.task).map(|brief| {
                 Excerpt::of(&privacy.hide(Excerpt::of_file(&brief).text.trim_start()), brief_room)
             });
-            tasks.push(Task {
+            let drawn = Task {
                 name: listing.task,
                 address: address::of_task(listing.task),
                 headline: headline(&Summary::of(listing.trials.iter().copied())),
@@ -86,7 +87,8 @@ impl<'a> Overview<'a> {
                 trials: (!listing.trials.is_empty()).then(|| trials(listing, &mut painter)),
                 hidden: Matrix::of_hidden_tests(listing, &ranked, most_tests),
                 topics: Topic::all(&sections, Some(listing.task), &mut painter),
-            });
+            };
+            tasks.push(drawn.to_string());
         }
         let effort = Effort::of(run, &standings);
         let cost = cost_line(run).filter(|_| effort.is_none());
