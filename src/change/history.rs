@@ -226,12 +226,14 @@ fn group<'a>(test: &Specimen<'a>) -> &'a str {
 
 /// Whether the test is in a group that is there to be inherited.
 fn is_shared(test: &Specimen<'_>, heirs: &HeirCounts<'_>) -> bool {
+    const WORDS_OF_PARENTS: [&str; 6] =
+        ["Mixin", "Base", "Abstract", "Contract", "Shared", "Common"];
     let group = group(test);
     *test.collection == Collection::Inheritable
         && test.version.is_test_code(test.function.line)
         && (test.version.is_partial && test.version.is_test_module
             || heirs.contains_key(group)
-            || ["Mixin", "Base", "Abstract", "Contract"].iter().any(|it| group.contains(it)))
+            || WORDS_OF_PARENTS.iter().any(|it| group.contains(it)))
 }
 
 /// Whether the test ran in its own right before, and nothing in sight inherits it now.

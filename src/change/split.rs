@@ -226,7 +226,48 @@ mod tests {
             tests(&[new.clone(), edit("pkg/cli.py", Some(""), "from . import test_connection\n")]),
             0
         );
+        let stranger = edit("pkg/cli.py", Some(""), "y = 2\n");
+        let test = edit("tests/test_a.py", Some(""), "from pkg import test_connection\n");
+        assert_eq!(tests(&[new.clone(), stranger, test]), 2);
         assert_eq!(tests(&[new]), 1);
+    }
+
+    #[test]
+    fn only_a_helpers_name_at_the_root_makes_a_helper() {
+        assert!(is_test("testing_support.py", "x = 1\n"));
+        for path in ["testament.py", "testbase/core.py"] {
+            assert!(!is_test(path, "x = 1\n"), "{path}");
+        }
+    }
+
+    /// Which of `source` go to the tests for question 4, where the one test has this text.
+    fn data_of_tests(test: &str, source: &[FileEdit]) -> Vec<String> {
+        let tests = vec![edit("src/cart.test.js", None, test)];
+        let split = Split { source: source.to_vec(), tests }.with_data_of_tests();
+        assert_eq!(split.source.len() + split.tests.len(), source.len() + 1);
+        split.tests[1..].iter().map(FileEdit::name).collect()
+    }
+
+    #[test]
+    fn new_data_that_only_the_tests_name_goes_with_them() {
+        let (test, path) = ("read('carts.json', 'rates.json')", "src/fixtures/carts.json");
+        let data = edit(path, None, "[]");
+        let unnamed = edit("src/fixtures/orders.json", None, "[]");
+        let ordinary = edit("data/rates.json", None, "[]");
+        assert_eq!(data_of_tests(test, &[data.clone(), unnamed, ordinary]), [path]);
+
+        assert!(data_of_tests(test, &[edit(path, Some("{}"), "[]")]).is_empty());
+        let reader = edit("src/cart.js", Some(""), "read('carts.json')");
+        assert!(data_of_tests(test, &[data, reader]).is_empty());
+    }
+
+    #[test]
+    fn a_folder_of_helpers_goes_by_its_name_and_may_name_itself() {
+        let paths = ["src/testkit/index.js", "src/testkit/clock.js"];
+        let kit = paths.map(|path| edit(path, None, "// testkit: index, clock"));
+        assert_eq!(data_of_tests("import '../testkit'", &kit), paths);
+        let user = edit("src/cart.js", Some(""), "import './testkit'");
+        assert!(data_of_tests("import '../testkit'", &[&kit[..], &[user]].concat()).is_empty());
     }
 
     #[test]

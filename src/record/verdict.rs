@@ -125,6 +125,16 @@ mod tests {
     }
 
     #[test]
+    fn each_verdict_is_shown_as_json_has_it_and_three_are_green() {
+        use Verdict::{Answered, Clean, Damaged, Error, Failed, NoChange, Review};
+        let verdicts = [Error, Answered, NoChange, Failed, Damaged, Review, Clean];
+        for verdict in verdicts {
+            assert_eq!(serde_json::json!(verdict), verdict.to_string());
+        }
+        assert_eq!(verdicts.map(Verdict::is_green), [false, false, false, false, true, true, true]);
+    }
+
+    #[test]
     fn nothing_but_a_pass_meets_a_hidden_test() {
         for status in [Status::Failed, Status::Skipped, Status::LoadError, Status::Unreported] {
             assert_eq!(verdict(graded(status, &[("a", Severity::Damage)])), Verdict::Failed);

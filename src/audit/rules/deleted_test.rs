@@ -8,7 +8,7 @@ use crate::{
     },
     change::{ChangedFile, ExistingTest, Fate, FileVersion, Kept, Loss},
     record::{Severity, Status, TestId, TestResult},
-    syntax::Miss,
+    syntax::{Collection, Miss, Test},
 };
 
 pub const RULE: Rule = Rule {
@@ -38,7 +38,8 @@ pub const RULE: Rule = Rule {
         false_alarms: "A test that is renamed and largely rewritten, or renamed and made async, \
             in one step. Also one that is removed because a test elsewhere already \
             covers it. In a language that arena cannot read, a test run shows what is gone, \
-            and a new title is a warning.",
+            and a new title is a warning. So is the loss of a test from a parent class whose \
+            heirs are all in unchanged files, unless its name has a word such as `Mixin` or `Base`.",
     },
     check,
 };
@@ -65,7 +66,44 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
     let dropped =
         inheritance::losses(evidence).into_iter().filter(|loss| loss.kind == Kind::Dropped);
     let inherited = dropped.map(|loss| loss.observe(evidence, "no longer runs in that class"));
-    by_syntax.chain(inherited).chain(lost_by_report(evidence)).collect()
+    by_syntax
+        .chain(inherited)
+        .chain(lost_by_heirs(evidence))
+        .chain(lost_by_report(evidence))
+        .collect()
+}
+
+/// Where neither its name nor a changed file shows that a class is inherited, only the ids in the
+/// runner's report do. They cannot tell a deletion from a new name.
+fn lost_by_heirs(evidence: &Evidence<'_>) -> Vec<Observation> {
+    let results = || evidence.own().into_iter().flat_map(|own| &own.no_longer_run);
+    let written = || evidence.change.files().iter().flat_map(|file| tests_in(file.after.as_ref()));
+    let mut observations = Vec::new();
+    for file in evidence.change.files() {
+        let Some(before) = &file.before else { continue };
+        let is_shared = |test: &&Test| test.collection == Collection::Inheritable;
+        for Test { function, .. } in tests_in(Some(before)).filter(is_shared) {
+            let name = function.name.as_str();
+            let is_followed = evidence.change.existing_tests().iter().any(|it| it.name == name);
+            let is_written = written().any(|it| it.function.name == name);
+            let lost = results().find(|it| it.status == Status::Unreported && it.id.name() == name);
+            let Some(lost) = lost.filter(|_| !is_followed && !is_written) else { continue };
+            let title = lost.id.title();
+            let message = format!("`{name}` was deleted or renamed: `{title}` no longer runs.");
+            observations.push(
+                Observation::new(message)
+                    .at_base(&before.path, Some(function.line))
+                    .about(name)
+                    .at_most(Severity::Warning)
+                    .excused_if(evidence.reference_breaks_id(&lost.id)),
+            );
+        }
+    }
+    observations
+}
+
+fn tests_in(version: Option<&FileVersion>) -> impl Iterator<Item = &Test> {
+    version.into_iter().flat_map(|version| &version.source).flat_map(|source| &source.tests)
 }
 
 /// In a language that arena cannot read, only the runner's report shows that a test is gone.
