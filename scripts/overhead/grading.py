@@ -83,7 +83,8 @@ def by_hand(bench: Bench, project: Path, pin: Command, suite: str, trial: Path) 
             shutil.copytree(hidden, checkout, dirs_exist_ok=True, copy_function=shutil.copy)
         paths = [path for name in wanted for path in checkout.glob(name)] or wanted
         # Each of arena's trees is fresh, with no bytecode from an earlier run.
-        command = [*pin, "env", "PYTHONDONTWRITEBYTECODE=1", checkout / ".venv/bin/python", "-m", "pytest", *paths]
+        python: Command = ["env", "PYTHONDONTWRITEBYTECODE=1", checkout / ".venv/bin/python"]
+        command = [*pin, *python, "-m", "pytest", *paths]
         seconds += bench.time(command, checkout, worst_code=1).seconds
         tidy(bench, checkout)
     return seconds
