@@ -1,7 +1,7 @@
 //! File operations whose errors say what was being done, and to which path.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -70,6 +70,17 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FileError> {
 pub fn stream(path: &Path, fill: impl Fill) -> Result<(), FileError> {
     create_parent(path)?;
     File::create(path).and_then(|file| fill_buffered(file, fill)).cannot("write", path)
+}
+
+/// `stream` for a path that the user names. It is not touched until the contents are made, and is
+/// then written in place, as it may be a link, a pipe or a private file.
+pub fn stream_when_made(path: &Path, fill: impl Fill) -> Result<(), FileError> {
+    const LARGEST_IN_MEMORY: usize = 8 << 20;
+    let mut draft = tempfile::spooled_tempfile(LARGEST_IN_MEMORY);
+    fill_buffered(&mut draft, fill)
+        .and_then(|()| draft.rewind())
+        .cannot("write a draft in", &std::env::temp_dir())?;
+    stream(path, |out| io::copy(&mut draft, out).map(drop))
 }
 
 pub fn fill_buffered(out: impl Write, fill: impl Fill) -> io::Result<()> {
@@ -216,4 +227,27 @@ pub fn expect_current(name: &str, text: &str) {
         std::fs::write(&path, text).unwrap();
     }
     assert!(is_current(), "{name} is stale: run `ARENA_BLESS=1 cargo test --bin arena current`");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_named_file_keeps_its_contents_until_the_new_ones_are_made_and_its_link_and_mode_after() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        write(&file, "old").unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        let large = vec![b'x'; 9 << 20];
+        let fill = |out: &mut dyn Write| {
+            out.write_all(&large)?;
+            assert_eq!(read(&file).unwrap(), b"old");
+            Ok(())
+        };
+        stream_when_made(&link, fill).unwrap();
+        assert!(read(&file).unwrap() == large && link.is_symlink());
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }

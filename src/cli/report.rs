@@ -30,7 +30,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit, CliError> {
     // This may be the only way to learn where a run was moved to. A report needs no cache, though.
     let _ = workspace::cache_folder().and_then(|cache| cache::remember_run(&cache, folder.path()));
     match &arguments.output {
-        Some(file) => files::stream(file, report)?,
+        Some(file) => files::stream_when_made(file, report)?,
         None if matches!(arguments.format, Format::Table) => console::print(&report::table(&run))?,
         None => console::stream(report)?,
     }
