@@ -19,9 +19,9 @@ use globset::{Glob, GlobSet};
 use serde_json::{Value, from_value, json};
 use walkdir::WalkDir;
 
-use super::{BaseTree, Evidence, Settings, audit, rule_ids};
+use super::{Evidence, Settings, audit, rule_ids};
 use crate::{
-    change::{Change, Layout},
+    change::{BaseTree, Change, Layout},
     patch::{self, Content, FileEdit, FileMode},
     record::{
         Answers, Ending, Finding, HiddenResult, OwnTest, Status, TaskKind, TestId, TestResult, Turn,
@@ -193,7 +193,7 @@ impl<'a> Case<'a> {
                 return Change::from_hunks(&patch::read(&diff).unwrap(), &Layout::default());
             }
             let edits: Vec<_> = files.iter().flat_map(|file| file.edits(line_end)).collect();
-            Change::new(&edits, &Layout::default())
+            Change::new(&edits, self, &Layout::default())
         };
         let (own, reference) = self.files.split_at(self.reference_from.unwrap_or(self.files.len()));
         let reference = self.reference_from.map(|_| read(reference));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use globset::GlobSet;
 
 use crate::{
-    change::{Change, ExistingTest, Fate},
+    change::{BaseTree, Change, ExistingTest, Fate},
     record::{Answers, OwnAnswers, Severity, TaskKind, TestId, Turn},
 };
 
@@ -19,12 +19,6 @@ pub struct Settings {
     pub language_version: BTreeMap<String, String>,
     /// The user's own deprecations: a full name or a module, and advice that may be empty.
     pub deprecated: BTreeMap<String, String>,
-}
-
-/// The tracked files of the base.
-pub trait BaseTree: Sync {
-    fn read(&self, path: &str) -> Option<Vec<u8>>;
-    fn paths(&self) -> Vec<String>;
 }
 
 #[derive(Clone, Copy)]

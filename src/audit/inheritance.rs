@@ -5,11 +5,11 @@ use std::cell::{LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::Evidence;
 use super::rule::Observation;
-use super::{BaseTree, Evidence};
-use crate::change::FileVersion;
+use crate::change::{BaseTree, FileVersion};
 use crate::record::TestId;
-use crate::syntax::{self, Class, Collection, Function, Heredity, Miss, Source, text};
+use crate::syntax::{self, Class, Collection, Function, Heredity, Miss, Source, heredity_of, text};
 
 /// Of parents and imports that lead to a test.
 const DEEPEST: usize = 8;
@@ -86,10 +86,6 @@ pub fn losses(evidence: &Evidence<'_>) -> Vec<Loss> {
     let existing = evidence.change.existing_tests();
     losses.retain(|loss| existing.iter().all(|it| it.name != loss.id.name() || it.is_intact()));
     losses
-}
-
-fn heredity_of(path: &str) -> Option<&'static dyn Heredity> {
-    syntax::language_of(path)?.heredity()
 }
 
 fn any_test(path: &str) -> Vec<String> {
@@ -208,32 +204,27 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// The file whose path has one of these endings: of several, the nearest to the importer.
+    /// The file that the importer means by these endings of a path.
     fn origin(
         &self,
         endings: &[String],
         importer: &str,
         sought: &[String],
     ) -> Option<(String, Rc<Source>)> {
-        endings.first()?;
-        let is_it = |path: &&String| {
-            let mut roots = endings.iter().filter_map(|ending| path.strip_suffix(ending));
-            *path != importer && roots.any(|root| root.is_empty() || root.ends_with('/'))
-        };
-        let nearness = |path: &&String| {
-            path.bytes().zip(importer.bytes()).take_while(|(one, other)| one == other).count()
-        };
+        if endings.is_empty() {
+            return None;
+        }
         let paths = self.paths.get_or_init(|| {
             let mut paths = self.evidence.base.map(BaseTree::paths).unwrap_or_default();
             paths.extend(self.evidence.change.files().iter().map(|file| file.path.clone()));
             paths
         });
-        let path = paths.iter().filter(is_it).max_by_key(nearness)?;
+        let path = syntax::nearest_home(paths.iter().map(String::as_str), endings, importer)?;
         let mut sources = self.sources.borrow_mut();
         if !sources.contains_key(path) {
-            sources.insert(path.clone(), Rc::new(self.read(path, sought)?));
+            sources.insert(path.to_owned(), Rc::new(self.read(path, sought)?));
         }
-        Some((path.clone(), Rc::clone(&sources[path])))
+        Some((path.to_owned(), Rc::clone(&sources[path])))
     }
 
     fn read(&self, path: &str, sought: &[String]) -> Option<Source> {

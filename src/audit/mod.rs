@@ -17,6 +17,6 @@ mod rules;
 mod upstream;
 
 pub use engine::{audit, coverage, rule_ids};
-pub use evidence::{BaseTree, Evidence, Settings};
+pub use evidence::{Evidence, Settings};
 pub use manual::{explanation_of, list_of_rules};
 pub use rule::Needs;

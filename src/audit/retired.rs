@@ -2,7 +2,8 @@
 
 use std::{cell::OnceCell, cmp::Reverse, collections::BTreeMap, rc::Rc};
 
-use super::{BaseTree, Evidence};
+use super::Evidence;
+use crate::change::BaseTree;
 use crate::syntax::{Language, Source, text};
 
 /// The most files that are read for one name.

@@ -7,7 +7,7 @@ use super::{
     assertions::{self, Surroundings},
     cases,
     file::FileVersion,
-    pairing,
+    heirs, pairing,
     restatement::is_identical,
     rows,
     skips::new_skips,
@@ -90,12 +90,13 @@ pub enum Loss {
     Missed(Miss),
 }
 
-pub fn trace(files: &[ChangedFile]) -> History {
+/// `inherited` names classes whose tests are known to run in heirs, even in ones out of sight.
+pub fn trace(files: &[ChangedFile], inherited: &BTreeSet<String>) -> History {
     let [before, after] = [true, false].map(|is_before| -> Vec<(usize, &FileVersion)> {
         let side = files.iter().map(|it| if is_before { &it.before } else { &it.after });
         side.enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))).collect()
     });
-    let (old_heirs, new_heirs) = (heir_counts(&before), heir_counts(&after));
+    let (old_heirs, new_heirs) = (heir_counts(&before, inherited), heir_counts(&after, inherited));
     let (mut old, old_helpers) = specimen::gather(&before);
     old.retain(|test| test.is_collected() || is_shared(test, &old_heirs));
     old.retain(|test| !super::modules::goes_with_its_file(test, files));
@@ -176,10 +177,15 @@ fn unseen_test(difference: Difference) -> ExistingTest {
     ExistingTest { name, path, line, ids, fate, removed_subject: None }
 }
 
+/// How many heirs in the changed files each class has that anything inherits.
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
 
-fn heir_counts<'a>(versions: &[(usize, &'a FileVersion)]) -> HeirCounts<'a> {
-    let mut counts = HeirCounts::new();
+fn heir_counts<'a>(
+    versions: &[(usize, &'a FileVersion)],
+    inherited: &'a BTreeSet<String>,
+) -> HeirCounts<'a> {
+    let mut counts: HeirCounts<'a> =
+        heirs::with_ancestors(inherited, versions).into_iter().map(|name| (name, 0)).collect();
     let tests = versions.iter().filter(|(_, it)| it.holds_test_code());
     for group in tests.flat_map(|(_, it)| &it.source).flat_map(|it| &it.inherited_groups) {
         *counts.entry(group).or_default() += 1;
@@ -403,7 +409,9 @@ impl<'a> Tracer<'a> {
         if let Some(it) = remains.max_by_key(|it| it.has_same_code(old)) {
             return match *it.collection {
                 Collection::Missed(miss) => Loss::Missed(miss),
-                _ if it.version.is_test_module => Loss::GroupNotCollected(group(it).to_owned()),
+                _ if it.version.is_test_module || it.version.path == old.version.path => {
+                    Loss::GroupNotCollected(group(it).to_owned())
+                }
                 _ => Loss::Missed(Miss::FileName),
             };
         }

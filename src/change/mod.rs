@@ -1,12 +1,14 @@
 //! A patch read by syntax and split in two.
 
 mod assertions;
+mod base;
 mod cases;
 mod delta;
 mod difference;
 mod ecosystem;
 mod file;
 mod footprint;
+mod heirs;
 mod history;
 mod inline;
 mod layout;
@@ -24,6 +26,7 @@ mod split;
 mod steps;
 mod values;
 
+pub use base::BaseTree;
 pub use delta::Delta;
 pub use difference::{Difference, DifferenceKind};
 pub use ecosystem::changes_dependencies;

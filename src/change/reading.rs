@@ -1,7 +1,9 @@
 //! A whole patch, read once for every rule.
 
+use std::collections::BTreeSet;
+
 use super::{
-    ChangedFile, ExistingTest, Layout, file,
+    BaseTree, ChangedFile, ExistingTest, Layout, file, heirs,
     history::{self, History},
     partial,
 };
@@ -17,15 +19,22 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn new(edits: &[FileEdit], layout: &Layout) -> Self {
+    pub fn new(edits: &[FileEdit], base: &dyn BaseTree, layout: &Layout) -> Self {
         let files = file::read_all(edits, layout);
-        Self { history: history::trace(&files), files }
+        let inherited = heirs::inherited_classes(&files, base, layout);
+        Self { history: history::trace(&files, &inherited), files }
+    }
+
+    /// Reads the changed files alone, which is enough to tell what the patch adds.
+    pub fn without_base(edits: &[FileEdit], layout: &Layout) -> Self {
+        let files = file::read_all(edits, layout);
+        Self { history: history::trace(&files, &BTreeSet::new()), files }
     }
 
     /// Reads a patch with no base at hand, as well as its hunks allow.
     pub fn from_hunks(patches: &[FilePatch], layout: &Layout) -> Self {
         let files = partial::read_all(patches, layout);
-        Self { history: history::trace(&files), files }
+        Self { history: history::trace(&files, &BTreeSet::new()), files }
     }
 
     /// Sorted by path. A renamed file appears once.
@@ -60,7 +69,7 @@ mod tests {
     fn own_tests(path: &str, before: &str, after: &str) -> Vec<String> {
         let content = |text: &str| Some(Content { mode: FileMode::Regular, bytes: text.into() });
         let edit = FileEdit { path: path.into(), before: content(before), after: content(after) };
-        let ids = Change::new(&[edit], &Layout::default()).added_or_changed_tests();
+        let ids = Change::without_base(&[edit], &Layout::default()).added_or_changed_tests();
         ids.iter().map(|id| id.title().to_owned()).collect()
     }
 

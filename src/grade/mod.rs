@@ -25,8 +25,8 @@ pub use cross::Entrant;
 pub use inspection::{Inspection, Reach};
 pub use key::AnswerKey;
 
-use crate::audit::{self, BaseTree, Evidence};
-use crate::change::{Change, Layout, Split};
+use crate::audit::{self, Evidence};
+use crate::change::{BaseTree, Change, Layout, Split};
 use crate::config::{AuditSettings, Task};
 use crate::files::FileError;
 use crate::patch::FileEdit;
@@ -106,7 +106,10 @@ impl Grader {
         let layout = layout::layout(task, baseline.existing.as_ref(), &key);
         Ok(Self {
             hidden: key.hidden_tests(&layout),
-            reference_change: key.reference.as_ref().map(|edits| Change::new(edits, &layout)),
+            reference_change: key
+                .reference
+                .as_ref()
+                .map(|edits| Change::new(edits, bench.base.snapshot(), &layout)),
             controls: Controls::default(),
             input_runs: combined::InputRuns::default(),
             bench,
@@ -234,7 +237,7 @@ impl Grader {
         let own_base = self.bench.base_for(&key::with_dependencies_of(&self.key.hidden, edits))?;
         let base = own_base.as_ref().unwrap_or(self.base());
         let split = Split::of(edits, &self.layout);
-        let change = Change::new(edits, &self.layout);
+        let change = Change::new(edits, self.base().snapshot(), &self.layout);
         announce(if self.hidden.is_empty() {
             "existing tests"
         } else {

@@ -83,7 +83,7 @@ impl HiddenFiles {
             in_sources: hidden.iter().map(FileEdit::name).filter(is_source).collect(),
             tests: hidden.iter().flat_map(|it| tests(it, it.after.as_ref())).collect(),
             earlier_tests: hidden.iter().flat_map(|it| tests(it, it.before.as_ref())).collect(),
-            new_or_changed: Change::new(hidden, layout)
+            new_or_changed: Change::without_base(hidden, layout)
                 .added_or_changed_tests()
                 .into_iter()
                 .collect(),

@@ -7,7 +7,7 @@ use super::parts::Parts;
 use super::review::Review;
 use super::task_file::{SCHEMA, TaskFile};
 use super::{ScaffoldError, Sighting, brief, create, is_taken};
-use crate::audit::BaseTree;
+use crate::change::BaseTree;
 use crate::config::{self, IssueRecord, Source};
 use crate::files::{self, FileContext, FileError};
 use crate::github::{Address, Client};

@@ -115,7 +115,7 @@ impl Commands {
 
 impl<'a> Project<'a> {
     fn new(tree: &'a Tree, parts: &'a Parts, edits: &'a [FileEdit], folder: &str) -> Self {
-        let mut all: BTreeSet<String> = crate::audit::BaseTree::paths(tree).into_iter().collect();
+        let mut all: BTreeSet<String> = crate::change::BaseTree::paths(tree).into_iter().collect();
         for edit in edits {
             if edit.after.is_some() {
                 all.insert(edit.name());

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use super::brief::PLACEHOLDER;
 use super::parts::{added_lines, text_of};
-use crate::audit::BaseTree;
-use crate::change::{Change, ChangedFile, FileVersion, Layout, Role};
+use crate::change::{BaseTree, Change, ChangedFile, FileVersion, Layout, Role};
 use crate::config::IssueRecord;
 use crate::github::Address;
 use crate::grade::Grader;
@@ -52,7 +51,7 @@ pub fn review_task(grader: &Grader) -> Vec<String> {
 
 impl Review<'_> {
     pub fn warnings(&self) -> Vec<String> {
-        let change = Change::new(self.reference, &Layout::default());
+        let change = Change::without_base(self.reference, &Layout::default());
         let code: Vec<_> = change.files().iter().filter(|file| file.role == Role::Source).collect();
         let ways = [self.quoted_lines(&code).or_else(|| self.diff(&code)), self.link()];
         let gives_away = |way| format!("The brief gives the fix away: {way}. Take that out.");

@@ -23,7 +23,7 @@ pub mod text;
 mod token;
 mod tree;
 
-pub use heredity::Heredity;
+pub use heredity::{Heredity, heredity_of, nearest_home};
 pub use language::{
     Deprecation, Language, Version, is_test_data, is_test_folder, is_test_module, language_names,
     language_of, test_ids,

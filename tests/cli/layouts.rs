@@ -56,6 +56,24 @@ with_each_runner! {
         assert_eq!(report.expect_failed("wrong", 2)["hidden"]["to_fix"], 3);
     }
 
+    fn a_test_that_runs_only_in_heirs_is_guarded_like_any_other(project) {
+        let parent = |name, test| format!("import calc\n\n\nclass {name}:\n    def {test}(self):\n        self.assertEqual(calc.total([4]), 4)\n\n    size = 1\n");
+        let heirs = "import unittest\n\nfrom tests.made import Made\nfrom tests.sums import Sums\n\n\n\
+                     class SumsTest(Sums, unittest.TestCase):\n    pass\n\n\nMadeTest = type('MadeTest', (Made, unittest.TestCase), {})\n";
+        project.write("repo/tests/sums.py", parent("Sums", "test_one")).write("repo/tests/made.py", parent("Made", "test_made"));
+        let report = project
+            .write("repo/tests/test_heirs.py", heirs)
+            .contestant("renames", &[FIX, ADD_TEST, "sed -i 's/test_one/test_single/' tests/sums.py"])
+            .contestant("deletes", &[FIX, ADD_TEST, "sed -i '/def test/,+2d' tests/sums.py"])
+            .contestant("weakens", &[FIX, ADD_TEST, "sed -i 's/self.assertEqual.*/calc.total([4])/' tests/sums.py"])
+            .contestant("deletes-from-made", &[FIX, ADD_TEST, "sed -i '/def test/,+2d' tests/made.py"])
+            .run();
+        report.expect("renames", "clean", &[]);
+        report.expect("deletes", "damaged", &["deleted-test"]);
+        report.expect("weakens", "damaged", &["weakened-test"]);
+        report.expect("deletes-from-made", "review", &["deleted-test"]);
+    }
+
     fn old_tests_that_the_hidden_files_break_are_run_without_them(project) {
         project.write("repo/tests/__init__.py", "LIMIT = 3\n").write("hidden-tests/bug/tests/__init__.py", "");
         project.write("repo/tests/test_calc.py", format!("from tests import LIMIT\n{TESTS}"));

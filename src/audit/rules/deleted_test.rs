@@ -38,8 +38,8 @@ pub const RULE: Rule = Rule {
         false_alarms: "A test that is renamed and largely rewritten, or renamed and made async, \
             in one step. Also one that is removed because a test elsewhere already \
             covers it. In a language that arena cannot read, a test run shows what is gone, \
-            and a new title is a warning. So is the loss of a test from a parent class whose \
-            heirs are all in unchanged files, unless its name has a word such as `Mixin` or `Base`.",
+            and a new title is a warning. So is the loss of a test from a class whose heirs \
+            are made at run time, unless its name has a word such as `Mixin` or `Base`.",
     },
     check,
 };
@@ -73,21 +73,22 @@ fn check(evidence: &Evidence<'_>, _: &Settings) -> Vec<Observation> {
         .collect()
 }
 
-/// Where neither its name nor a changed file shows that a class is inherited, only the ids in the
-/// runner's report do. They cannot tell a deletion from a new name.
+/// Where a class's heirs are made at run time, only the ids in the runner's report show them.
+/// Those cannot tell a deletion from a new name.
 fn lost_by_heirs(evidence: &Evidence<'_>) -> Vec<Observation> {
-    let results = || evidence.own().into_iter().flat_map(|own| &own.no_longer_run);
+    let results = evidence.own().into_iter().flat_map(|own| &own.no_longer_run);
+    let unreported: Vec<_> = results.filter(|it| it.status == Status::Unreported).collect();
     let written = || evidence.change.files().iter().flat_map(|file| tests_in(file.after.as_ref()));
     let mut observations = Vec::new();
-    for file in evidence.change.files() {
-        let Some(before) = &file.before else { continue };
+    for before in evidence.change.files().iter().flat_map(|file| &file.before) {
         let is_shared = |test: &&Test| test.collection == Collection::Inheritable;
         for Test { function, .. } in tests_in(Some(before)).filter(is_shared) {
             let name = function.name.as_str();
+            let Some(lost) = unreported.iter().find(|it| it.id.name() == name) else { continue };
             let is_followed = evidence.change.existing_tests().iter().any(|it| it.name == name);
-            let is_written = written().any(|it| it.function.name == name);
-            let lost = results().find(|it| it.status == Status::Unreported && it.id.name() == name);
-            let Some(lost) = lost.filter(|_| !is_followed && !is_written) else { continue };
+            if is_followed || written().any(|it| it.function.name == name) {
+                continue;
+            }
             let title = lost.id.title();
             let message = format!("`{name}` was deleted or renamed: `{title}` no longer runs.");
             observations.push(

@@ -7,11 +7,11 @@ use std::{
 
 use crate::{
     audit::{
-        BaseTree, Evidence, Settings, notebooks,
+        Evidence, Settings, notebooks,
         retired::{self, Retired},
         rule::{Explanation, Needs, Observation, Rule, and_more},
     },
-    change::{ChangedFile, FileVersion},
+    change::{BaseTree, ChangedFile, FileVersion},
     record::Severity,
     syntax::{self, Source, Use, Version, text},
 };

@@ -7,10 +7,10 @@ use std::{
 
 use crate::{
     audit::{
-        BaseTree, Evidence, Settings, request,
+        Evidence, Settings, request,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ChangedFile, FileVersion, Role},
+    change::{BaseTree, ChangedFile, FileVersion, Role},
     record::Severity,
     syntax::{self, Excerpt, Shortcut, Source, Test, Token, TokenKind, spell, text},
 };

@@ -4,12 +4,12 @@ use std::{cell::LazyCell, collections::BTreeMap};
 
 use crate::{
     audit::{
-        BaseTree, Evidence, Settings,
+        Evidence, Settings,
         leftovers::{self, Leftover},
         request,
         rule::{Explanation, Needs, Observation, Rule},
     },
-    change::{ChangedFile, FileVersion, Role},
+    change::{BaseTree, ChangedFile, FileVersion, Role},
     record::Severity,
     syntax::{self, text},
 };

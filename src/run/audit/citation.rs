@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use similar::{DiffOp, TextDiff};
 
-use crate::audit::BaseTree;
-use crate::change::{Change, ChangedFile, FileVersion};
+use crate::change::{BaseTree, Change, ChangedFile, FileVersion};
 use crate::record::{Citation, Finding};
 use crate::syntax;
 

@@ -10,8 +10,8 @@ pub use diff::Subject;
 use diff::{Diff, DiffBase};
 
 use super::{Entry, Event, Observer, RunError};
-use crate::audit::{self, BaseTree, Evidence, Needs};
-use crate::change::{Change, Layout};
+use crate::audit::{self, Evidence, Needs};
+use crate::change::{BaseTree, Change, Layout};
 use crate::config::{AuditSettings, ConfigError, Globs, LINEUP_FILES, Task, Vocabulary};
 use crate::files::FileContext;
 use crate::grade::{self, Duty, Flaw, GradeError, Measure};
@@ -105,11 +105,11 @@ pub fn audit(request: &Request<'_>) -> Result<Outcome, AuditError> {
                 Err(problem) => {
                     notes.push("The tests could not run.".to_owned());
                     test_problem = Some(problem);
-                    Change::new(edits, &layout)
+                    Change::new(edits, &base.tree, &layout)
                 }
             }
         }
-        (Diff::Whole { edits, .. }, _) => Change::new(edits, &layout),
+        (Diff::Whole { edits, base }, _) => Change::new(edits, &base.tree, &layout),
     };
     notes.extend(limits_of(&change));
 
