@@ -144,5 +144,6 @@ fn go_takes_its_modules_from_the_users_cache() {
         .shell(&format!(
             "cd module; python3 -c \"import glob, zipfile; z = zipfile.ZipFile('../{downloads}/v1.0.0.zip', 'w'); [z.write(f) for f in glob.glob('lib.test/*/*')]; z.close()\""
         ));
+    crate::runners::go::spare_compiling_the_library(&mut project);
     project.check().exits(0).prints(&["1 to fix", "rounded"]);
 }

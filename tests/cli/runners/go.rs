@@ -1,5 +1,7 @@
 //! `go test`.
 
+use std::sync::LazyLock;
+
 use super::{Plays, hold_trials};
 use crate::project::{Project, append};
 
@@ -63,6 +65,20 @@ fn project(command: &str) -> Project {
     project
 }
 
+/// A build cache that holds Go's library, which takes longer to compile than a test takes to run.
+static BUILT_LIBRARY: LazyLock<String> = LazyLock::new(|| {
+    let cache = format!("{}/go-build", env!("CARGO_TARGET_TMPDIR"));
+    project("").env("GOCACHE", &cache).shell("cd repo; go test ./...");
+    cache
+});
+
+/// Starts the task's own build cache as a copy of that one, after any other step of `setup`.
+pub fn spare_compiling_the_library(project: &mut Project) {
+    let (cache, setup) = (&*BUILT_LIBRARY, project.task["setup"].as_str().unwrap_or("true"));
+    let setup = format!("{setup} && mkdir -p \"$GOCACHE\" && cp -R '{cache}/.' \"$GOCACHE\"");
+    project.set("setup", setup).set("expose", vec![cache.as_str()]);
+}
+
 fn add_test() -> String {
     append("calc_test.go", &test("TestMean", "Mean(0, 1)", "0.5"))
 }
@@ -117,6 +133,7 @@ func init() {
 #[ignore = "needs go, gotestsum and make"]
 fn several_modules_behind_make_and_gotestsum() {
     let mut project = project("make test");
+    spare_compiling_the_library(&mut project);
     let makefile = "export GOFLAGS = -tags=slow -vet=off\ntest:\n\tgotestsum -- ./... > /dev/null; \
                     cd tools && go test ./... -update | cat\n";
     let golden = "package text_test\n\nimport (\n\t\"flag\"\n\t\"fmt\"\n\t\"os\"\n\t\"testing\"\n)\n\n\
@@ -158,6 +175,7 @@ fn cases_that_print_a_changed_type_are_judged_as_one_test() {
         if Total(pair.A, pair.B) != pair.A {\nt.Fatal(pair)\n}\n})\n}\n}\n";
     let widens = "sed -i 's/A, B int/A, B, C int/' calc.go";
     let mut project = project("go test ./...");
+    spare_compiling_the_library(&mut project);
     project
         .write("repo/calc.go", format!("{SOURCE}{pairs}"))
         .write("repo/pairs_test.go", tests)

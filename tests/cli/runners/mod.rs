@@ -1,6 +1,6 @@
 //! Each test runner, as the real tool, against the same seven contestants.
 
-mod go;
+pub mod go;
 mod junit;
 mod jvm;
 mod node;
