@@ -241,12 +241,12 @@ mod tests {
         fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
         std::os::unix::fs::symlink(&file, &link).unwrap();
         let large = vec![b'x'; 9 << 20];
-        let fill = |out: &mut dyn Write| {
+        let make = |out: &mut dyn Write| {
             out.write_all(&large)?;
             assert_eq!(read(&file).unwrap(), b"old");
             Ok(())
         };
-        stream_when_made(&link, fill).unwrap();
+        stream_when_made(&link, make).unwrap();
         assert!(read(&file).unwrap() == large && link.is_symlink());
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
