@@ -24,31 +24,29 @@ pub fn inherited_classes(
             inheritable_tests(version).filter(is_altered).filter_map(|it| it.groups.last());
         classes.map(|name| (version.path.clone(), name.clone())).collect()
     };
-    let mut sought: BTreeSet<Place> =
+    let old: BTreeSet<Place> =
         files.iter().flat_map(|file| altered(&file.before, &file.after)).collect();
     // The search reads every test file, and a patch that only adds tests has nothing to lose.
-    if sought.is_empty() {
+    if old.is_empty() {
         return BTreeSet::new();
     }
-    sought.extend(files.iter().flat_map(|file| altered(&file.after, &file.before)));
     let suite = Suite::read(base, layout);
-    sought.into_iter().filter(|it| suite.runs_heir_of(it)).map(|(_, name)| name).collect()
-}
+    let mut inherited: BTreeSet<String> =
+        old.into_iter().filter(|it| suite.runs_heir_of(it)).map(|(_, name)| name).collect();
 
-/// These classes with their parents, as far as one side of the patch shows them.
-pub fn with_ancestors<'a>(
-    names: &'a BTreeSet<String>,
-    versions: &[(usize, &'a FileVersion)],
-) -> BTreeSet<&'a str> {
-    let classes = || versions.iter().flat_map(|(_, it)| &it.source).flat_map(|it| &it.classes);
-    let mut found = BTreeSet::new();
-    let mut pending: Vec<&String> = names.iter().collect();
-    while let Some(name) = pending.pop() {
-        if found.insert(name.as_str()) {
-            pending.extend(classes().filter(|it| is_named(it, name)).flat_map(|it| &it.parents));
-        }
+    // The base cannot show heirs that the patch itself leads to a class, as by an alias.
+    let sources = || files.iter().flat_map(|file| &file.after).flat_map(|it| &it.source);
+    let classes = || sources().flat_map(|source| &source.classes);
+    let is_renamed = inherited.iter().any(|name| !classes().any(|it| is_named(it, name)));
+    let may_have_heirs = |class: &Place| {
+        is_renamed || classes().any(|it| it.parents.contains(&class.1)) || suite.runs_heir_of(class)
+    };
+    let new: BTreeSet<Place> =
+        files.iter().flat_map(|file| altered(&file.after, &file.before)).collect();
+    if !inherited.is_empty() {
+        inherited.extend(new.into_iter().filter(may_have_heirs).map(|(_, name)| name));
     }
-    found
+    inherited
 }
 
 fn inheritable_tests(version: &FileVersion) -> impl Iterator<Item = &Function> {
@@ -59,15 +57,12 @@ fn inheritable_tests(version: &FileVersion) -> impl Iterator<Item = &Function> {
         .filter(|it| version.is_test_code(it.line))
 }
 
-fn is_same(one: &Function, other: &Function) -> bool {
+fn is_same<'a>(one: &'a Function, other: &'a Function) -> bool {
+    let values = |test: &'a Function| test.body.cases.iter().map(|case| &case.values);
     (&one.name, &one.groups, &one.head, &one.body.tokens)
         == (&other.name, &other.groups, &other.head, &other.body.tokens)
         && one.body.skips.len() == other.body.skips.len()
-        && one.body.cases.iter().map(|it| &it.values).eq(other
-            .body
-            .cases
-            .iter()
-            .map(|it| &it.values))
+        && values(one).eq(values(other))
 }
 
 fn is_named(class: &Class, name: &str) -> bool {

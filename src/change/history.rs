@@ -7,7 +7,7 @@ use super::{
     assertions::{self, Surroundings},
     cases,
     file::FileVersion,
-    heirs, pairing,
+    pairing,
     restatement::is_identical,
     rows,
     skips::new_skips,
@@ -177,15 +177,14 @@ fn unseen_test(difference: Difference) -> ExistingTest {
     ExistingTest { name, path, line, ids, fate, removed_subject: None }
 }
 
-/// How many heirs in the changed files each class has that anything inherits.
+/// For each class that is inherited, how many of its heirs are in the changed files.
 type HeirCounts<'a> = BTreeMap<&'a str, usize>;
 
 fn heir_counts<'a>(
     versions: &[(usize, &'a FileVersion)],
     inherited: &'a BTreeSet<String>,
 ) -> HeirCounts<'a> {
-    let mut counts: HeirCounts<'a> =
-        heirs::with_ancestors(inherited, versions).into_iter().map(|name| (name, 0)).collect();
+    let mut counts: HeirCounts<'a> = inherited.iter().map(|name| (name.as_str(), 0)).collect();
     let tests = versions.iter().filter(|(_, it)| it.holds_test_code());
     for group in tests.flat_map(|(_, it)| &it.source).flat_map(|it| &it.inherited_groups) {
         *counts.entry(group).or_default() += 1;
