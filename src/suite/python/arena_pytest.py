@@ -1,4 +1,7 @@
-"""A pytest plugin that reports each test to arena."""
+"""A pytest plugin that reports each test to arena.
+
+It holds no assertion, so pytest may spare itself parsing it at each start: PYTEST_DONT_REWRITE
+"""
 
 import inspect
 import os
