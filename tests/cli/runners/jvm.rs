@@ -113,9 +113,13 @@ fn maven() {
 fn gradle() {
     let mut project = Project::bare("./gradlew test --fail-fast");
     let lib = project.shell(r#"dirname "$(readlink -f "$(command -v gradle)")""#) + "/../lib";
-    // With the very options that the build asks for, Gradle needs no second JVM to run it.
+    // With the very options that the build asks for, Gradle needs no second JVM to run it, and
+    // with the compiler's packages open to it, none to compile.
+    let compiler = ["api", "util"]
+        .map(|it| format!("--add-exports=jdk.compiler/com.sun.tools.javac.{it}=ALL-UNNAMED"))
+        .join(" ");
     let launcher = format!(
-        "#!/bin/sh\n{SHARE_CLASSES}options=\"{QUICK} -Xms256m -Xmx256m $classes\"\n\
+        "#!/bin/sh\n{SHARE_CLASSES}options=\"{QUICK} {compiler} -Xms256m -Xmx256m $classes\"\n\
          exec java $options $GRADLE_OPTS -jar \"{lib}\"/gradle-gradle-cli-main-*.jar \
          \"-Dorg.gradle.jvmargs=-XX:-UsePerfData $options\" \"$@\"\n"
     );
